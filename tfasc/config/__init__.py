@@ -1,0 +1,1 @@
+"""The settings of every kind, and loading them. Nothing here imports TensorFlow."""

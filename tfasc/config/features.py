@@ -1,0 +1,128 @@
+"""Settings of the features."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from tfasc.config.base import Listed, Positive, Problem, Seconds, Settings, Word
+
+Functional = Literal[
+    "max", "mean", "min", "bias", "deviation", "change", "contrast", "modulation", "coherence", "sweeps"
+]
+Samples = Annotated[int, Field(ge=8, le=262_144)]
+FrameSeconds = Annotated[float, Field(ge=0.001, le=2)]
+MIN_SPECTRAL_STEPS = 24  # The modulation spectrum needs this many frames to fill its bands of rate.
+SPECTRAL = {"modulation", "coherence", "sweeps"}
+
+
+class AudioFormat(NamedTuple):
+    """What all the segments of a run have in common."""
+
+    sample_rate: int
+    segment_samples: int
+
+    @property
+    def seconds(self) -> float:
+        return self.segment_samples / self.sample_rate
+
+
+class Features(Settings):
+    kind: str
+    view: Annotated[Literal["frames", "episodes", "summary"], Word] = "frames"
+    episode_seconds: Seconds = 1.0
+    episode_hop_seconds: Annotated[float, Field(ge=0.01, le=600)] = 0.5
+
+    def samples_for(self, steps: int, rate: int) -> int:
+        """The least audio that gives this many steps."""
+        if self.view == "episodes":
+            return round(self.episode_seconds * rate) + (steps - 1) * round(self.episode_hop_seconds * rate)
+        return round(0.25 * rate)
+
+    def front_end(self) -> dict[str, Any]:
+        """The settings that views share: features that agree in these are computed from the same frames."""
+        views = ("view", "episode_seconds", "episode_hop_seconds", "functionals")
+        return {key: value for key, value in self.plain().items() if key not in views}
+
+
+class Compare(Features):
+    view: Annotated[Literal["episodes", "summary"], Word] = "summary"
+    episode_seconds: Annotated[float, Field(ge=0.25, le=600)] = 1.0
+
+
+class Framed(Features):
+    """Features whose frames are computed in the graph, and summarised by our functionals."""
+
+    functionals: Annotated[tuple[Annotated[Functional, Word], ...], Listed, Field(min_length=1)] = (
+        "max",
+        "mean",
+        "min",
+        "bias",
+    )
+
+
+class PluginFeatures(Framed):
+    model_config = ConfigDict(extra="allow")
+
+
+class Windowed(Framed):
+    def framing(self, rate: int) -> tuple[int, int]:
+        """The frame and the hop, in samples."""
+        raise NotImplementedError
+
+    def samples_for(self, steps: int, rate: int) -> int:
+        frame, hop = self.framing(rate)
+        if self.view == "episodes":
+            return max(super().samples_for(steps, rate), frame + hop * MIN_SPECTRAL_STEPS * self._spectral())
+        least = steps if self.view == "frames" else MIN_SPECTRAL_STEPS if self._spectral() else 2
+        return frame + (least - 1) * hop
+
+    def _spectral(self) -> bool:
+        return bool(SPECTRAL & set(self.functionals))
+
+
+class Logmel(Windowed):
+    # Lengths in seconds suit a config that must work at any rate. They replace those in samples.
+    frame_samples: Samples = 1024
+    hop_samples: Samples = 220
+    frame_seconds: FrameSeconds | None = None
+    hop_seconds: FrameSeconds | None = None
+    bands: Annotated[int, Field(ge=1, le=1024)] = 64
+    low_hz: Annotated[float, Field(ge=0)] = 0.0
+    high_hz: Positive | None = None
+    range_db: Positive | None = None
+
+    def framing(self, rate: int) -> tuple[int, int]:
+        frame = round(self.frame_seconds * rate) if self.frame_seconds else self.frame_samples
+        return max(frame, 8), max(round(self.hop_seconds * rate), 1) if self.hop_seconds else self.hop_samples
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.high_hz and self.low_hz >= self.high_hz:
+            raise Problem("low_hz", "must be below high_hz.")
+        return self
+
+
+class Wpte(Windowed):
+    wavelet: Annotated[str, Word] = "rbio3.3"
+    depth: Annotated[int, Field(ge=1, le=10)] = 7
+    frame_seconds: FrameSeconds = 0.04
+    hop_seconds: FrameSeconds = 0.02
+
+    def framing(self, rate: int) -> tuple[int, int]:
+        return max(round(self.frame_seconds * rate), 2), max(round(self.hop_seconds * rate), 1)
+
+    @field_validator("wavelet")
+    @classmethod
+    def _known(cls, wavelet: str) -> str:
+        import pywt
+
+        if wavelet not in pywt.wavelist(kind="discrete"):
+            raise ValueError(f"is {wavelet}, which is not a discrete wavelet of PyWavelets, such as db7 or sym4.")
+        return wavelet
+
+
+class Wef(Wpte):
+    wavelet: Annotated[str, Word] = "db7"
+
+
+FEATURES: dict[str, Any] = {"logmel": Logmel, "wpte": Wpte, "wef": Wef, "compare": Compare}

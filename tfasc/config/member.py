@@ -1,0 +1,110 @@
+"""A member: features plus one model, and the variants that a sweep or seeds make of it."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field, SerializeAsAny, ValidationError, model_validator
+
+from tfasc.config import dotted
+from tfasc.config.augment import Augment
+from tfasc.config.base import Listed, Problem, Seed, Settings, by_kind
+from tfasc.config.features import FEATURES, Features
+from tfasc.config.messages import explain
+from tfasc.config.models import MODELS, Model, Network
+from tfasc.config.search import Tune
+
+FRAMES_PER_CLIP = 128
+MAX_VARIANTS = 1000
+
+
+class Member(Settings):
+    features: Annotated[SerializeAsAny[Features], by_kind(FEATURES)]
+    model: Annotated[SerializeAsAny[Model], by_kind(MODELS)]
+    augment: Augment | None = None
+    balance: bool = True
+    seed: Seed | None = None
+    tune: Tune | None = None
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None
+    seeds: Annotated[tuple[Seed, ...], Listed, Field(min_length=2)] | None = None
+
+    @property
+    def clip_steps(self) -> int | None:
+        """The steps that a network sees at once, or None for a whole segment."""
+        if not isinstance(self.model, Network):
+            return None
+        return self.model.clip_steps or (FRAMES_PER_CLIP if self.features.view == "frames" else None)
+
+    def changed(self, values: Mapping[str, Any]) -> "Member":
+        """This member with dotted keys set, and with nothing left to tune or sweep."""
+        tree = {key: value for key, value in self.plain().items() if key not in ("tune", "sweep", "seeds")}
+        for key, value in values.items():
+            tree = dotted.assign(tree, key, value)
+        return Member.model_validate(tree)
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.augment and not isinstance(self.model, Network):
+            raise Problem("augment", f"applies to networks, and {self.model.kind} is not one. Remove it.")
+        sequence, steps = self.augment and self.augment.sequence, self.clip_steps
+        if sequence and self.features.view == "summary":
+            raise Problem("augment.sequence", "needs a sequence, and a summary is one step. Use frames or episodes.")
+        if sequence and steps and steps % sequence.length:
+            divisors = [n for n in range(1, steps + 1) if steps % n == 0]
+            near = [n for n in divisors if n < sequence.length][-1:] + [n for n in divisors if n > sequence.length][:1]
+            raise Problem(
+                "augment.sequence.length",
+                f"is {sequence.length}, which does not divide the clip's {steps} {self.features.view}. "
+                f"Use {' or '.join(map(str, near))}.",
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _alternatives_are_valid(self) -> Self:
+        if math.prod(map(len, (self.sweep or {}).values())) * len(self.seeds or [0]) > MAX_VARIANTS:
+            raise Problem("sweep", f"makes more than {MAX_VARIANTS} systems.")
+        if self.tune and self.tune.algorithm == "hyperband" and not isinstance(self.model, Network):
+            raise Problem("tune.algorithm", "is hyperband, which needs a network's epochs. Use bayesian or grid.")
+        if self.tune and self.tune.algorithm == "grid" and self.tune.size == math.inf:
+            raise Problem("tune.algorithm", "is grid, which needs lists of choices and no ranges.")
+        tried = [("tune.space", {key: value}) for key, value in self.tune.corners()] if self.tune else []
+        for block, values in tried + [("sweep", point) for point in self.points() if point]:
+            try:
+                self.changed(values)
+            except ValidationError as error:
+                raise Problem(block, f"holds a value that cannot work: {explain(error)[0]}") from None
+        return self
+
+    def points(self) -> list[dict[str, Any]]:
+        sweep = self.sweep or {}
+        return [dict(zip(sweep, values)) for values in itertools.product(*sweep.values())]
+
+
+class Variant(NamedTuple):
+    """One trained system that a config's member stands for."""
+
+    member: Member
+    source: str  # The member's name in the config.
+    row: str  # The name without the seed.
+    point: dict[str, Any]  # Its swept values.
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "-".join(map(value_text, value))
+    if isinstance(value, dict):
+        return ",".join(f"{key}={value_text(item)}" for key, item in value.items())
+    return f"{value:.3g}" if isinstance(value, float) and len(str(value)) > 8 else str(value).lower()
+
+
+def variants(name: str, member: Member, overrides: Mapping[str, Any]) -> dict[str, Variant]:
+    found = {}
+    short = len({key.rpartition(".")[2] for key in member.sweep or {}}) == len(member.sweep or {})
+    for point in member.points():
+        row = name + "".join(f"/{k.rpartition('.')[2] if short else k}={value_text(v)}" for k, v in point.items())
+        for seed in member.seeds or [None]:
+            values = {**overrides, **point} | ({} if seed is None else {"seed": seed})
+            settled = member.changed(values).model_copy(update={"tune": member.tune})
+            found[row if seed is None else f"{row}/seed={seed}"] = Variant(settled, name, row, point)
+    return found

@@ -1,0 +1,102 @@
+"""A whole config."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from tfasc.config.base import Count, Problem, Seconds, Seed, Settings, Word
+from tfasc.config.member import Member, Variant, variants
+from tfasc.config.models import Network
+from tfasc.errors import suggest
+
+DEMO = "demo"
+NO_DEPLOY = "none"
+
+
+class Fusion(Settings):
+    rule: Annotated[Literal["margin", "mean", "log-mean", "vote", "calibrated"], Word] = "calibrated"
+    of: Annotated[tuple[str, ...], Field(min_length=1)] | None = None  # All members, unless given.
+
+    @property
+    def fitted(self) -> bool:
+        return self.rule == "calibrated"
+
+
+class Config(Settings):
+    corpus: str | None = None
+    test_corpus: str | None = None
+    groups: str | None = None
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    inner_folds: Annotated[int, Field(ge=2, le=20)] = 3
+    seed: Seed = 0
+    sample_rate: Annotated[int, Field(ge=1_000, le=384_000)] | None = None
+    segment_seconds: Seconds | None = None
+    feature_store: str = "tfrecords"
+    memory_mb: Annotated[float, Field(gt=0)] = 1000  # Of features, for one task. More than this streams.
+    epochs: Count | None = None
+    members: Annotated[dict[str, Member], Field(min_length=1, max_length=200)]
+    fusions: dict[str, Fusion] = Field(default_factory=dict)
+    deploy: str | None = None
+    baseline: Annotated[float, Field(gt=0, lt=1)] | None = None  # An accuracy to test each system against.
+    paper: Annotated[Literal["sequence-augmentation", "wavelets-svm", "wavelets-gru"], Word] | None = None
+    tuned_on: str | None = None  # The audio whose labels chose these settings, as `tfasc tune` records it.
+
+    @field_validator("members", "fusions", mode="before")
+    @classmethod
+    def _without_removed(cls, systems: object) -> object:
+        """`--set members.x=null` takes a system out."""
+        return {k: v for k, v in systems.items() if v is not None} if isinstance(systems, dict) else systems or {}
+
+    @field_validator("groups")
+    @classmethod
+    def _pattern(cls, groups: str | None) -> str | None:
+        try:
+            re.compile(groups or "")
+        except re.error as error:
+            raise ValueError(f"must be 'folders' or a regular expression: {error}.") from None
+        return groups
+
+    @cached_property
+    def variants(self) -> dict[str, Variant]:
+        """Every member that is trained, by the name of its system, with the top-level seed and epochs applied."""
+        found: dict[str, Variant] = {}
+        for name, member in self.members.items():
+            overrides = {"seed": self.seed if member.seed is None else member.seed}
+            if self.epochs and isinstance(member.model, Network):
+                overrides["model.epochs"] = self.epochs
+            found |= variants(name, member, overrides)
+        return found
+
+    def parts(self, system: str) -> tuple[str, ...]:
+        """The members that make up a system. A fusion of a swept or repeated member takes all its variants."""
+        if system not in self.fusions:
+            return (system,)
+        names = self.fusions[system].of or self.members
+        return tuple(dict.fromkeys(k for n in names for k, v in self.variants.items() if n in (k, v.row, v.source)))
+
+    @property
+    def systems(self) -> list[str]:
+        return [*self.variants, *self.fusions]
+
+    @property
+    def deployed(self) -> str | None:
+        return None if self.deploy == NO_DEPLOY else self.deploy or self.systems[-1]
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for section in ("members", "fusions"):
+            for name in getattr(self, section):
+                if not re.fullmatch(r"\w[\w+. -]{0,63}", name) or name == NO_DEPLOY:
+                    raise Problem(f"{section}.{name}", "is not a usable name. Use up to 64 letters, digits and _+-.")
+        known = [*self.members, *self.variants, *(variant.row for variant in self.variants.values())]
+        for name, fusion in self.fusions.items():
+            if name in known:
+                raise Problem(f"fusions.{name}", "has the name of a member. Rename one of them.")
+            for part in fusion.of or ():
+                if part not in known:
+                    raise Problem(f"fusions.{name}.of", f"names {part}, which is not a member. {suggest(part, known)}")
+        if self.deployed and self.deployed not in self.systems:
+            raise Problem("deploy", f"is {self.deploy}, which is not a system. {suggest(self.deploy, self.systems)}")
+        return self

@@ -1,0 +1,1 @@
+"""Labelled recordings and their folds: one reader per layout, the checks, splits and downloads."""

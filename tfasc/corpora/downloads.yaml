@@ -1,0 +1,91 @@
+# An archive is at `url` followed by its name. The checksums are those that dcase_util and soundata list.
+tut2016:
+  url: https://zenodo.org/record/45739/files/TUT-acoustic-scenes-2016-development.
+  gigabytes: 8.0
+  licence: Tampere University's, for non-commercial use only; the full terms come with the corpus.
+  archives:
+    doc.zip: md5:f94ad46eb36325d9fbce5d60f7fc9926
+    meta.zip: md5:779b33da2ebbf8bde494b3c981827251
+    error.zip: md5:a0d3e0d81b0a36ece87d0f3a9124a386
+    audio.1.zip: md5:e39546e65f2e72517b6335aaf0c8323d
+    audio.2.zip: md5:d36cf3253e2c041f68e937a3fe804807
+    audio.3.zip: md5:0393a9620ab882b1c26d884eccdcffdd
+    audio.4.zip: md5:fb3e4e0cd7ea82120ec07031dee558ce
+    audio.5.zip: md5:a19cf600b33c8f88f6ad607bafd74057
+    audio.6.zip: md5:591aad3219d1155342572cc1f6af5680
+    audio.7.zip: md5:9e6c1897789e6bce13ac69c6caedb7ab
+    audio.8.zip: md5:c4718354f48fcc9dfc7305f6cd8325c8
+tut2016-eval:
+  url: https://zenodo.org/record/165995/files/TUT-acoustic-scenes-2016-evaluation.
+  gigabytes: 2.7
+  licence: Tampere University's, for non-commercial use only; the full terms come with the corpus.
+  archives:
+    doc.zip: md5:ef315bf912d1124050646888cc3ceba2
+    meta.zip: md5:0d5c131fc3f50c682de62e0e648aceba
+    audio.1.zip: md5:7c6c2e54b8a9c4c37a803b81446d16fe
+    audio.2.zip: md5:7930f1dc26707ab3ba9526073af87333
+    audio.3.zip: md5:17187d633d6402aee4b481122a1b28f0
+tut2017:
+  url: https://zenodo.org/record/400515/files/TUT-acoustic-scenes-2017-development.
+  gigabytes: 10.7
+  licence: Tampere University's, for non-commercial use only; the full terms come with the corpus.
+  archives:
+    doc.zip: md5:2065495aaf3f1103e795c9899e2af1df
+    meta.zip: md5:9007fd4772d816590c5db5f5e9568f5d
+    error.zip: md5:802c700b021769e52a2c1e3b9c117a1b
+    audio.1.zip: md5:251325a9afaaad0326ad1c57f57d514a
+    audio.2.zip: md5:c26861e05147dc319b4250eb103d9d99
+    audio.3.zip: md5:a4815775f8a5e629179726ee4cd4f55a
+    audio.4.zip: md5:1732b03afe8c53ef8bba80ba14766e57
+    audio.5.zip: md5:611be754a0c951185c6ae4b7643c19a0
+    audio.6.zip: md5:165a201db800d3ea76fce5a9c2bd97d7
+    audio.7.zip: md5:c7d79db84264401c0f8680dcc36013ad
+    audio.8.zip: md5:35043f25123439392338c790494c7a19
+    audio.9.zip: md5:0805dcf5d8e6871dc9610182b2efb93a
+    audio.10.zip: md5:5df83a191295a04e290b125c634e13e7
+tut2017-eval:
+  url: https://zenodo.org/record/1040168/files/TUT-acoustic-scenes-2017-evaluation.
+  gigabytes: 3.6
+  licence: Tampere University's, for non-commercial use only; the full terms come with the corpus.
+  archives:
+    doc.zip: md5:53709a07416ea3b617c02fcf67dbeb9c
+    meta.zip: md5:200eee9493e8044403e1326e3d05cfde
+    audio.1.zip: md5:3d6dda4445871e9544e0fefe7d14c7d9
+    audio.2.zip: md5:4085ef5fa286f2169074993a4e405953
+    audio.3.zip: md5:cac432579e7cf2dff0aec7aaed248956
+    audio.4.zip: md5:664bf09c3d24bd26c6b587f1d709de36
+tau2019:
+  url: https://zenodo.org/record/2589280/files/TAU-urban-acoustic-scenes-2019-development.
+  gigabytes: 35.6
+  licence: Tampere University's, for non-commercial use only; the full terms come with the corpus.
+  archives:
+    doc.zip: md5:1f6879544e80da70099a191613e7e51f
+    meta.zip: md5:09782f2097e4735687af73c44919329c
+    audio.1.zip: md5:aca4ebfd9ed03d5f747d6ba8c24bc728
+    audio.2.zip: md5:c4f170408ce77c8c70c532bf268d7be0
+    audio.3.zip: md5:c7214a07211f10f3250290d05e72c37e
+    audio.4.zip: md5:a6a62110f6699cf4432072acb1dffda6
+    audio.5.zip: md5:091a0b6d3c84b8e60e46940aa7d4a8a0
+    audio.6.zip: md5:114f4ca13e074391b98a1cfd8140de65
+    audio.7.zip: md5:5951dd2968f7a514e2afbe279c4f060d
+    audio.8.zip: md5:b0b63dc95b327e1509857c8d8a663cc3
+    audio.9.zip: md5:3c32a693a6b111ffb957be3c1dd22e9b
+    audio.10.zip: md5:0ffbf60006da520cc761fb74c878b98b
+    audio.11.zip: md5:599055d93b4c11057c29be2df54538d4
+    audio.12.zip: md5:98b8d162ff3665695c4c910e6c372cc8
+    audio.13.zip: md5:a356c08b1a5a21d433eba37ef87587f4
+    audio.14.zip: md5:f8969771e7faf7dd471d1cf78b0cf011
+    audio.15.zip: md5:4758c4b0fb7484faa632266e78850820
+    audio.16.zip: md5:a18acad9ede8ea76574216feb887f0bc
+    audio.17.zip: md5:1af7703484632f340da5c33662dc9632
+    audio.18.zip: md5:b67402bf3e08f4da394a7c18756c0fd2
+    audio.19.zip: md5:035db315f19106eb848b6f9b32bcc47c
+    audio.20.zip: md5:9cb28c74911bf8a3eadcf53f50a5b5d6
+    audio.21.zip: md5:0e44ed85c88ec036a9725b4dd1dfaea0
+esc50:
+  # The archive of a branch: its checksum changes with any new commit there.
+  url: https://github.com/karoldvl/ESC-50/archive/
+  gigabytes: 0.6
+  licence: CC BY-NC 3.0, by Karol Piczak, from Freesound contributors; for non-commercial use only.
+  archives:
+    master.zip: md5:7771e4b9d86d0945acce719c7a59305a

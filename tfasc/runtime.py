@@ -1,0 +1,61 @@
+"""Starting TensorFlow: without its noise, and on the threads and the GPU that this process was given."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drop what native code writes to stderr. TensorFlow logs its banners before it reads its log level."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "w") as null:
+            os.dup2(null.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def start_tensorflow() -> None:
+    """Import TensorFlow. A program that has imported it already keeps its own setup."""
+    if "tensorflow" in sys.modules:
+        return
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    with quiet():
+        import tensorflow as tf
+
+        tf.get_logger().setLevel("ERROR")
+        tf.config.list_physical_devices()
+
+
+def confine(threads: int, gpu: int | None) -> None:
+    """Start TensorFlow on this many threads, and on one GPU or none. It must not have run an op yet."""
+    start_tensorflow()
+    import tensorflow as tf
+    from threadpoolctl import threadpool_limits
+
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.set_visible_devices([] if gpu is None else tf.config.list_physical_devices("GPU")[gpu:][:1], "GPU")
+    importlib.import_module("scipy.linalg")  # It brings its own BLAS, which must be loaded to be limited.
+    threadpool_limits(threads)
+
+
+def count_gpus() -> int:
+    import tensorflow as tf
+
+    return len(tf.config.list_physical_devices("GPU"))
+
+
+def accelerator() -> str | None:
+    import tensorflow as tf
+
+    return next((device.name for device in tf.config.list_logical_devices("GPU")), None)
