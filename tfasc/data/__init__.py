@@ -1,0 +1,1 @@
+"""The TFRecord store, the tf.data pipeline and augmentation."""

@@ -1,0 +1,118 @@
+"""Functionals: each summarises runs of frames, [runs, frames, descriptors] -> [runs, values]."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+import tensorflow as tf
+
+RATE_BANDS = 8
+SCALE_BANDS = 3
+COHERENCE_LAGS = (1, 4)
+FLOOR = 1e-3
+
+
+def _pools(bins: int, count: int) -> np.ndarray:
+    """[count, bins]: averages over log-spaced bands from bin 1 up, each of one bin at least while bins last."""
+    edges = np.round(np.geomspace(1, max(bins, 1), count + 1)).astype(int)
+    edges = np.maximum.accumulate(edges - np.arange(count + 1)) + np.arange(count + 1)
+    inside = (np.arange(bins) >= edges[:-1, None]) & (np.arange(bins) < edges[1:, None])
+    return (inside / np.maximum(inside.sum(axis=1, keepdims=True), 1)).astype(np.float32)
+
+
+def _power(z: tf.Tensor) -> tf.Tensor:
+    return tf.square(tf.math.real(z)) + tf.square(tf.math.imag(z))
+
+
+def _log_deviation(x: tf.Tensor) -> tf.Tensor:
+    centred = x - tf.reduce_mean(x, axis=1, keepdims=True)
+    return tf.math.log(tf.sqrt(tf.reduce_sum(tf.square(centred), axis=1) / max(x.shape[1], 1)) + FLOOR)
+
+
+class Runs:
+    """Runs of frames, with the work that several functionals share."""
+
+    def __init__(self, frames: tf.Tensor) -> None:
+        self.frames, self.steps, self.width = frames, frames.shape[1], frames.shape[2]
+        self.rates = _pools(self.steps // 2 + 1, RATE_BANDS).T
+
+    @cached_property
+    def spectrum(self) -> tf.Tensor:
+        """Each descriptor's modulation spectrum, of its amplitude relative to its mean: [runs, descriptors, bins]."""
+        relative = tf.nn.softmax(tf.transpose(self.frames, [0, 2, 1]) / 2) * self.steps - 1
+        return tf.signal.rfft(relative * (3 / self.steps**0.5))
+
+    @cached_property
+    def modulation_power(self) -> tf.Tensor:
+        return tf.tensordot(_power(self.spectrum), self.rates, 1) + FLOOR  # [runs, descriptors, rates]
+
+
+def _bias(runs: Runs) -> tf.Tensor:
+    """The least-squares line's value at the first frame."""
+    time = np.arange(runs.steps) - (runs.steps - 1) / 2
+    weights = 1 / runs.steps + time[0] * time / max(time @ time, 1e-9)
+    return tf.reduce_sum(runs.frames * weights[:, None].astype(np.float32), axis=1)
+
+
+def _lags(width: int) -> list[int]:
+    return [min(lag, width - 1) for lag in COHERENCE_LAGS]
+
+
+def _coherence(runs: Runs) -> tf.Tensor:
+    """The correlation of each descriptor's envelope with those above it, in each band of rate."""
+    z, power, parts = runs.spectrum, runs.modulation_power, []
+    for lag in _lags(runs.width):
+        cross = tf.tensordot(tf.math.real(z[:, lag:] * tf.math.conj(z[:, : runs.width - lag])), runs.rates, 1)
+        parts.append(cross * tf.math.rsqrt(power[:, lag:] * power[:, : runs.width - lag]))
+    return tf.concat(parts, axis=1)
+
+
+def _regions(width: int) -> np.ndarray:
+    """[regions, descriptors]: the indices of quarters that overlap by half."""
+    size = max(width // 4, min(width, 8))
+    return np.arange(0, width - size + 1, max(size // 2, 1))[:, None] + np.arange(size)
+
+
+def _sweeps(runs: Runs) -> tf.Tensor:
+    """Log power of the 2-D Fourier transform in each region, by rate and scale, with the two directions apart."""
+    regions = _regions(runs.width)
+    size = regions.shape[1]
+    window = np.hanning(size + 2)[1:-1].astype(np.complex64)
+    pieces = tf.transpose(tf.gather(runs.spectrum, regions, axis=1), [0, 1, 3, 2])  # [runs, regions, bins, size]
+    falling = np.pad(_pools(size // 2, SCALE_BANDS), ((0, 0), (0, size - size // 2)))
+    scales = np.concatenate([np.eye(1, size, dtype=np.float32), falling, np.roll(falling[:, ::-1], 1, axis=1)])
+    by_scale = tf.tensordot(_power(tf.signal.fft(pieces * window)), scales.T, 1)
+    return tf.math.log(tf.tensordot(by_scale, runs.rates, [[2], [0]]) + FLOOR)  # [runs, regions, scales, rates]
+
+
+FUNCTIONALS: dict[str, Callable[[Runs], tf.Tensor]] = {
+    "max": lambda runs: tf.reduce_max(runs.frames, axis=1),
+    "mean": lambda runs: tf.reduce_mean(runs.frames, axis=1),
+    "min": lambda runs: tf.reduce_min(runs.frames, axis=1),
+    "bias": _bias,
+    "deviation": lambda runs: _log_deviation(runs.frames),
+    "change": lambda runs: _log_deviation(runs.frames[:, 1:] - runs.frames[:, :-1]),
+    "contrast": lambda runs: _log_deviation(runs.frames[:, :, 1:] - runs.frames[:, :, :-1]),
+    "modulation": lambda runs: tf.math.log(runs.modulation_power),
+    "coherence": _coherence,
+    "sweeps": _sweeps,
+}
+
+
+def summarise(frames: tf.Tensor, functionals: Sequence[str]) -> tf.Tensor:
+    runs = Runs(frames)
+    values = [FUNCTIONALS[name](runs) for name in functionals]
+    return tf.concat([tf.reshape(v, [tf.shape(v)[0], v.shape[1:].num_elements()]) for v in values], axis=1)
+
+
+def names(descriptors: list[str], functionals: Sequence[str]) -> list[str]:
+    width = len(descriptors)
+    scales = ["flat", *(f"{way}{band}" for way in ("falling", "rising") for band in range(SCALE_BANDS))]
+    by_rate = {
+        "modulation": descriptors,
+        "coherence": [f"{a}_{b}" for lag in _lags(width) for a, b in zip(descriptors, descriptors[lag:])],
+        "sweeps": [f"region{region}_{scale}" for region in range(len(_regions(width))) for scale in scales],
+    }
+    subjects = {name: [f"{s}_rate{rate}" for s in by_rate[name] for rate in range(RATE_BANDS)] for name in by_rate}
+    subjects["contrast"] = descriptors[1:]
+    return [f"{name}_{subject}" for name in functionals for subject in subjects.get(name, descriptors)]

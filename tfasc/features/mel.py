@@ -1,0 +1,40 @@
+"""Log-mel frames."""
+
+import tensorflow as tf
+
+from tfasc.config.features import Logmel
+from tfasc.errors import UserError
+from tfasc.features.framing import blockwise
+
+FLOOR = 1e-10
+BLOCK_SAMPLES = 1 << 17
+
+
+def frames(waveform: tf.Tensor, rate: int, settings: Logmel, xla: bool) -> tf.Tensor:
+    """ln(mel(|STFT|²) + floor), with a periodic Hann window and tf.signal's filters: [samples] -> [frames, bands].
+
+    With `range_db`, the floor rises to that far below the waveform's mean, so that digital silence is no outlier.
+    The time goes to the FFT, which XLA does not speed up.
+    """
+    length, hop = settings.framing(rate)
+    size = 1 << (length - 1).bit_length()
+    high_hz = min(settings.high_hz or rate, rate / 2)
+    if settings.low_hz >= high_hz:
+        raise UserError(f"low_hz is {settings.low_hz:g}, but audio at {rate:,} Hz ends at {rate / 2:g}. Lower it.")
+    with tf.init_scope():
+        window = tf.signal.hann_window(length).numpy()
+        filters = tf.signal.linear_to_mel_weight_matrix(settings.bands, size // 2 + 1, rate, settings.low_hz, high_hz)
+        # One row each for the real and the imaginary part, so that the product also adds their squares.
+        filters = tf.repeat(filters, 2, axis=0).numpy()
+
+    def describe(block: tf.Tensor) -> tf.Tensor:
+        parts = tf.bitcast(tf.signal.rfft(block * window, [size]), tf.float32)  # [block, bins, 2]
+        return tf.square(tf.reshape(parts, [block.shape[0], size + 2])) @ filters
+
+    power = blockwise(describe, waveform, length, hop, max(BLOCK_SAMPLES // size, 1), xla=False)
+    relative = tf.reduce_mean(power) * 10 ** (-settings.range_db / 10) if settings.range_db else 0.0
+    return tf.math.log(power + (relative + FLOOR))
+
+
+def names(settings: Logmel) -> list[str]:
+    return [f"mel{band}" for band in range(settings.bands)]
