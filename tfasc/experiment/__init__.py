@@ -1,0 +1,1 @@
+"""Tasks, workers, the run folder, tuning and metrics. The driver imports no TensorFlow unless it tunes."""

@@ -1,0 +1,86 @@
+"""A KerasTuner oracle that proposes trials in waves, for workers to run."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import keras_tuner
+
+from tfasc.config.search import Range, Tune
+
+# Fixed, since a Bayesian oracle's choices depend on how many trials are under way.
+WAVE = 4
+FACTOR = 3
+
+
+class Proposal(NamedTuple):
+    trial: Any
+    values: dict[str, Any]
+    epochs: int | None  # Hyperband's shortened training.
+
+
+def _space(tune: Tune) -> keras_tuner.HyperParameters:
+    space = keras_tuner.HyperParameters()
+    for key, dimension in tune.space.items():
+        if isinstance(dimension, Range):
+            add = space.Int if isinstance(dimension.min, int) and isinstance(dimension.max, int) else space.Float
+            add(key, dimension.min, dimension.max, sampling="log" if dimension.log else "linear")
+        else:  # Choice takes neither lists nor mixed types, so it chooses an index.
+            space.Choice(key, list(range(len(dimension))))
+    return space
+
+
+class Oracle:
+    """Given the same scores it proposes the same trials, so a search resumes by replaying its finished fits."""
+
+    def __init__(self, tune: Tune, epochs: int, seed: int, scratch: Path) -> None:
+        self.tune, self.left = tune, tune.trials
+        # To KerasTuner, a seed of 0 means none.
+        shared = {"objective": keras_tuner.Objective("cost", "min"), "hyperparameters": _space(tune), "seed": seed + 1}
+        oracles = keras_tuner.oracles
+        longest, size = self._bracket(epochs), min(tune.size, self._whole_numbers())
+        if tune.algorithm == "hyperband" and size > longest[1] and longest[0]:
+            self.oracle = oracles.HyperbandOracle(max_epochs=FACTOR ** longest[0], factor=FACTOR, **shared)
+            self.epoch_scale = epochs / FACTOR ** longest[0]
+        elif tune.algorithm == "grid" or (tune.size <= tune.trials and tune.algorithm != "random"):
+            # Hyperband would stop after its shortest trials on a space this small.
+            self.oracle = oracles.GridSearchOracle(**shared)
+        elif tune.algorithm == "bayesian":
+            self.oracle = oracles.BayesianOptimizationOracle(max_trials=tune.trials, num_initial_points=WAVE, **shared)
+        else:
+            self.oracle = oracles.RandomSearchOracle(max_trials=tune.trials, **shared)
+        self.oracle._set_project_dir(str(scratch), "oracle")
+        self.oracle.verbose = 0
+
+    def _whole_numbers(self) -> float:
+        """The size of the space, counting the values in ranges of whole numbers."""
+        return math.prod(
+            len(d) if isinstance(d, list) else d.max - d.min + 1 if isinstance(d.min + d.max, int) else math.inf
+            for d in self.tune.space.values()
+        )
+
+    def _bracket(self, epochs: int) -> tuple[int, int]:
+        """The most halvings whose bracket the budget and the epochs allow, and the trials in its first round."""
+        rounds = 0
+        while FACTOR ** (rounds + 1) <= epochs and (FACTOR ** (rounds + 2) - 1) // (FACTOR - 1) <= self.tune.trials:
+            rounds += 1
+        return rounds, FACTOR**rounds
+
+    def ask(self) -> list[Proposal]:
+        """The next wave. It is empty when the search is over."""
+        wave = []
+        for seat in range(min(WAVE, self.left)):
+            trial = self.oracle.create_trial(f"seat{seat}")
+            if trial.status != keras_tuner.engine.trial.TrialStatus.RUNNING:
+                break
+            raw = trial.hyperparameters.values
+            values = {key: raw[key] if isinstance(d, Range) else d[raw[key]] for key, d in self.tune.space.items()}
+            epochs = max(round(raw["tuner/epochs"] * self.epoch_scale), 1) if "tuner/epochs" in raw else None
+            wave.append(Proposal(trial, values, epochs))
+        self.left -= len(wave)
+        return wave
+
+    def tell(self, proposal: Proposal, cost: float) -> None:
+        self.oracle.update_trial(proposal.trial.trial_id, {"cost": cost})
+        proposal.trial.status = keras_tuner.engine.trial.TrialStatus.COMPLETED
+        self.oracle.end_trial(proposal.trial)

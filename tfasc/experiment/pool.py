@@ -1,0 +1,73 @@
+"""Local worker processes behind the concurrent.futures interface. One that dies is replaced."""
+
+import os
+import queue
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from tfasc.errors import UserError
+from tfasc.experiment import worker
+from tfasc.experiment.worker import Seat
+
+ATTEMPTS = 3
+# glibc would otherwise return each large tensor's pages to the system, and fault them in again for the next.
+MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+
+
+class Pool(Executor):
+    """One process for each seat, started when first needed. A function gets its seat as its first argument."""
+
+    def __init__(self, seats: list[Seat], log: Path) -> None:
+        # loky replaces a worker whose memory keeps growing, as each compiled graph makes it. That is no news.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        self.seats, self.log, self.closed = seats, log, False
+        self.processes: dict[int, loky.ProcessPoolExecutor] = {}
+        self.threads, self.lock = ThreadPoolExecutor(len(seats)), threading.Lock()
+        self.idle: queue.LifoQueue[int] = queue.LifoQueue()
+        for number in range(len(seats)):
+            self.idle.put(number)
+
+    def _send(self, number: int, function: Callable[..., Any], arguments: tuple) -> Future:
+        with self.lock:
+            if self.closed:
+                raise RuntimeError("The pool is closed.")
+            if number not in self.processes:
+                threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(self.seats[number].threads))
+                self.processes[number] = loky.ProcessPoolExecutor(
+                    1, initializer=worker.start, initargs=(self.log, os.getpid()), env=MALLOC | threads
+                )
+            return self.processes[number].submit(function, self.seats[number], *arguments)
+
+    def _run(self, function: Callable[..., Any], arguments: tuple) -> Any:
+        number = self.idle.get()
+        try:
+            for _ in range(ATTEMPTS):
+                try:
+                    return self._send(number, function, arguments).result()
+                except loky.BrokenProcessPool:
+                    with self.lock:
+                        del self.processes[number]
+            raise UserError(
+                f"A worker died {ATTEMPTS} times on one task, perhaps for lack of memory; see {self.log}. "
+                "Lower --workers or memory_mb, and run the command again."
+            )
+        finally:
+            self.idle.put(number)
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **_: Any) -> Future:
+        return self.threads.submit(self._run, function, arguments)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        """Stop at once. Tasks write their results atomically, so nothing is lost but the work under way."""
+        with self.lock:
+            self.closed = True
+            processes = list(self.processes.values())
+        self.threads.shutdown(wait=False, cancel_futures=True)
+        for process in processes:
+            process.shutdown(kill_workers=True)

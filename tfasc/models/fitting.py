@@ -1,0 +1,108 @@
+"""Training a network, resumably, and saving it as a SavedModel from features to posteriors."""
+
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfasc.config.member import Member
+from tfasc.config.models import Network
+from tfasc.data.pipeline import batches, clip_steps
+from tfasc.data.training import Scale, Training
+from tfasc.errors import UserError
+from tfasc.files import atomic
+from tfasc.models import networks
+from tfasc.runtime import accelerator
+
+CHECKPOINT_SECONDS = 5
+WARM_UP_SHARE = 0.1
+History = list[dict[str, float]]
+
+
+def _optimizer(spec: Network, steps: int) -> keras.Optimizer:
+    warm = max(int(steps * WARM_UP_SHARE), 1)
+    cosine = keras.optimizers.schedules.CosineDecay(
+        0.0, max(steps - warm, 1), warmup_target=spec.learning_rate, warmup_steps=warm
+    )
+    return keras.optimizers.Adam(cosine if spec.schedule == "cosine" else spec.learning_rate)
+
+
+def _step(model: keras.Model, optimizer: keras.Optimizer) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+    def step(clips: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        """Returns the batch's loss, hits and weight, each as a sum."""
+        with tf.GradientTape() as tape:
+            logits = model(clips, training=True)
+            entropy = -tf.reduce_sum(targets * tf.nn.log_softmax(logits))
+            loss = entropy / clips.shape[0] + sum(tf.cast(penalty, tf.float32) for penalty in model.losses)
+        optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
+        hits = tf.reduce_sum(targets * tf.one_hot(tf.argmax(logits, axis=1), targets.shape[1]))
+        return tf.stack([entropy, hits, tf.reduce_sum(targets)])
+
+    return step
+
+
+def train(member: Member, data: Training, checkpoint: Path, on_epoch: Callable[[History], None]) -> keras.Model:
+    """Train to the last epoch, from the checkpoint if there is one. The result is in float32."""
+    spec, device = member.model, accelerator()
+    assert isinstance(spec, Network)
+    sequence = member.augment and member.augment.sequence
+    steps = None if sequence and not sequence.concatenate else clip_steps(member, data.reader.steps).shape[1]
+    shape = (steps, data.reader.dims, data.classes)
+    keras.backend.clear_session(free_memory=False)
+    keras.utils.set_random_seed(member.seed or 0)
+    model = networks.build(spec, *shape, spec.mixed_precision)
+
+    saved = dict(np.load(checkpoint)) if checkpoint.exists() else {}
+    history: History = json.loads(saved.pop("history").item()) if saved else []
+    feed = batches(data, member, range(len(history), spec.epochs), device)
+    optimizer = _optimizer(spec, feed.per_epoch * spec.epochs)
+    optimizer.build(model.trainable_weights)
+    # With these and the epoch, training resumes exactly. They include the state of dropout's generators.
+    state = [*model.variables, *optimizer.variables]
+    for variable, value in zip(state, saved.values()):
+        variable.assign(value)
+
+    step = tf.function(_step(model, optimizer), jit_compile=spec.compiled and not device, autograph=False)
+    step = step.get_concrete_function(*feed.dataset.element_spec)
+    iterator, saved_at = iter(feed.dataset), time.monotonic()
+    on_epoch(history)
+    while len(history) < spec.epochs:
+        loss, hits, weight = np.sum([step(*next(iterator)) for _ in range(feed.per_epoch)], axis=0).tolist()
+        if not np.isfinite(loss):
+            raise UserError(f"The {spec.kind} diverged in epoch {len(history) + 1}. Lower model.learning_rate.")
+        history.append({"loss": loss / weight, "accuracy": hits / weight})
+        if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            with atomic(checkpoint) as partial:
+                np.savez(partial, *(variable.numpy() for variable in state), history=json.dumps(history))
+            saved_at = time.monotonic()
+        on_epoch(history)
+    if not spec.mixed_precision:
+        return model
+    exact = networks.build(spec, *shape)
+    exact.set_weights(model.get_weights())
+    return exact
+
+
+def scorer(model: keras.Model, scale: Scale, clips: np.ndarray) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+    """[batch, steps, dims] -> `clips` [batch, clips, classes], and their mean, `posteriors`."""
+
+    def score(features: tf.Tensor) -> dict[str, tf.Tensor]:
+        cut = tf.reshape(tf.gather(scale(features), clips, axis=1), [-1, clips.shape[1], features.shape[2]])
+        logits = model(cut, training=False)
+        by_clip = tf.reshape(tf.nn.softmax(logits), [-1, len(clips), logits.shape[1]])
+        return {"clips": by_clip, "posteriors": tf.reduce_mean(by_clip, axis=1)}
+
+    return score
+
+
+def save(model: keras.Model, score: Callable[[tf.Tensor], Any], shape: tuple[int, int], folder: Path) -> None:
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    spec = tf.TensorSpec([None, *shape], name="features")
+    archive.add_endpoint("score", tf.function(score, input_signature=[spec], autograph=False))
+    archive.write_out(str(folder), verbose=False)

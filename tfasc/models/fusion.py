@@ -1,0 +1,51 @@
+"""Fusion rules: [batch, members, classes] -> [batch, classes]."""
+
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from tfasc.models.calibration import calibrate
+
+FLOOR = 1e-12
+TIE_BREAK = 1e-3
+
+
+def _log(posteriors: tf.Tensor) -> tf.Tensor:
+    return tf.math.log(posteriors + FLOOR)
+
+
+def _margin(posteriors: tf.Tensor) -> tf.Tensor:
+    """The member with the widest gap between its two best classes decides (Qian et al., 2017)."""
+    top = tf.math.top_k(posteriors, 2).values
+    return tf.gather(posteriors, tf.argmax(top[..., 0] - top[..., 1], axis=1), batch_dims=1)
+
+
+def _vote(posteriors: tf.Tensor) -> tf.Tensor:
+    """Each class's share of the votes. A trace of the mean posterior settles ties."""
+    votes = tf.one_hot(tf.argmax(posteriors, axis=2), posteriors.shape[2])
+    return tf.reduce_mean(votes + TIE_BREAK * (posteriors - votes), axis=1)
+
+
+def _weighted(posteriors: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(_log(posteriors) * weights[:, None], axis=1)
+
+
+RULES: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
+    "margin": _margin,
+    "mean": lambda posteriors: tf.reduce_mean(posteriors, axis=1),
+    "log-mean": lambda posteriors: tf.nn.softmax(tf.reduce_mean(_log(posteriors), axis=1)),
+    "vote": _vote,
+}
+
+
+def fuse(rule: str, posteriors: tf.Tensor, weights: np.ndarray) -> tf.Tensor:
+    """`weights` are what `fit` gave, for the calibrated rule."""
+    return RULES[rule](posteriors) if rule in RULES else tf.nn.softmax(_weighted(posteriors, weights))
+
+
+def fit(held_out: np.ndarray, labels: np.ndarray, segment_weights: np.ndarray) -> np.ndarray:
+    """A temperature for each member, which puts them on one scale, times one for their mean log posterior."""
+    members = range(held_out.shape[1])
+    own = np.concatenate([calibrate(_weighted, [1.0], held_out[:, [m]], labels, segment_weights) for m in members])
+    return own * calibrate(lambda p, shared: _weighted(p, shared * own), [1.0], held_out, labels, segment_weights)
