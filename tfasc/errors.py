@@ -1,6 +1,7 @@
-"""The error that a user can fix."""
+"""The error that a user can fix, and the wording of messages."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -23,3 +24,8 @@ def suggest(word: object, known: Iterable[str]) -> str:
     if near := difflib.get_close_matches(str(word).lower(), by_lower, n=1):
         return f"Did you mean {by_lower[near[0]]}?"
     return f"Use one of: {', '.join(by_lower.values())}."
+
+
+def printable(text: object) -> str:
+    """With control characters spelled out, so that a name cannot steer a terminal or break a line."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text))

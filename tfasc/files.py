@@ -58,7 +58,7 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
+def csv_text(rows: Iterable[Sequence[object]], separator: str = ",") -> str:
     """CSV in which no cell is a spreadsheet formula: text that would be one gets a leading apostrophe."""
 
     def inert(cell: object) -> object:
@@ -66,5 +66,5 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
         return f"'{cell}" if formula else cell
 
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows(map(inert, row) for row in rows)
+    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(map(inert, row) for row in rows)
     return out.getvalue()

@@ -7,17 +7,19 @@ import hashlib
 import inspect
 import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import create_model
 
+from tfasc.config import loading
 from tfasc.config.augment import PLUGIN_AUGMENTATIONS, Augment
 from tfasc.config.base import Settings
 from tfasc.config.features import FEATURES, Framed, PluginFeatures
 from tfasc.config.member import Member
 from tfasc.config.models import MODELS, Network, PluginNetwork
+from tfasc.config.run import Config
 from tfasc.errors import UserError
 from tfasc.runtime import start_tensorflow
 
@@ -128,3 +130,15 @@ def used_by(member: Member) -> list[Plugin]:
     augmentations = [("augmentation", name) for name in (member.augment and member.augment.model_extra) or ()]
     keys = [("feature", member.features.kind), ("model", member.model.kind), *augmentations]
     return [REGISTERED[key] for key in keys if key in REGISTERED]
+
+
+def configure(
+    config: str | Path | Mapping[str, Any],
+    data: str | Path | None,
+    overrides: Mapping[str, Any] | None,
+    files: Iterable[str | Path],
+) -> Config:
+    """Load a config that may use the kinds in these files. `data` replaces its corpus, test set included."""
+    load([files] if isinstance(files, str | Path) else files)
+    test_set = {"test_corpus": None} if data else {}
+    return loading.load(config, {**test_set, **(overrides or {}), **({"corpus": data} if data else {})})

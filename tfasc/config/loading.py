@@ -9,6 +9,8 @@ import yaml
 from pydantic import ValidationError
 
 from tfasc.config import dotted
+from tfasc.config.base import Problem, by_kind
+from tfasc.config.features import FEATURES, Features
 from tfasc.config.messages import explain
 from tfasc.config.run import Config
 from tfasc.errors import UserError, suggest
@@ -106,3 +108,13 @@ def load(source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | 
 def dump(config: Config, comment: str) -> str:
     text = yaml.safe_dump(config.plain(), sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
     return "".join(f"# {line}\n" for line in comment.splitlines()) + text
+
+
+def features(settings: Mapping[str, Any]) -> Features:
+    """The settings of one feature, outside any config."""
+    try:
+        return by_kind(FEATURES).func(dict(settings))  # type: ignore[call-arg]
+    except ValidationError as error:
+        raise UserError(*explain(error)) from None
+    except Problem as problem:
+        raise UserError(f"{problem.key} {problem}") from None

@@ -102,16 +102,16 @@ def _copies(recordings: Sequence[Recording], digests: Sequence[str]) -> list[str
     ]
 
 
-def survey(config: Config, progress: Progress | None = None) -> Corpus:
+def survey(config: Config, progress: Progress | None = None, remember: bool = True) -> Corpus:
     """Read and check the config's corpus. All that is wrong with it is in the result's `problems`."""
     if config.corpus is None:
         raise UserError("No corpus is given. Pass --data DIR, or set `corpus` in the config.")
     store = Path(config.feature_store).expanduser()
     root = demo.generate(store) if config.corpus == DEMO else Path(config.corpus).expanduser()
-    listing = layouts.read(root, config.groups)
+    listing = layouts.read(root.absolute(), config.groups)
     if config.test_corpus:
         listing = _with_test_set(listing, layouts.read(Path(config.test_corpus).expanduser(), config.groups))
-    corpus = inspected(listing, store, progress)
+    corpus = inspected(listing, store if remember else None, progress)
     corpus.notes += _copies(corpus.recordings, corpus.digests)
     classes = sorted({recording.label for recording in listing.recordings})
     if len(classes) < 2:

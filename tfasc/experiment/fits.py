@@ -81,6 +81,7 @@ class Trainer:
         self.folds = [Side(split, corpus, config) for split in corpus.folds]
         self.everything = Side(Split("all", np.arange(len(corpus.recordings)), np.zeros(0, int)), corpus, config)
         self.verified: set[Path] = set()
+        self.members: dict[Path, Member] = {}  # Of every fit that has been named.
 
     @cached_property
     def shards(self) -> list[store.Shard]:
@@ -92,7 +93,9 @@ class Trainer:
         return fingerprint(VERSION, member.plain(), features, sources, side.key, self.config.memory_mb)
 
     def fit(self, system: str, member: Member, side: Side) -> Fit:
-        return Fit(system, member, side, self.run / "fits" / self.key(member, side))
+        folder = self.run / "fits" / self.key(member, side)
+        self.members[folder] = member
+        return Fit(system, member, side, folder)
 
     def _extraction(self, wanted: Iterable[Features]) -> list[Task]:
         """Shards that exist are checked as well, once in a run, and rebuilt if damaged."""

@@ -17,15 +17,16 @@ from tfasc.experiment.worker import Seat
 
 ATTEMPTS = 3
 # glibc would otherwise return each large tensor's pages to the system, and fault them in again for the next.
-MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_ARENA_MAX": "1"}
+# Compiled graphs are never freed, so loky replaces a worker that has grown by this many bytes.
+GROWTH = {"LOKY_MAX_MEMORY_LEAK_SIZE": "6e8"}
 
 
 class Pool(Executor):
     """One process for each seat, started when first needed. A function gets its seat as its first argument."""
 
     def __init__(self, seats: list[Seat], log: Path) -> None:
-        # loky replaces a worker whose memory keeps growing, as each compiled graph makes it. That is no news.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs")
         self.seats, self.log, self.closed = seats, log, False
         self.processes: dict[int, loky.ProcessPoolExecutor] = {}
         self.threads, self.lock = ThreadPoolExecutor(len(seats)), threading.Lock()
@@ -40,7 +41,7 @@ class Pool(Executor):
             if number not in self.processes:
                 threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(self.seats[number].threads))
                 self.processes[number] = loky.ProcessPoolExecutor(
-                    1, initializer=worker.start, initargs=(self.log, os.getpid()), env=MALLOC | threads
+                    1, initializer=worker.start, initargs=(self.log, os.getpid()), env=MALLOC | GROWTH | threads
                 )
             return self.processes[number].submit(function, self.seats[number], *arguments)
 

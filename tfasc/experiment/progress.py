@@ -8,6 +8,8 @@ from datetime import timedelta
 from rich import progress as bars
 from rich.console import Console
 
+from tfasc.errors import printable
+
 LOG_SECONDS = 30
 
 
@@ -37,7 +39,7 @@ class Progress:
             self.say(f"{text}  {remaining}")
 
     def say(self, text: str) -> None:
-        self.bar.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self.bar.console.print(printable(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def bar(quiet: bool, *columns: bars.ProgressColumn) -> bars.Progress:

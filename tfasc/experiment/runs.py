@@ -79,3 +79,9 @@ def slug(name: str) -> str:
     """A system's or fold's name as one safe, distinct component of a path."""
     safe = re.sub(r"[^\w+=.-]", "_", name).strip(".")[:80]
     return safe if safe == name else f"{safe}-{fingerprint(name)[:4]}"
+
+
+def folder(out: str | Path | None, config: object, corpus: str | None) -> Path:
+    """`out`, or else runs/CONFIG-CORPUS."""
+    names = [Path(config).stem if isinstance(config, str | Path) else "run", Path(corpus or "").resolve().name]
+    return Path(out).expanduser() if out else Path("runs", "-".join(dict.fromkeys(names)))

@@ -10,9 +10,12 @@ from pydantic import ValidationError
 from tfasc.config.member import Member, value_text
 from tfasc.config.messages import explain
 from tfasc.config.models import Network
-from tfasc.errors import UserError
+from tfasc.config.run import Config
+from tfasc.errors import UserError, refuse
 from tfasc.experiment.fits import Fit, Side, Trainer, read_posteriors
 from tfasc.experiment.metrics import log_loss
+from tfasc.experiment.scheduling import Task
+from tfasc.experiment.systems import sides
 from tfasc.files import read_json, write_json
 from tfasc.runtime import start_tensorflow
 
@@ -111,3 +114,38 @@ def search(trainer: Trainer, wanted: list[tuple[str, Side]]) -> dict[tuple[str, 
             best = min(finished, key=lambda trial: _cost(trial, each.tune.objective))
             write_json(paths[each.name, each.side], Outcome(each.trials, best)._asdict())
     return {key: Outcome(**read_json(path)) for key, path in paths.items()}
+
+
+def nested(trainer: Trainer) -> tuple[dict[tuple[str, Side], Member], dict[str, Any]]:
+    """Each tuned member as its own search on each side settles it, and those searches for metrics.json."""
+    tuned = [name for name, variant in trainer.config.variants.items() if variant.member.tune]
+    outcomes = search(trainer, [(name, side) for name in tuned for side in sides(trainer, name)])
+    members = {(name, side): settle(trainer, name, found.best["values"]) for (name, side), found in outcomes.items()}
+    record = {name: {side.name: outcomes[name, side]._asdict() for side in sides(trainer, name)} for name in tuned}
+    return members, record
+
+
+def best_config(trainer: Trainer) -> tuple[Config, dict[str, Outcome]]:
+    """Search once: on the training side of a single split, or else on all recordings, which the config then records."""
+    config, single = trainer.config, len(trainer.folds) == 1
+    side = trainer.folds[0] if single else trainer.everything
+    tuned = [name for name, variant in config.variants.items() if variant.member.tune]
+    outcomes = {name: found for (name, _), found in search(trainer, [(name, side) for name in tuned]).items()}
+    tree = config.plain()
+    for name, found in outcomes.items():
+        tree["members"][name] = config.members[name].changed(found.best["values"]).plain()
+        arguments = (trainer.run / "tensorboard", name, side.name, found.trials)
+        trainer.scheduler.run("Writing the trials", [Task("tfasc.report.board:write_trials", arguments, 0)])
+    if not single:
+        tree["tuned_on"] = trainer.corpus.audio_fingerprint
+    return Config.model_validate(tree), outcomes
+
+
+def check_searchable(config: Config) -> None:
+    tuned = {name: member for name, member in config.members.items() if member.tune}
+    refuse([] if tuned else ["No member has a `tune` block. See the shipped config demo-tuning for one."])
+    refuse(
+        f"members.{name} has both `tune` and a sweep or seeds, so it has no one best. Use `tfasc train` on it."
+        for name, member in tuned.items()
+        if member.sweep or member.seeds
+    )

@@ -1,0 +1,21 @@
+"""Opening a model by its name: a run, an export, or a server's address."""
+
+from pathlib import Path
+
+from tfasc.deploy import blueprint
+from tfasc.deploy.model import Model
+from tfasc.runtime import start_tensorflow
+
+
+def open_model(name: str | Path, timeout: float = 60) -> Model:
+    if "://" in str(name):
+        start_tensorflow()
+        from tfasc.deploy import client
+
+        return Model(client.open_model(str(name), timeout))
+    folder = blueprint.locate(Path(name).expanduser())
+    blueprint.read_facts(folder)
+    start_tensorflow()
+    from tfasc.deploy import local
+
+    return Model(local.open_model(folder), folder)

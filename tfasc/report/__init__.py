@@ -1,0 +1,1 @@
+"""The results as tables, as an HTML report and for TensorBoard."""

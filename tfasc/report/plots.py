@@ -1,0 +1,96 @@
+"""The pictures."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tfasc.config.member import value_text
+from tfasc.errors import printable
+
+BLUE = "#1f66a8"
+TEXT: dict[str, Any] = {"parse_math": False}  # A name with two dollar signs is not a formula.
+
+
+def _axes(title: str, x: str, y: str, size: tuple[float, float] = (4.4, 3.0)) -> tuple[Figure, Axes]:
+    figure = Figure(size, layout="tight")
+    axes = figure.add_subplot(xlabel=x, ylabel=y)
+    axes.set_title(printable(title), fontsize=10, loc="left", **TEXT)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def render(figure: Figure, form: str) -> bytes:
+    out = io.BytesIO()
+    with warnings.catch_warnings(), mpl.rc_context({"svg.hashsalt": "tfasc"}):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(out, format=form, dpi=110, metadata={"Date": None} if form == "svg" else None)
+    return out.getvalue()
+
+
+def learning_curve(name: str, histories: Sequence[list[dict[str, float]]]) -> Figure:
+    figure, axes = _axes(name, "epoch", "training loss", (3.4, 2.4))
+    for history in histories:
+        losses = [epoch["loss"] for epoch in history]
+        axes.plot(range(1, len(losses) + 1), losses, color=BLUE, alpha=0.6, marker="." if len(losses) < 4 else "")
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    return figure
+
+
+def calibration(bins: list[dict[str, float]]) -> Figure:
+    figure, axes = _axes("", "confidence", "accuracy", (3.8, 3.4))
+    x, y, count = (np.array([b[key] for b in bins]) for key in ("confidence", "accuracy", "count"))
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.plot(x, y, color=BLUE, linewidth=1)
+    axes.scatter(x, y, s=10 + 150 * count / count.max(), color=BLUE)
+    return figure
+
+
+def sweep(name: str, key: str, points: list[tuple[str, float, float, float]]) -> Figure:
+    """Each point is (value, accuracy, low, high)."""
+    figure, axes = _axes(name, key, "accuracy, %", (5.2, 3.2))
+    accuracy, low, high = (100 * np.array(column) for column in list(zip(*points))[1:])
+    axes.vlines(range(len(points)), low, high, color=BLUE, alpha=0.35, linewidth=5)
+    axes.plot(accuracy, "o-", color=BLUE)
+    slanted = sum(len(point[0]) for point in points) > 40
+    axes.set_xticks(
+        range(len(points)), [p[0] for p in points], rotation=30 * slanted, ha="right" if slanted else "center", **TEXT
+    )
+    return figure
+
+
+def trials(name: str, key: str, found: list[dict[str, Any]]) -> Figure:
+    figure, axes = _axes(name, key, "inner accuracy, %", (3.6, 2.6))
+    values = [trial["values"][key] for trial in found]
+    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
+        axes.set_xscale("log" if 0 < 10 * min(values) <= max(values) else "linear")
+    else:
+        names = sorted(set(map(value_text, values)))
+        axes.set_xticks(range(len(names)), names, **TEXT)
+        values = [names.index(value_text(value)) for value in values]
+    axes.scatter(values, [100 * trial["accuracy"] for trial in found], color=BLUE, alpha=0.5, s=18)
+    return figure
+
+
+def spectrogram(logmel: np.ndarray, seconds: float) -> Figure:
+    figure, axes = _axes("", "seconds", "mel band", (3.4, 2.1))
+    axes.imshow(logmel.T, origin="lower", aspect="auto", cmap="magma", extent=(0, seconds, 0, logmel.shape[1]))
+    return figure
+
+
+def timeline(name: str, spans: Sequence[tuple[float, float, str, float]]) -> Figure:
+    labels = sorted({span[2] for span in spans})
+    unit, scale = ("minutes", 60) if spans[-1][1] > 300 else ("seconds", 1)
+    figure, axes = _axes(f"{name} (darker is more confident)", unit, "", (10, 1.4 + 0.3 * len(labels)))
+    for row, label in enumerate(labels):
+        own = [span for span in spans if span[2] == label]
+        bars = [(start / scale, (end - start) / scale) for start, end, _, _ in own]
+        axes.broken_barh(bars, (row - 0.4, 0.8), facecolors=[(BLUE, min(0.15 + 0.85 * span[3], 1)) for span in own])
+    axes.set_yticks(range(len(labels)), map(printable, labels), **TEXT)
+    axes.set(xlim=(0, spans[-1][1] / scale), ylim=(len(labels) - 0.5, -0.5))
+    return figure
