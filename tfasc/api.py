@@ -93,7 +93,7 @@ def evaluate(model: Place, data: Place, quiet: bool = False) -> dict[str, Any]:
 
 
 def extract(samples: np.ndarray, sample_rate: int, kind: str = "logmel", **settings: Any) -> np.ndarray:
-    """Features of all the samples, at their own rate: [steps, dims]. The settings are those of a config's `features`."""
+    """[steps, dims] over all the samples, at their own rate. The settings are those of a config's `features`."""
     features = loading.features({"kind": kind, **settings})
     blocks = list(audio.array_blocks(samples, sample_rate, sample_rate))
     start_tensorflow()

@@ -24,8 +24,8 @@ BLOCK_SAMPLES = 1 << 17
 
 # Formats that libsndfile lacks are here too, so that such a file is refused and not passed over.
 SUFFIXES = frozenset(
-    ".wav .wave .bwf .rf64 .w64 .flac .ogg .oga .opus .mp3 .mp2 .aif .aiff .aifc .au .snd .caf .sph .voc "
-    ".m4a .aac .mp4 .wma .amr .3gp .webm .ape .wv .raw .pcm".split()  # noqa: SIM905
+    ".wav .wave .bwf .rf64 .w64 .flac .ogg .oga .opus .mp3 .mp2 .aif .aiff .aifc .au .snd .caf .sph "  # noqa: SIM905
+    ".m4a .aac .mp4 .wma .amr .3gp .webm .ape .wv .raw .pcm".split()
 )
 
 

@@ -29,8 +29,16 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    # TensorFlow imports all of Keras for this one module, if it can. That is a third of its start-up, and only
+    # training a network needs Keras.
+    optimizers = "keras.src.optimizers"
     with quiet():
-        import tensorflow as tf
+        sys.modules.setdefault(optimizers, None)  # type: ignore[arg-type]
+        try:
+            import tensorflow as tf
+        finally:
+            if sys.modules.get(optimizers, True) is None:
+                del sys.modules[optimizers]
 
         tf.get_logger().setLevel("ERROR")
         tf.config.list_physical_devices()

@@ -72,7 +72,8 @@ def read_folders(root: Path) -> Listing:
         r.file.count("/") > 1 for r in recordings
     ):
         raise UserError(
-            f"The folders in {root} are splits, not classes. Use --data {root / 'train'} --set test_corpus={root / 'test'}."
+            f"The folders in {root} are splits, not classes. "
+            f"Use --data {root / 'train'} --set test_corpus={root / 'test'}."
         )
     loose = [file for file in files if len(file.parts) == 1]
     notes = [f"{len(loose)} audio file(s) outside the class folders are left out, such as {loose[0]}."] if loose else []

@@ -18,7 +18,7 @@ CHUNK_BYTES = 16_000_000
 plain = tf.autograph.experimental.do_not_convert  # AutoGraph would only slow the tracing of these functions.
 
 
-def _record(values: np.ndarray, file: str, **numbers: int) -> bytes:
+def record(values: np.ndarray, file: str, **numbers: int) -> bytes:
     example = tf.train.Example()
     fields = example.features.feature
     fields["features"].bytes_list.value.append(values.astype("<f4", copy=False).tobytes())
@@ -33,19 +33,19 @@ def _examples(path: Path) -> Iterator[bytes]:
     return tf.compat.v1.io.tf_record_iterator(str(path))
 
 
-def _numbers(record: bytes, name: str) -> list[int]:
-    return list(tf.train.Example.FromString(record).features.feature[name].int64_list.value)
+def _numbers(example: bytes, name: str) -> list[int]:
+    return list(tf.train.Example.FromString(example).features.feature[name].int64_list.value)
 
 
 def intact(path: Path) -> bool:
     """Whether the file exists, every checksum holds, and it goes on to its last record."""
-    record = b""
+    example = b""
     try:
-        for record in _examples(path):  # noqa: B007
+        for example in _examples(path):  # noqa: B007
             pass
     except (tf.errors.DataLossError, tf.errors.NotFoundError):
         return False
-    return _numbers(record, "last") == [1]
+    return _numbers(example, "last") == [1]
 
 
 def write_shard(root: Path, shard: Shard, fmt: AudioFormat, targets: dict[Path, Features]) -> None:
@@ -67,7 +67,7 @@ def write_shard(root: Path, shard: Shard, fmt: AudioFormat, targets: dict[Path, 
         while following:
             (file, recording, segment, samples), following = following, next(pieces, None)
             for writer, values in zip(writers, compute(samples)):
-                writer.write(_record(values, file, recording=recording, segment=segment, last=int(not following)))
+                writer.write(record(values, file, recording=recording, segment=segment, last=int(not following)))
 
 
 class Reader:
@@ -110,7 +110,8 @@ class Reader:
         if self.cached is not None:
             yield from self.cached
             return
-        kept, size = [], 0
+        kept: list[tuple[np.ndarray, np.ndarray]] = []
+        size = 0
         for chunk in self.dataset().as_numpy_iterator():
             if len(chunk[1]):
                 size += chunk[0].nbytes

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
@@ -115,7 +114,7 @@ class _System:
             }
             return {name: rows(value, ignored) for name, value in facts.items()}
 
-        found = {
+        found: dict[str, tuple[Callable[..., Tensors], list[tf.TensorSpec]]] = {
             "serving_default": (lambda *inputs: answer(probabilities(*inputs)), specs),
             "info": (info, [tf.TensorSpec([None], tf.int32, "ignored")]),
         }
@@ -141,17 +140,17 @@ def _check_ops(folder: Path) -> None:
 def build(plan: Blueprint) -> None:
     if plan.folder.exists():
         return
-    system, archive = _System(plan), keras.export.ExportArchive()
-    for member in system.members:
-        if member.network:
-            archive.track(member.network)
-    for name, (function, specs) in system.endpoints().items():
-        archive.add_endpoint(name, tf.function(function, input_signature=specs, autograph=False))
+    system, root = _System(plan), tf.Module()
+    root.networks = [member.network for member in system.members if member.network]
+    signatures = {
+        name: tf.function(function, autograph=False).get_concrete_function(*specs)
+        for name, (function, specs) in system.endpoints().items()
+    }
     probe = files.probe(plan.audio)
     # By the path that training took, so that the exporter can check the graph against it.
     expected = system.fuse([tf.constant(v[None]) for v in segment_features(system.features, plan.audio)(probe)])
     with atomic(plan.folder) as folder:
-        archive.write_out(str(folder), verbose=False)
+        tf.saved_model.save(root, str(folder), signatures)
         _check_ops(folder)
         facts = {
             "format": files.FORMAT,

@@ -56,7 +56,7 @@ def segment_inputs(segments: list[np.ndarray], rate: int, client_features: dict[
 def expand(paths: Iterable[File]) -> list[str]:
     """The files as given, with each folder replaced by the audio below it."""
     files = []
-    for path in map(os.fspath, paths):
+    for path in [os.fspath(path) for path in paths]:
         if not os.path.isdir(path):
             files.append(path)
         elif found := audio.find(Path(path)):
@@ -116,7 +116,7 @@ class Model:
             if isinstance(results[-1], UserError):
                 yield Prediction(file, error=str(results[-1]))
             else:
-                mean = np.mean(np.array(results), axis=0, dtype=np.float64)
+                mean = np.array(results, np.float64).mean(axis=0)
                 yield Prediction(file, *self._decide(mean, min_confidence), dict(zip(self.classes, mean.tolist())))
 
     def predict(self, source: Any, sample_rate: int | None = None, min_confidence: float = 0.0) -> Any:

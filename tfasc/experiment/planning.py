@@ -42,7 +42,8 @@ def audio_format(config: Config, corpus: Corpus) -> AudioFormat:
     if config.segment_seconds:
         samples = round(config.segment_seconds * rate)
         refuse(
-            f"segment_seconds is {config.segment_seconds:g}, but {name} needs {math.ceil(100 * need / rate) / 100:g}. Raise it."
+            f"segment_seconds is {config.segment_seconds:g}, but "
+            f"{name} needs {math.ceil(100 * need / rate) / 100:g}. Raise it."
             for name, need in needs
             if need > samples
         )

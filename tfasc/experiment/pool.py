@@ -23,7 +23,7 @@ GROWTH = {"LOKY_MAX_MEMORY_LEAK_SIZE": "6e8"}
 
 
 class Pool(Executor):
-    """One process for each seat, started when first needed. A function gets its seat as its first argument."""
+    """One process for each seat, started when first needed."""
 
     def __init__(self, seats: list[Seat], log: Path) -> None:
         warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs")
@@ -41,9 +41,12 @@ class Pool(Executor):
             if number not in self.processes:
                 threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(self.seats[number].threads))
                 self.processes[number] = loky.ProcessPoolExecutor(
-                    1, initializer=worker.start, initargs=(self.log, os.getpid()), env=MALLOC | GROWTH | threads
+                    1,
+                    initializer=worker.start,
+                    initargs=(self.seats[number], self.log, os.getpid()),
+                    env=MALLOC | GROWTH | threads,
                 )
-            return self.processes[number].submit(function, self.seats[number], *arguments)
+            return self.processes[number].submit(function, *arguments)
 
     def _run(self, function: Callable[..., Any], arguments: tuple) -> Any:
         number = self.idle.get()

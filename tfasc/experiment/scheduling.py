@@ -52,10 +52,8 @@ class Scheduler(ExitStack):
         return self.plain if seats[0] == Seat() else self.enter_context(Pool(seats, self.log))
 
     def _submit(self, task: Task) -> Future:
-        message = (self.plugins, task.function, *task.arguments)
-        if self.cluster:
-            return self.cluster.submit(worker.call, Seat(gpu=0), *message)
-        return (self.for_networks if task.network else self.plain).submit(worker.call, *message)
+        executor = self.cluster or (self.for_networks if task.network else self.plain)
+        return executor.submit(worker.call, self.plugins, task.function, *task.arguments)
 
     def run(self, title: str, tasks: Sequence[Task], on_done: Callable[[], None] | None = None) -> list[Any]:
         """The tasks' results, in their order. Their cost must have been announced to the progress display."""

@@ -75,4 +75,4 @@ def train(trainer: Trainer, tuned: dict[tuple[str, Side], Member]) -> Folders:
     tasks = [Task("tfasc.experiment.fusing:fuse", (job,), 0.1) for job in missing.values()]
     trainer.scheduler.progress.expect(sum(task.cost for task in tasks))
     trainer.scheduler.run("Fusing", tasks)
-    return {key: done.folder for key, done in (*fits.items(), *fusions.items())}
+    return {key: fit.folder for key, fit in fits.items()} | {key: job.folder for key, job in fusions.items()}

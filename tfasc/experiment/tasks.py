@@ -14,7 +14,7 @@ from tfasc.data.records import Reader
 from tfasc.data.training import Training
 from tfasc.experiment.fits import DETAILS, POSTERIORS, Job
 from tfasc.files import atomic, library_versions, remove, write_json
-from tfasc.models import discriminant, fitting, linear, members, svm
+from tfasc.models import discriminant, linear, members, svm
 
 SOLVERS: dict[str, Callable[[Any, Training], linear.Solution]] = {
     "svm": svm.fit_svm,
@@ -26,6 +26,8 @@ Score = Callable[[tf.Tensor], dict[str, tf.Tensor]]
 
 
 def _network(job: Job, data: Training, folder: Path, details: dict[str, Any]) -> Score:
+    from tfasc.models import fitting  # Keras takes over a second to import.
+
     assert isinstance(job.member.model, Network)
     epochs, history = job.member.model.epochs, details.setdefault("history", [])
     job.work.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,6 @@ import os
 import signal
 import threading
 import time
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,11 +19,14 @@ class Seat(NamedTuple):
 
 # Keras's seeds and dtype policy belong to the process, so a worker with several threads takes tasks in turn.
 _turn = threading.Lock()
-_seated: list[Seat] = []
+_seat = Seat(gpu=0)  # On a cluster: one thread, and the GPU that the worker was started with, if any.
+_confined = False
 
 
-def start(log: Path, driver: int) -> None:
+def start(seat: Seat, log: Path, driver: int) -> None:
     """Send a local worker's output to the log, leave Ctrl-C to the driver, and die if the driver does."""
+    global _seat
+    _seat = seat
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with log.open("a") as file:
         os.dup2(file.fileno(), 1)
@@ -38,13 +40,13 @@ def start(log: Path, driver: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def call(seat: Seat, plugin_files: list[Path], function: str, *arguments: Any) -> Any:
+def call(plugin_files: list[Path], function: str, *arguments: Any) -> Any:
     """Run `module:function`. It goes by name so that TensorFlow is set up before anything imports it."""
+    global _confined
     with _turn:
-        if not _seated:
-            runtime.confine(*seat)
-            warnings.simplefilter("once")
-            _seated.append(seat)
+        if not _confined:
+            runtime.confine(*_seat)
+            _confined = True
         import tensorflow as tf
 
         plugins.load(plugin_files)

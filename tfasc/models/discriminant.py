@@ -1,6 +1,7 @@
 """Shrinkage LDA and kernel ridge regression. Both need only sums over the rows, so they stream, in linear time."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,8 @@ class Moments(NamedTuple):
 def _solve(data: Training, arrays: Arrays, solver: Callable[[Moments], tuple[np.ndarray, np.ndarray]]) -> Solution:
     """One pass gives every inner fit too: each is the sum of all the parts but its own."""
     width = len(arrays["centres"]) if arrays else data.reader.dims
-    shapes = ((width, width), (width, data.classes), data.classes)
-    by_part = {part: Moments(*map(np.zeros, shapes)) for part in np.unique(data.parts).tolist()}
+    shapes = ((width, width), (width, data.classes), (data.classes,))
+    by_part = {part: Moments(*(np.zeros(shape) for shape in shapes)) for part in np.unique(data.parts).tolist()}
     for chunk in rows(data):
         expanded = np.asarray(expand(chunk.x, arrays))
         for part, (scatter, sums, mass) in by_part.items():
@@ -33,7 +34,7 @@ def _solve(data: Training, arrays: Arrays, solver: Callable[[Moments], tuple[np.
             scatter += x.T @ x
             sums += x.T @ y
             mass += np.square(y).sum(axis=0)
-    total = Moments(*(sum(terms) for terms in zip(*by_part.values())))
+    total = Moments(*(reduce(np.add, terms) for terms in zip(*by_part.values())))
     inner = {part: solver(Moments(*(a - b for a, b in zip(total, by_part[part])))) for part in inner_splits(data)}
     weights, bias = solver(total)
     return Solution({**arrays, "weights": weights, "bias": bias}, held_out_scores(data, arrays, inner, data.classes))

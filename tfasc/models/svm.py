@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.svm import SVC
 
 from tfasc.config.models import Svm
 from tfasc.data.training import Training
@@ -18,6 +17,8 @@ Candidate = Callable[[float], tuple[np.ndarray, np.ndarray, Callable[[], Arrays]
 
 
 def _dual(data: Training) -> Candidate:
+    from sklearn.svm import SVC
+
     every = Rows(*map(np.concatenate, zip(*rows(data))))
     gram = (every.x @ every.x.T).astype(np.float64)
     present = np.unique(every.labels)

@@ -51,7 +51,7 @@ def calibration(bins: list[dict[str, float]]) -> Figure:
     return figure
 
 
-def sweep(name: str, key: str, points: list[tuple[str, float, float, float]]) -> Figure:
+def sweep(name: str, key: str, points: list[tuple]) -> Figure:
     """Each point is (value, accuracy, low, high)."""
     figure, axes = _axes(name, key, "accuracy, %", (5.2, 3.2))
     accuracy, low, high = (100 * np.array(column) for column in list(zip(*points))[1:])

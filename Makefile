@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/base
+	$(BIN)/tfasc train --config demo --out runs/demo
+
+test: .venv/dev
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q uv "pip>=25.1"
+	$(BIN)/uv pip install -q --python .venv --compile-bytecode -e .
+	touch $@
+
+.venv/dev: .venv/base
+	$(BIN)/uv pip install -q --python .venv --compile-bytecode -e ".[compare,cluster]" --group dev
+	touch $@
+
+.venv/bench: .venv/dev
+	$(BIN)/python -m pip install -q --group bench
+	touch $@

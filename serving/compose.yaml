@@ -1,0 +1,20 @@
+# Serves the export in ./models/scenes, or the one that the variable EXPORT names.
+services:
+  serving:
+    image: tensorflow/serving:2.20.0
+    command:
+      - --model_config_file=/config/models.config
+      - --model_config_file_poll_wait_seconds=10
+      - --enable_batching
+      - --batching_parameters_file=/config/batching.config
+    ports:
+      - "127.0.0.1:8500:8500" # gRPC
+      - "127.0.0.1:8501:8501" # REST
+    volumes:
+      - type: bind
+        source: ${EXPORT:-./models/scenes}
+        target: /models/scenes
+        read_only: true
+        bind: {create_host_path: false}
+      - ./config:/config:ro
+    restart: unless-stopped
