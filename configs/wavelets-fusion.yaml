@@ -17,5 +17,6 @@ fusions:
   mean: {rule: mean}
   log-mean: {rule: log-mean}
   vote: {rule: vote}
+  learned: {rule: learned}
   calibrated: {rule: calibrated}
 deploy: calibrated

@@ -1,7 +1,7 @@
 # Serves the export in ./models/scenes, or the one that the variable EXPORT names.
 services:
   serving:
-    image: tensorflow/serving:2.20.0
+    image: tensorflow/serving:2.21.0
     command:
       - --model_config_file=/config/models.config
       - --model_config_file_poll_wait_seconds=10

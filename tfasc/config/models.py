@@ -80,6 +80,7 @@ class Kernel(Model):
     ridge: Positive = 0.1
     gamma: Positive = 0.5
     centres: Width = 2000
+    whiten: Positive | None = None  # Directions with more variance than this count less in the distance.
 
 
 MODELS: dict[str, Any] = {"lstm": Lstm, "gru": Gru, "cnn": Cnn, "svm": Svm, "lda": Lda, "kernel": Kernel}

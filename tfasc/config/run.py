@@ -16,12 +16,12 @@ NO_DEPLOY = "none"
 
 
 class Fusion(Settings):
-    rule: Annotated[Literal["margin", "mean", "log-mean", "vote", "calibrated"], Word] = "calibrated"
+    rule: Annotated[Literal["margin", "mean", "log-mean", "vote", "calibrated", "learned"], Word] = "calibrated"
     of: Annotated[tuple[str, ...], Field(min_length=1)] | None = None  # All members, unless given.
 
     @property
     def fitted(self) -> bool:
-        return self.rule == "calibrated"
+        return self.rule in ("calibrated", "learned")
 
 
 class Config(Settings):

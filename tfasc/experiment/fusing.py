@@ -25,7 +25,8 @@ def fuse(job: FusionJob) -> None:
     if job.held_out and all(job.held_out):
         values, positions = zip(*map(_held_out, job.held_out))
         weights = segment_weights(job.labels, positions[0], job.balance)
-        stored["weights"] = fusion.fit(np.stack(values, axis=1), job.labels[positions[0]], weights)
+        labels = job.labels[positions[0]]
+        stored["weights"] = fusion.fit(job.rule, np.stack(values, axis=1), labels, weights, len(job.labels))
     if job.tested:
         members = [read_posteriors(folder) for folder in job.members]
         stacked = tf.constant(np.stack([member.values for member in members], axis=1))

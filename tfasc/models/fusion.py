@@ -9,6 +9,7 @@ from tfasc.models.calibration import calibrate
 
 FLOOR = 1e-12
 TIE_BREAK = 1e-3
+STIFFNESS = 3.0  # Divided by the count of recordings: the fewer they are, the closer learned weights stay to equal.
 
 
 def _log(posteriors: tf.Tensor) -> tf.Tensor:
@@ -40,12 +41,17 @@ RULES: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
 
 
 def fuse(rule: str, posteriors: tf.Tensor, weights: np.ndarray) -> tf.Tensor:
-    """`weights` are what `fit` gave, for the calibrated rule."""
+    """`weights` are what `fit` gave, for the fitted rules."""
     return RULES[rule](posteriors) if rule in RULES else tf.nn.softmax(_weighted(posteriors, weights))
 
 
-def fit(held_out: np.ndarray, labels: np.ndarray, segment_weights: np.ndarray) -> np.ndarray:
-    """A temperature for each member, which puts them on one scale, times one for their mean log posterior."""
+def fit(rule: str, held_out: np.ndarray, labels: np.ndarray, weights: np.ndarray, recordings: int) -> np.ndarray:
+    """What multiplies each member's log posterior.
+
+    A temperature for each first puts the members on one scale. `calibrated` then fits one factor for them all, and
+    `learned` one for each.
+    """
     members = range(held_out.shape[1])
-    own = np.concatenate([calibrate(_weighted, [1.0], held_out[:, [m]], labels, segment_weights) for m in members])
-    return own * calibrate(lambda p, shared: _weighted(p, shared * own), [1.0], held_out, labels, segment_weights)
+    own = np.concatenate([calibrate(_weighted, [1.0], held_out[:, [m]], labels, weights) for m in members])
+    start = [1.0] * (len(own) if rule == "learned" else 1)
+    return own * calibrate(lambda p, w: _weighted(p, w * own), start, held_out, labels, weights, STIFFNESS / recordings)

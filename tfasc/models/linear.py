@@ -18,7 +18,7 @@ ROWS_AT_ONCE = 4096
 
 
 class Solution(NamedTuple):
-    arrays: Arrays  # `weights` and `bias`; `centres` and `gamma` for a kernel; `pairs` for one-against-one scores.
+    arrays: Arrays  # `weights` and `bias`; a kernel's `centres`, `gamma` and `projection`; an SVM's `pairs`.
     held_out: np.ndarray  # [segments, outputs]: each one's scores from the inner fit that did not train on it.
 
 
@@ -50,6 +50,7 @@ def expand(x: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     if "centres" not in arrays:
         return x
     centres = arrays["centres"]
+    x = tf.matmul(x, arrays["projection"]) if "projection" in arrays else x
     norms = tf.reduce_sum(tf.square(x), axis=1, keepdims=True) + np.square(centres).sum(axis=1)
     distances = norms - 2 * tf.matmul(x, centres, transpose_b=True)
     return tf.exp(distances * (-float(arrays["gamma"]) / centres.shape[1]))

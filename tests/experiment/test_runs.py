@@ -1,0 +1,124 @@
+import json
+import re
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import tensorflow as tf
+
+import tfasc
+from tests import support
+from tests.support import EVERYTHING, LDA, MEMBERS, RULES, index, noise, rows, stamps, stored_posteriors, write_rows
+from tfasc.models import members
+
+
+def test_metrics_agree_with_the_predictions(trained):
+    table = rows(trained.out / "predictions.csv")
+    assert list(table[0]) == ["system", "fold", "file", "label", "predicted", "confidence"]
+    assert [list(row.values()) for row in table] == sorted(list(row.values()) for row in table)
+    stored = json.loads((trained.out / "metrics.json").read_text())
+    assert stored["deploy"] == "calibrated"
+    assert list(stored["systems"]) == [*MEMBERS, *RULES]
+    for name, system in stored["systems"].items():
+        hits = [row["label"] == row["predicted"] for row in table if row["system"] == name]
+        assert (len(hits), system["accuracy"], system["folds"]) == (18, np.mean(hits), [np.mean(hits)])
+    assert trained.accuracy > 0.5  # Chance is a sixth.
+
+
+def test_shuffling_a_folds_test_labels_changes_none_of_its_posteriors(trained, train, own_corpus, tmp_path):
+    table = rows(own_corpus / "manifest.csv")
+    tested = [row for row in table if row["split"] == "test"]
+    for row, label in zip(tested, np.roll([row["label"] for row in tested], 4)):
+        row["label"] = label
+    write_rows(own_corpus / "manifest.csv", table)
+    shuffled = train({**EVERYTHING, "deploy": "none"}, tmp_path / "run", own_corpus)
+    assert shuffled.metrics["systems"]["lda"]["accuracy"] < trained.metrics["systems"]["lda"]["accuracy"]
+    for system in (*MEMBERS, *RULES):
+        np.testing.assert_array_equal(*(stored_posteriors(run.out, system, "1") for run in (shuffled, trained)), system)
+
+
+@pytest.mark.parametrize("name", MEMBERS)
+def test_a_folds_saved_member_reproduces_its_rows_from_unaugmented_audio(trained, corpus, name):
+    table = [row for row in rows(trained.out / "predictions.csv") if row["system"] == name]
+    features = [tfasc.extract(*soundfile.read(corpus / row["file"]), **MEMBERS[name]["features"]) for row in table]
+    member = members.load(trained.out / index(trained.out)["systems"][name]["1"])
+    posteriors = member.score(tf.constant(np.stack(features)))["posteriors"].numpy()
+    assert [index(trained.out)["classes"][best] for best in posteriors.argmax(axis=1)] == [
+        r["predicted"] for r in table
+    ]
+    np.testing.assert_allclose(posteriors.max(axis=1), [float(row["confidence"]) for row in table], atol=1e-4)
+
+
+def test_the_resolved_config_finds_its_moved_run_finished(trained, tmp_path):
+    run = shutil.copytree(trained.out, tmp_path / "moved")
+    before = stamps(run, "**/*.*[!k]")
+    done = support.command("train", "--config", run / "config.yaml", "--out", run)
+    assert done.stdout == f"{trained}\n"
+    assert stamps(run, "**/*.*[!k]") == before
+
+
+def test_editing_the_fusions_trains_nothing_and_keeps_the_earlier_results(trained, train, tmp_path):
+    run = shutil.copytree(trained.out, tmp_path / "run")
+    before = stamps(run, "fits/*/*")
+    fusions = {"pair": {"rule": "calibrated", "of": ["gru", "svm"]}}
+    result = train({**EVERYTHING, "fusions": fusions, "deploy": "none"}, run)
+    assert "pair" in result.metrics["systems"]
+    assert stamps(run, "fits/*/*") == before
+    assert rows(next(run.glob("earlier/*/predictions.csv"))) == rows(trained.out / "predictions.csv")
+
+
+def test_a_change_redoes_only_what_depends_on_it(train, own_corpus, tmp_path):
+    store, run = tmp_path / "store", tmp_path / "run"
+    # Long segments make several shards of this small corpus.
+    config = {"members": {"a": LDA, "b": MEMBERS["svm"]}, "feature_store": str(store), "deploy": "none"}
+    config["segment_seconds"] = 10
+    train(config, run, own_corpus)
+    shards, fits = stamps(store, "*/*.tfrecord"), stamps(run, "fits/*/fit.json")
+    assert len(shards) > 2
+
+    train(config, run, own_corpus, overrides={"members.a.model.shrinkage": 0.5})
+    assert stamps(store, "*/*.tfrecord") == shards
+    assert len(stamps(run, "fits/*/fit.json").items() - fits.items()) == 1
+
+    soundfile.write(own_corpus / "low-slow/place0-0.wav", noise(8000), 8000)
+    train(config, run, own_corpus)
+    assert len(stamps(store, "*/*.tfrecord").items() - shards.items()) == 2  # One shard, for each feature.
+
+
+def test_stock_tensorflow_reads_the_records_as_their_readme_says(trained, common, corpus, monkeypatch):
+    (code,) = re.findall(r"```python\n(.*?)```", (support.ROOT / "tfrecords/README.md").read_text(), re.S)
+    monkeypatch.chdir(common)
+    names = {}
+    exec(code.replace('"tfrecords/logmel-frames-', '"store/logmel-frames-'), names)
+    file, features = next(iter(names["dataset"].filter(lambda _, x: tf.reduce_all(tf.shape(x) == [61, 16]))))
+    expected = tfasc.extract(*soundfile.read(corpus / file.numpy().decode()), **support.MEL)
+    np.testing.assert_allclose(features, expected, atol=1e-5)
+
+
+def test_a_tiny_lopsided_corpus_of_mixed_lengths_and_silence_trains_with_the_defaults(train, tmp_path):
+    for label, count, gain in (("few", 5, 10), ("many", 15, 1)):
+        (tmp_path / "data" / label).mkdir(parents=True)
+        for n in range(count):
+            samples = gain * noise([1600, 8000, 150_000][n % 3], count + n) * ((label, n) != ("many", 0))
+            soundfile.write(tmp_path / "data" / label / f"{n}.wav", samples, [8000, 8000, 11_025][n % 3])
+    result = tfasc.run(data=tmp_path / "data", out=tmp_path / "run", overrides={"feature_store": tmp_path / "store"})
+    assert result.accuracy >= 0.9
+    assert re.search(r"balanced accuracy, where the largest class is 75.0%.*\n.*by file", str(result))
+    assert np.isfinite(support.vector(tfasc.load(result.out).predict(np.zeros(10), 8000))).all()
+
+
+def test_a_class_that_a_fold_lacks_is_never_predicted_there(train, own_corpus, tmp_path):
+    table = [{**r, "split": "test"} if r["label"] == "low-slow" else r for r in rows(own_corpus / "manifest.csv")]
+    write_rows(own_corpus / "manifest.csv", table)
+    linear = {name: MEMBERS[name] for name in ("svm", "lda", "kernel")}
+    result = train({"members": linear, "fusions": {"f": {}}, "deploy": "none"}, tmp_path / "run", own_corpus)
+    assert "low-slow" not in {row["predicted"] for row in rows(result.out / "predictions.csv")}
+    assert "tests low-slow without training on it" in result.metrics["corpus"]["notes"][0]
+
+
+def test_a_config_that_needs_opensmile_fails_at_once_without_it(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "opensmile", None)
+    with pytest.raises(tfasc.UserError, match=r"pip install '\.\[compare\]'"):
+        tfasc.run("wavelets-svm", tmp_path / "never read", tmp_path / "run")

@@ -1,0 +1,153 @@
+import numpy as np
+import pytest
+import pywt
+import scipy.signal
+import scipy.special
+import soundfile
+
+import tfasc
+from tests.support import command, noise
+
+RATE = 44_100
+
+
+def tone(hz, samples=RATE // 4):
+    return (0.5 * np.sin(2 * np.pi * hz * np.arange(samples) / RATE)).astype(np.float32)
+
+
+@pytest.fixture(params=["real", "noise", "tones", "silence"])
+def signal(request):
+    if request.param == "real":
+        path = request.getfixturevalue("real_data") / "native/b043_150_160.wav"
+        return soundfile.read(path, RATE // 4, dtype="float32")[0][:, 0]
+    return {"noise": noise(RATE // 4), "tones": tone(440) + tone(9000), "silence": 0 * tone(1)}[request.param]
+
+
+def power_spectrogram(samples):
+    frames = np.lib.stride_tricks.sliding_window_view(samples.astype(float), 1024)[::220]
+    return np.abs(np.fft.rfft(frames * scipy.signal.get_window("hann", 1024))) ** 2
+
+
+def test_logmel_matches_plain_numpy(signal):
+    mel = 1127 * np.log1p(np.fft.rfftfreq(1024, 1 / RATE) / 700)
+    edges = np.linspace(0, mel[-1], 66)
+    filters = np.array([np.interp(mel, edges[band : band + 3], [0, 1, 0]) for band in range(64)])
+    expected = np.log(power_spectrogram(signal) @ filters.T + 1e-10)
+    audible = expected > expected.max() - 14
+    np.testing.assert_allclose(tfasc.extract(signal, RATE, "logmel")[audible], expected[audible], atol=2e-3)
+
+
+@pytest.mark.filterwarnings("ignore:unable to load", "ignore:file system plugins")
+def test_the_mel_scale_is_that_of_tensorflow_io():
+    tfio = pytest.importorskip("tensorflow_io")
+    samples = noise(RATE)
+    expected = tfio.audio.melscale(power_spectrogram(samples).astype("f"), RATE, mels=40, fmin=50, fmax=8000)
+    found = tfasc.extract(samples, RATE, "logmel", bands=40, low_hz=50, high_hz=8000)
+    np.testing.assert_allclose(found, np.log(expected), atol=1e-3)
+
+
+def plain_frames(samples, wavelet, depth, with_bands):
+    """One frame at a time, straight from the definitions."""
+    found = []
+    for start in range(0, len(samples) - 1763, 882):
+        frame = samples[start : start + 1764].astype(float)
+        tree = pywt.WaveletPacket(frame, wavelet, "symmetric", maxlevel=depth)
+        nodes = [frame] + [node.data for level in range(1, depth + 1) for node in tree.get_level(level, "natural")]
+        row = [0.5 * np.log(np.mean(node**2) + 1e-16) for node in nodes]
+        bands = pywt.wavedec(frame, wavelet, "symmetric", depth) if with_bands else []
+        for band in bands:
+            e = 100 * band**2 / (sum(np.sum(b**2) for b in bands) + 1e-16)
+            row += [e.mean(), e.var(ddof=1), np.abs(np.diff(e)).sum(), scipy.special.entr(e).sum()]
+        found.append(row)
+    return np.array(found)
+
+
+@pytest.mark.parametrize(
+    ("kind", "wavelet", "depth", "dims"), [("wpte", "rbio3.3", 7, 255), ("wef", "db7", 7, 287), ("wef", "haar", 3, 31)]
+)
+def test_wavelet_frames_match_pywavelets(signal, kind, wavelet, depth, dims):
+    expected = plain_frames(signal, wavelet, depth, kind == "wef")
+    found = tfasc.extract(signal, RATE, kind, **({"wavelet": wavelet, "depth": depth} if depth != 7 else {}))
+    assert found.shape == expected.shape == (11, dims)
+    assert np.isfinite(found).all()
+    # A node 80 dB below the root is at float32's noise floor.
+    above_floor = (expected > expected[:, :1] - 9) | (np.arange(dims) >= 2 ** (depth + 1) - 1)
+    np.testing.assert_allclose(found[above_floor], expected[above_floor], atol=1e-3, rtol=1e-3)
+
+
+def test_episodes_and_summaries_are_the_papers_functionals_of_the_frames():
+    samples = noise(10 * RATE) * np.linspace(0.1, 1, 10 * RATE, dtype="f")
+
+    def functionals(frames):
+        bias = np.polyfit(range(len(frames)), frames, 1)[1]
+        return np.concatenate([frames.max(axis=0), frames.mean(axis=0), frames.min(axis=0), bias])
+
+    frames, episodes, summary = (
+        tfasc.extract(samples, RATE, "wpte", view=v) for v in ("frames", "episodes", "summary")
+    )
+    assert (frames.shape, episodes.shape, summary.shape) == ((499, 255), (19, 1020), (1, 1020))
+    np.testing.assert_allclose(summary[0], functionals(frames), atol=1e-4)
+    np.testing.assert_allclose(episodes, [functionals(frames[25 * n : 25 * n + 49]) for n in range(19)], atol=1e-4)
+
+
+def described(samples, functional):
+    settings = {"view": "summary", "bands": 32, "functionals": [functional]}
+    return dict(zip(tfasc.feature_names(**settings), tfasc.extract(samples, RATE, **settings)[0], strict=True))
+
+
+def test_modulation_and_coherence_find_a_common_tremolo():
+    steady = noise(2 * RATE)
+    pulsing = steady * (1 + 0.8 * np.sin(2 * np.pi * 7 * np.arange(2 * RATE) / RATE))
+    # 7 Hz over 2 s is bin 14 of 199, which is in the band of rate from bin 14 to bin 27.
+    power = described(pulsing, "modulation")
+    assert np.argmax([power[f"modulation_mel20_rate{rate}"] for rate in range(8)]) == 4
+    assert described(pulsing, "coherence")["coherence_mel20_mel24_rate4"] > 0.9
+    assert abs(described(steady, "coherence")["coherence_mel20_mel24_rate4"]) < 0.5
+
+
+def test_sweeps_tell_rising_from_falling():
+    rising = np.tile(scipy.signal.chirp(np.arange(RATE // 4) / RATE, 300, 0.25, 15_000, "logarithmic"), 8)
+    for samples, sign in ((rising, 1), (rising[::-1], -1)):
+        values = described(samples + noise(len(samples)), "sweeps")
+        up, down = (np.mean([v for name, v in values.items() if way in name]) for way in ("rising", "falling"))
+        assert sign * (up - down) > 0.3
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"kind": "wef", "view": "episodes"},
+        {"kind": "logmel", "view": "summary", "bands": 3, "range_db": 60, "functionals": ["sweeps", "coherence"]},
+        {"kind": "logmel", "view": "episodes", "functionals": ["deviation", "change", "contrast", "modulation"]},
+        {"kind": "compare", "view": "summary"},
+        {"kind": "compare", "view": "episodes"},
+    ],
+)
+def test_a_scrap_of_silence_gives_one_finite_step_with_a_name_for_each_dimension(settings):
+    values, names = tfasc.extract(np.zeros(10), RATE, **settings), tfasc.feature_names(**settings)
+    assert values.shape == (1, len(set(names)))
+    assert np.isfinite(values).all()
+
+
+def test_compare_is_opensmiles_own_and_avoids_its_traps():
+    opensmile = pytest.importorskip("opensmile")
+    smile, loud = opensmile.Smile(opensmile.FeatureSet.ComParE_2016), 12 * noise(3 * RATE)
+    clipped = np.clip(loud, -1, 32767 / 32768)
+    stereo = np.stack([0 * loud, 2 * loud], axis=1)
+    np.testing.assert_array_equal(tfasc.extract(stereo, RATE, "compare")[0], smile(clipped, RATE).ravel())
+    np.testing.assert_array_equal(
+        tfasc.extract((clipped * 32768).astype(np.int16), RATE, "compare")[0], smile(clipped, RATE).ravel()
+    )
+    ramp = noise(3 * RATE) * np.linspace(0.1, 3, 3 * RATE, dtype="f")
+    column = smile.feature_names.index("pcm_RMSenergy_sma_quartile2")
+    one_by_one = [smile(ramp[n * RATE // 2 :][:RATE], RATE).ravel()[column] for n in range(5)]
+    np.testing.assert_allclose(tfasc.extract(ramp, RATE, "compare", view="episodes")[:, column], one_by_one, rtol=0.03)
+
+
+def test_the_command_covers_the_whole_file_at_44100_hz(tmp_path):
+    soundfile.write(tmp_path / "a.flac", noise(32_000), 16_000)
+    done = command(
+        "features", "a.flac", "--kind", "wef", "--view", "episodes", "--out", "x.npy", "--names", cwd=tmp_path
+    )
+    assert np.load(tmp_path / "x.npy").shape == (3, 1148) == (3, len(done.stdout.splitlines()))
+    assert done.stderr.splitlines() == ["Wrote 3 steps of 1,148 values to x.npy."]

@@ -1,0 +1,96 @@
+import os
+import pickle
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+
+from tests import stores
+from tfasc import UserError
+from tfasc.config.models import Kernel, Lda, Svm
+from tfasc.models import discriminant, linear, svm
+
+
+def problem(folder, classes=4, count=120, **options):
+    rng = np.random.default_rng(0)
+    labels = np.arange(count) % classes
+    x = (rng.standard_normal((count, 6)) + rng.standard_normal((classes, 6))[labels]) * [1, 2, 3, 4, 5, 100] + 50
+    data = stores.training(folder, x[:, None], labels, per_shard=40, **options)
+    return data, x, StandardScaler().fit_transform(x), labels
+
+
+def scores(solution, z):
+    return (
+        np.asarray(linear.expand(z.astype("f"), solution.arrays)) @ solution.arrays["weights"] + solution.arrays["bias"]
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_svm_is_libsvms_and_its_calibration_never_sees_the_rows_it_scores(tmp_path, classes):
+    data, _, z, labels = problem(tmp_path, classes)
+    solution = svm.fit_svm(Svm(kind="svm", C=0.1), data)
+
+    def oracle(train, test):
+        fitted = SVC(C=0.1, kernel="linear", decision_function_shape="ovo").fit(z[train], labels[train])
+        return fitted.decision_function(z[test]).reshape(test.sum(), -1) * (-1 if classes == 2 else 1)
+
+    np.testing.assert_allclose(scores(solution, z), oracle(labels >= 0, labels >= 0), atol=1e-2)
+    np.testing.assert_allclose(solution.held_out[data.parts == 1], oracle(data.parts != 1, data.parts == 1), atol=1e-2)
+
+
+def test_the_search_for_c_passes_over_a_useless_value(tmp_path):
+    data = problem(tmp_path)[0]
+    assert svm.fit_svm(Svm(kind="svm", C=[1e-5, 1]), data).arrays["C"] == 1
+
+
+@pytest.mark.parametrize("memory", [1000, 50_000])
+def test_without_room_for_the_gram_matrix_the_primal_svm_is_liblinears(tmp_path, memory):
+    data, _, z, labels = problem(tmp_path, memory=memory)
+    expected = LinearSVC(C=0.1, dual=False, tol=1e-8).fit(z, labels).decision_function(z)
+    np.testing.assert_allclose(scores(svm.fit_svm(Svm(kind="svm", C=0.1), data), z), expected, atol=1e-2)
+
+
+@pytest.mark.parametrize("memory", [1000, 1e9])
+def test_lda_is_scikit_learns(tmp_path, memory):
+    data, _, z, labels = problem(tmp_path, memory=memory)
+    expected = LinearDiscriminantAnalysis("lsqr", shrinkage=0.2).fit(z, labels).decision_function(z) + np.log(4)
+    np.testing.assert_allclose(
+        scores(discriminant.fit_lda(Lda(kind="lda", shrinkage=0.2), data), z), expected, atol=1e-3
+    )
+
+
+def test_the_kernel_member_is_kernel_ridge_regression(tmp_path):
+    data, _, z, labels = problem(tmp_path)
+    solution = discriminant.fit_kernel(Kernel(kind="kernel", ridge=0.5, gamma=3), data)
+
+    def oracle(train):
+        return KernelRidge(0.5, kernel="rbf", gamma=3 / 6).fit(z[train], np.eye(4)[labels[train]] - 0.25).predict(z)
+
+    held = data.parts == 0
+    np.testing.assert_allclose(scores(solution, z), oracle(labels >= 0), atol=1e-2)
+    np.testing.assert_allclose(solution.held_out[held], oracle(~held)[held], atol=1e-2)
+
+
+def test_confidence_is_calibrated_on_new_data(tmp_path):
+    _, x, _, labels = problem(tmp_path, count=3000)
+    data = stores.training(tmp_path, x[:600, None], labels[:600], per_shard=200)
+    arrays, _ = linear.finish(svm.fit_svm(Svm(kind="svm", C=1), data), data)
+    posteriors = linear.posteriors(tf.constant(x[600:, None], tf.float32), arrays).numpy()
+    accuracy = np.mean(posteriors.argmax(axis=1) == labels[600:])
+    assert 0.6 < accuracy < 0.95
+    assert abs(posteriors.max(axis=1).mean() - accuracy) < 0.04
+
+
+def test_a_pickle_that_would_run_code_is_refused(tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    (tmp_path / "model.pickle").write_bytes(pickle.dumps({"weights": Payload()}))
+    with pytest.raises(UserError, match="not a pickle of plain arrays"):
+        linear.load(tmp_path / "model.pickle")
+    assert not (tmp_path / "ran").exists()
