@@ -1,30 +1,53 @@
-# The most accurate in minutes, on any corpus: five views of a log-mel spectrogram that err differently, fused.
+# The most accurate in minutes, on any corpus: eight views of a log-mel spectrogram that err differently, fused.
 members:
   # Fine in frequency: the shape of the spectrum, and how it moves.
   spectrum:
-    features:
-      <<:
-        - &fine {kind: logmel, frame_seconds: 0.09, hop_seconds: 0.025, bands: 128, range_db: 60}
-        - &episodes {view: episodes, episode_seconds: 2, episode_hop_seconds: 1}
+    features: &fine
+      kind: logmel
+      frame_seconds: 0.09
+      hop_seconds: 0.025
+      bands: 128
+      range_db: 60
+      view: episodes
+      episode_seconds: 2
+      episode_hop_seconds: 1
       functionals: [mean, deviation, change, contrast]
     model: kernel
   sweeps:
-    features: {<<: [*fine, *episodes], functionals: [mean, deviation, sweeps]}
+    features: {<<: *fine, functionals: &sweeps [mean, deviation, sweeps]}
     model: kernel
-  # In between, over a whole segment: the texture of events.
+  # Over a whole segment: the texture of events.
   texture:
-    features:
-      {kind: logmel, frame_seconds: 0.023, hop_seconds: 0.01, bands: 64, range_db: 60, view: summary, functionals: [mean, deviation, sweeps]}
+    features: {<<: *fine, frame_seconds: 0.023, hop_seconds: 0.01, bands: 64, view: summary, functionals: *sweeps}
     model: lda
   # Fine in time: roughness, and which bands move together.
   flutter:
-    features:
-      {kind: logmel, frame_seconds: 0.0055, hop_seconds: 0.003, bands: 16, range_db: 60, <<: *episodes, functionals: [mean, deviation, modulation, coherence]}
+    features: &fast
+      <<: *fine
+      frame_seconds: 0.0055
+      hop_seconds: 0.003
+      bands: 16
+      functionals: [mean, deviation, modulation, coherence]
     model: kernel
   crackle:
-    features:
-      {kind: logmel, frame_seconds: 0.0028, hop_seconds: 0.0015, bands: 8, range_db: 60, <<: *episodes, functionals: [mean, deviation, modulation, coherence]}
+    features: {<<: *fast, frame_seconds: 0.0028, hop_seconds: 0.0015, bands: 8}
+    model: kernel
+  # Long frames at the low end: engines, ventilation and mains hum.
+  rumble:
+    features: &slow
+      <<: *fine
+      frame_seconds: 0.36
+      hop_seconds: 0.1
+      bands: 64
+      high_hz: 300
+      functionals: [mean, deviation, change]
+    model: kernel
+  sub-bass:
+    features: {<<: *slow, bands: 24, high_hz: 80}
+    model: kernel
+  hum:
+    features: {<<: *slow, bands: 256, high_hz: 1500, functionals: [mean, contrast]}
     model: kernel
 fusions:
-  fused: {rule: calibrated}
+  fused: {rule: learned}
 deploy: fused

@@ -7,7 +7,7 @@ members:
     model: {kind: lstm, epochs: 100}
     tune:
       algorithm: hyperband
-      trials: 40
+      trials: 70
       splits: 1
       space:
         model.units: [64, 128, 256]

@@ -32,7 +32,7 @@ MEMBERS = {
     "lda": LDA,
     "kernel": {
         "features": {**MEL, **EPISODES, "range_db": 60, "functionals": ["mean", "coherence", "sweeps"]},
-        "model": {"kind": "kernel", "whiten": 5},
+        "model": {"kind": "kernel"},
     },
 }
 RULES = ("margin", "mean", "log-mean", "vote", "learned", "calibrated")

@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import shutil
 import tracemalloc
@@ -8,8 +9,10 @@ import pytest
 import soundfile
 
 import tfasc
-from tests.support import RATE, ROOT, command, noise, vector
+from tests.support import RATE, ROOT, command, index, noise, vector
+from tfasc.config import loading
 from tfasc.corpora import demo
+from tfasc.models import members
 
 FIXTURE = ROOT / "tests/fixtures/run-format-1"
 
@@ -99,13 +102,10 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     tone = 0.1 * np.sin(0.4 * np.arange(RATE))
     for opened in (run, tfasc.export(run, tmp_path / "export")):
         assert tfasc.load(opened).predict(tone, RATE).probabilities == pytest.approx(expected, abs=1e-4)
-    from tfasc.config import loading
-    from tfasc.models import members
-
     assert loading.load(run / "config.yaml").systems == ["gru", "svm", "both"]
-    for details in run.glob("fits/*/fit.json"):
-        features = np.zeros((1, *json.loads(details.read_text())["shape"]), np.float32)
-        assert np.sum(members.load(details.parent).score(features)["posteriors"]) == pytest.approx(1)
+    for name, fold in itertools.product(("gru", "svm"), ("1", "all")):
+        member = members.load(run / index(run)["systems"][name][fold])
+        assert np.sum(member.score(np.zeros((1, 1, 4), np.float32))["posteriors"]) == pytest.approx(1)
 
 
 def test_versions_count_up_and_other_classes_need_force(trained, tmp_path):

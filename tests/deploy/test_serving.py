@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 import socket
 import subprocess
@@ -38,6 +39,7 @@ def exports(trained, train, tmp_path_factory):
     for rule in RULES[::-1]:
         train({**EVERYTHING, "deploy": rule}, run)
         tfasc.export(run, folder / rule)
+        (folder / rule / "run.index").write_text(json.dumps(index(run)))
     train({"members": COMPARE, "fusions": {"all": {"rule": "mean"}}}, folder / "compare-run")
     tfasc.export(folder / "compare-run", folder / "compare")
     return folder
@@ -105,7 +107,8 @@ def test_the_export_fuses_its_saved_members_by_segment_and_then_averages(exports
     )
     samples = recordings(corpus, 20_500)[0]
     segments = [segment for _, segment in audio.segments([samples], RATE)]
-    systems, posteriors = index(run)["systems"], []
+    stored = index(run) if rule == "compare" else json.loads((exports / rule / "run.index").read_text())
+    systems, posteriors = stored["systems"], []
     for name, member in settings.items():
         features = np.stack([tfasc.extract(segment, RATE, **member["features"]) for segment in segments])
         posteriors.append(members.load(run / systems[name]["all"]).score(tf.constant(features))["posteriors"])

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import os
 import resource
@@ -89,7 +90,10 @@ def test_after_kills_a_full_disk_and_a_dead_worker_the_predictions_are_an_unbrok
 
 
 def test_a_second_process_is_refused_and_ctrl_c_stops_every_worker(arguments, start, tmp_path):
-    driver = start(COMMAND, *arguments, "--set", "epochs=100000", stderr=subprocess.PIPE, text=True)
+    in_foreground = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    driver = start(
+        COMMAND, *arguments, "--set=epochs=100000", stderr=subprocess.PIPE, text=True, preexec_fn=in_foreground
+    )
     wait_for(lambda: list(tmp_path.glob("run/work/*/share")))
     second = command(*arguments)
     assert second.returncode == 2
@@ -132,12 +136,13 @@ def test_training_resumes_from_its_checkpoint_to_the_same_weights(tmp_path, monk
         if len(history) == 2:
             shutil.copy(checkpoint, tmp_path / "second.npz")
 
-    whole = fitting.train(member, data, checkpoint, keep_second)
+    whole = fitting.train(member, data, checkpoint, keep_second).get_weights()
+    fitting.train(member.changed({"model.units": 2}), data, tmp_path / "other.npz", print)  # As if in a new process.
     resumed = fitting.train(member, data, tmp_path / "second.npz", lambda history: seen.append(len(history)))
     assert seen == [2, 3, 4]
     assert {layer.compute_dtype for layer in resumed.layers[1:]} == {"float32"}
-    for a, b in zip(whole.get_weights(), resumed.get_weights(), strict=True):
-        np.testing.assert_array_equal(a, b)
+    np.testing.assert_equal(resumed.get_weights(), whole)
+    np.testing.assert_equal(fitting.train(member, data, tmp_path / "anew.npz", print).get_weights(), whole)
 
 
 def test_a_failed_training_leaves_the_earlier_model_usable(trained, train, tmp_path):

@@ -29,16 +29,17 @@ def searched(folder, epochs=27, **settings):
 
 @pytest.mark.parametrize("algorithm", ["random", "bayesian", "hyperband"])
 def test_a_search_keeps_its_budget_and_repeats_itself(tmp_path, algorithm):
-    settings = {"algorithm": algorithm, "trials": 13, "space": {"x": {"min": 0.0, "max": 1.0}, "c": [0, 0.1, [3]]}}
+    settings = {"algorithm": algorithm, "trials": 6, "space": {"x": {"min": 0.0, "max": 1.0}, "c": [0, 0.1, [3]]}}
     trials = searched(tmp_path / "a", **settings)
-    assert len(trials) == 13
+    assert len(trials) == 6
     assert trials == searched(tmp_path / "b", **settings)
 
 
 def test_hyperband_trains_its_best_trials_for_longer_and_the_last_in_full(tmp_path):
-    trials = searched(tmp_path, 100, algorithm="hyperband", trials=13, space={"x": {"min": 0.0, "max": 1.0}})
-    assert [epochs for _, epochs in trials] == [11] * 9 + [33] * 3 + [100]
-    assert trials[-1][0] == min((values for values, _ in trials), key=lambda values: abs(values["x"] - 0.3))
+    trials = searched(tmp_path, 100, algorithm="hyperband", trials=23, space={"x": {"min": 0.0, "max": 1.0}})
+    assert sorted(epochs for _, epochs in trials) == [11] * 9 + [33] * 8 + [100] * 6
+    best = min((values for values, _ in trials), key=lambda values: abs(values["x"] - 0.3))
+    assert (best, 100) in trials
 
 
 @pytest.mark.parametrize("algorithm", ["grid", "hyperband"])

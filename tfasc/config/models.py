@@ -1,6 +1,6 @@
 """Settings of the models."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -22,8 +22,6 @@ class Network(Model):
     clip_hop: Count | None = None  # Half a clip.
     mixed_precision: bool = False
 
-    compiled: ClassVar[bool] = False  # Whether XLA trains it faster on a CPU.
-
 
 class Recurrent(Network):
     units: Annotated[Widths, Field(min_length=1)]
@@ -31,8 +29,6 @@ class Recurrent(Network):
     dropout: Share = 0.0
     l2: Annotated[float, Field(ge=0)] = 0.0
     pooling: Annotated[Literal["last", "mean"], Word] = "last"
-
-    compiled = True
 
 
 class Lstm(Recurrent):
@@ -80,7 +76,6 @@ class Kernel(Model):
     ridge: Positive = 0.1
     gamma: Positive = 0.5
     centres: Width = 2000
-    whiten: Positive | None = None  # Directions with more variance than this count less in the distance.
 
 
 MODELS: dict[str, Any] = {"lstm": Lstm, "gru": Gru, "cnn": Cnn, "svm": Svm, "lda": Lda, "kernel": Kernel}

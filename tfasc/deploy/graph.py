@@ -141,7 +141,7 @@ def build(plan: Blueprint) -> None:
     if plan.folder.exists():
         return
     system, root = _System(plan), tf.Module()
-    root.networks = [member.network for member in system.members if member.network]
+    root.members = [member.owner for member in system.members]
     signatures = {
         name: tf.function(function, autograph=False).get_concrete_function(*specs)
         for name, (function, specs) in system.endpoints().items()

@@ -33,7 +33,9 @@ def publish(trainer: Trainer, folders: Folders, tuning: dict) -> dict:
         name: {side.name: folders[name, side].relative_to(run).as_posix() for side in sides(trainer, name)}
         for name in config.systems
     }
-    key = fingerprint(stored, config.plain(), corpus.recordings, corpus.notes, library_versions()["tfasc"])
+    key = fingerprint(
+        stored, config.plain(), config.systems, corpus.recordings, corpus.notes, library_versions()["tfasc"]
+    )
     whole = all((run / name).exists() for name in runs.RESULTS) and (plan is None or plan.folder.exists())
     index = runs.read_index(run)
     if whole and index.get("key") == key and not index.get("publishing"):

@@ -30,6 +30,23 @@ def _space(tune: Tune) -> keras_tuner.HyperParameters:
     return space
 
 
+def _distinct(tune: Tune) -> float:
+    """The size of the space, counting the values in ranges of whole numbers."""
+    return math.prod(
+        len(d) if isinstance(d, list) else d.max - d.min + 1 if isinstance(d.min + d.max, int) else math.inf
+        for d in tune.space.values()
+    )
+
+
+def _hyperband_trials(halvings: int) -> int:
+    """In one pass over all its brackets: 6, 23, 70 and so on."""
+    return sum(
+        math.ceil((halvings + 1) / (bracket + 1) * FACTOR**left)
+        for bracket in range(halvings + 1)
+        for left in range(bracket + 1)
+    )
+
+
 class Oracle:
     """Given the same scores it proposes the same trials, so a search resumes by replaying its finished fits."""
 
@@ -38,33 +55,22 @@ class Oracle:
         # To KerasTuner, a seed of 0 means none.
         shared = {"objective": keras_tuner.Objective("cost", "min"), "hyperparameters": _space(tune), "seed": seed + 1}
         oracles = keras_tuner.oracles
-        longest, size = self._bracket(epochs), min(tune.size, self._whole_numbers())
-        if tune.algorithm == "hyperband" and size > longest[1] and longest[0]:
-            self.oracle = oracles.HyperbandOracle(max_epochs=FACTOR ** longest[0], factor=FACTOR, **shared)
-            self.epoch_scale = epochs / FACTOR ** longest[0]
-        elif tune.algorithm == "grid" or (tune.size <= tune.trials and tune.algorithm != "random"):
-            # Hyperband would stop after its shortest trials on a space this small.
+        halvings = max(n for n in range(8) if n == 0 or (FACTOR**n <= epochs and _hyperband_trials(n) <= tune.trials))
+        self.epoch_scale = epochs / FACTOR**halvings
+        if tune.algorithm == "grid" or (tune.size <= tune.trials and tune.algorithm != "random"):
+            # The budget covers the whole space. Hyperband would run out of it after its shortest trials.
             self.oracle = oracles.GridSearchOracle(**shared)
+        elif tune.algorithm == "hyperband" and halvings and _distinct(tune) > tune.trials:
+            passes = tune.trials // _hyperband_trials(halvings)
+            self.oracle = oracles.HyperbandOracle(
+                max_epochs=FACTOR**halvings, factor=FACTOR, hyperband_iterations=passes, **shared
+            )
         elif tune.algorithm == "bayesian":
             self.oracle = oracles.BayesianOptimizationOracle(max_trials=tune.trials, num_initial_points=WAVE, **shared)
         else:
             self.oracle = oracles.RandomSearchOracle(max_trials=tune.trials, **shared)
         self.oracle._set_project_dir(str(scratch), "oracle")
         self.oracle.verbose = 0
-
-    def _whole_numbers(self) -> float:
-        """The size of the space, counting the values in ranges of whole numbers."""
-        return math.prod(
-            len(d) if isinstance(d, list) else d.max - d.min + 1 if isinstance(d.min + d.max, int) else math.inf
-            for d in self.tune.space.values()
-        )
-
-    def _bracket(self, epochs: int) -> tuple[int, int]:
-        """The most halvings whose bracket the budget and the epochs allow, and the trials in its first round."""
-        rounds = 0
-        while FACTOR ** (rounds + 1) <= epochs and (FACTOR ** (rounds + 2) - 1) // (FACTOR - 1) <= self.tune.trials:
-            rounds += 1
-        return rounds, FACTOR**rounds
 
     def ask(self) -> list[Proposal]:
         """The next wave. It is empty when the search is over."""

@@ -59,9 +59,7 @@ def _linear(job: Job, data: Training, folder: Path, details: dict[str, Any], sto
     linear.save(arrays, folder / members.ARRAYS)
     # Calibration has already made the inner fits that a fitted fusion needs.
     stored.update(inner_values=held_out, inner_positions=data.positions[data.parts[data.positions] >= 0])
-    details["parameters"] = sum(
-        arrays[name].size for name in ("weights", "bias", "centres", "projection") if name in arrays
-    )
+    details["parameters"] = sum(arrays[name].size for name in ("weights", "bias", "centres") if name in arrays)
     if "C" in arrays:
         details["C"] = float(f"{arrays['C']:.6g}")
     return members.load(folder).score

@@ -1,5 +1,6 @@
 """Log-mel frames."""
 
+import numpy as np
 import tensorflow as tf
 
 from tfasc.config.features import Logmel
@@ -14,7 +15,6 @@ def frames(waveform: tf.Tensor, rate: int, settings: Logmel, xla: bool) -> tf.Te
     """ln(mel(|STFT|²) + floor), with a periodic Hann window and tf.signal's filters: [samples] -> [frames, bands].
 
     With `range_db`, the floor rises to that far below the waveform's mean, so that digital silence is no outlier.
-    The time goes to the FFT, which XLA does not speed up.
     """
     length, hop = settings.framing(rate)
     size = 1 << (length - 1).bit_length()
@@ -23,15 +23,19 @@ def frames(waveform: tf.Tensor, rate: int, settings: Logmel, xla: bool) -> tf.Te
         raise UserError(f"low_hz is {settings.low_hz:g}, but audio at {rate:,} Hz ends at {rate / 2:g}. Lower it.")
     with tf.init_scope():
         window = tf.signal.hann_window(length).numpy()
-        filters = tf.signal.linear_to_mel_weight_matrix(settings.bands, size // 2 + 1, rate, settings.low_hz, high_hz)
-        # One row each for the real and the imaginary part, so that the product also adds their squares.
-        filters = tf.repeat(filters, 2, axis=0).numpy()
+        filters = tf.signal.linear_to_mel_weight_matrix(
+            settings.bands, size // 2 + 1, rate, settings.low_hz, high_hz
+        ).numpy()
+    # Most bands are narrow and low, so two products over only the bins that they use do half the work of one.
+    groups = [group for group in np.split(filters, [3 * settings.bands // 4], axis=1) if group.size]
+    spans = [slice(bins[0], bins[-1] + 1) for bins in (group.nonzero()[0].tolist() or [0] for group in groups)]
 
     def describe(block: tf.Tensor) -> tf.Tensor:
-        parts = tf.bitcast(tf.signal.rfft(block * window, [size]), tf.float32)  # [block, bins, 2]
-        return tf.square(tf.reshape(parts, [block.shape[0], size + 2])) @ filters
+        spectrum = tf.signal.rfft(block * window, [size])[:, : max(span.stop for span in spans)]
+        power = tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum))
+        return tf.concat([power[:, span] @ group[span] for span, group in zip(spans, groups)], axis=1)
 
-    power = blockwise(describe, waveform, length, hop, max(BLOCK_SAMPLES // size, 1), xla=False)
+    power = blockwise(describe, waveform, length, hop, max(BLOCK_SAMPLES // size, 1), xla)
     relative = tf.reduce_mean(power) * 10 ** (-settings.range_db / 10) if settings.range_db else 0.0
     return tf.math.log(power + (relative + FLOOR))
 

@@ -67,20 +67,10 @@ def _centres(data: Training, count: int) -> np.ndarray:
     return np.concatenate(found)
 
 
-def _whitening(x: np.ndarray, floor: float) -> np.ndarray:
-    """Damps the few directions, such as loudness, along which hundreds of dimensions move together."""
-    variances, directions = np.linalg.eigh((x.T @ x).astype(np.float64) / len(x))
-    gains = 1 / (np.abs(variances) + floor)
-    return (directions * np.sqrt(gains / max(np.mean(gains * variances), 1e-9))).astype(np.float32)
-
-
 def fit_kernel(spec: Kernel, data: Training) -> Solution:
     """RBF kernel ridge regression on one-hot targets, in Nyström's form: only the centres carry weights."""
     centres = _centres(data, spec.centres)
     arrays = {"centres": centres, "gamma": np.array(spec.gamma)}
-    if spec.whiten:
-        projection = _whitening(centres, spec.whiten)
-        arrays |= {"centres": centres @ projection, "projection": projection}
     gram = np.asarray(expand(centres, arrays), np.float64)
     penalty = spec.ridge * (gram + JITTER * np.eye(len(gram)))
 

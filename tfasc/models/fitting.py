@@ -4,32 +4,47 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from tfasc import plugins
 from tfasc.config.member import Member
-from tfasc.config.models import Network
-from tfasc.data.pipeline import batches, clip_steps
+from tfasc.config.models import Network, Recurrent
+from tfasc.data.pipeline import Batches, batches, clip_steps
 from tfasc.data.training import Scale, Training
 from tfasc.errors import UserError
-from tfasc.files import atomic
+from tfasc.files import atomic, fingerprint
 from tfasc.models import networks
 from tfasc.runtime import accelerator
 
 CHECKPOINT_SECONDS = 5
 WARM_UP_SHARE = 0.1
+XLA_STEPS = 32  # On a CPU, XLA repays its compilation only in long recurrent loops.
 History = list[dict[str, float]]
 
 
+class _Compiled(NamedTuple):
+    model: keras.Model
+    step: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+    state: list[keras.Variable]  # With these and the epoch, training resumes exactly. Dropout's seeds are among them.
+    initial: list[np.ndarray]
+
+
+# Tracing and compiling take seconds, so the folds of a member that one worker trains share the last network built.
+_last: dict[str, _Compiled] = {}
+
+
 def _optimizer(spec: Network, steps: int) -> keras.Optimizer:
+    if spec.schedule == "constant":
+        return keras.optimizers.Adam(spec.learning_rate)
     warm = max(int(steps * WARM_UP_SHARE), 1)
-    cosine = keras.optimizers.schedules.CosineDecay(
-        0.0, max(steps - warm, 1), warmup_target=spec.learning_rate, warmup_steps=warm
+    schedules = keras.optimizers.schedules
+    return keras.optimizers.Adam(
+        schedules.CosineDecay(0.0, max(steps - warm, 1), warmup_target=spec.learning_rate, warmup_steps=warm)
     )
-    return keras.optimizers.Adam(cosine if spec.schedule == "cosine" else spec.learning_rate)
 
 
 def _step(model: keras.Model, optimizer: keras.Optimizer) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
@@ -46,29 +61,38 @@ def _step(model: keras.Model, optimizer: keras.Optimizer) -> Callable[[tf.Tensor
     return step
 
 
+def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed: Batches) -> _Compiled:
+    steps = feed.per_epoch * spec.epochs if spec.schedule == "cosine" else 0
+    graph = {**spec.plain(), "epochs": None, "plugin": plugins.digest("model", spec.kind)}
+    key = fingerprint(graph, seed, shape, steps, str(feed.dataset.element_spec))
+    if key not in _last:
+        _last.clear()
+        keras.backend.clear_session(free_memory=False)
+        keras.utils.set_random_seed(seed)
+        model, optimizer = networks.build(spec, *shape, spec.mixed_precision), _optimizer(spec, steps)
+        optimizer.build(model.trainable_weights)
+        xla = isinstance(spec, Recurrent) and feed.dataset.element_spec[0].shape[1] >= XLA_STEPS and not accelerator()
+        step = tf.function(_step(model, optimizer), jit_compile=xla, autograph=False)
+        state = [*model.variables, *optimizer.variables]
+        initial = [variable.numpy() for variable in state]
+        _last[key] = _Compiled(model, step.get_concrete_function(*feed.dataset.element_spec), state, initial)
+    return _last[key]
+
+
 def train(member: Member, data: Training, checkpoint: Path, on_epoch: Callable[[History], None]) -> keras.Model:
-    """Train to the last epoch, from the checkpoint if there is one. The result is in float32."""
-    spec, device = member.model, accelerator()
+    """Train to the last epoch, from the checkpoint if there is one. The next call may reuse the float32 result."""
+    spec = member.model
     assert isinstance(spec, Network)
     sequence = member.augment and member.augment.sequence
     steps = None if sequence and not sequence.concatenate else clip_steps(member, data.reader.steps).shape[1]
     shape = (steps, data.reader.dims, data.classes)
-    keras.backend.clear_session(free_memory=False)
-    keras.utils.set_random_seed(member.seed or 0)
-    model = networks.build(spec, *shape, spec.mixed_precision)
-
     saved = dict(np.load(checkpoint)) if checkpoint.exists() else {}
     history: History = json.loads(saved.pop("history").item()) if saved else []
-    feed = batches(data, member, range(len(history), spec.epochs), device)
-    optimizer = _optimizer(spec, feed.per_epoch * spec.epochs)
-    optimizer.build(model.trainable_weights)
-    # With these and the epoch, training resumes exactly. They include the state of dropout's generators.
-    state = [*model.variables, *optimizer.variables]
-    for variable, value in zip(state, saved.values()):
+    feed = batches(data, member, range(len(history), spec.epochs), accelerator())
+    model, step, state, initial = _compiled(spec, member.seed or 0, shape, feed)
+    for variable, value in zip(state, saved.values() or initial):
         variable.assign(value)
 
-    step = tf.function(_step(model, optimizer), jit_compile=spec.compiled and not device, autograph=False)
-    step = step.get_concrete_function(*feed.dataset.element_spec)
     iterator, saved_at = iter(feed.dataset), time.monotonic()
     on_epoch(history)
     while len(history) < spec.epochs:

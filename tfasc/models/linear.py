@@ -18,7 +18,7 @@ ROWS_AT_ONCE = 4096
 
 
 class Solution(NamedTuple):
-    arrays: Arrays  # `weights` and `bias`; a kernel's `centres`, `gamma` and `projection`; an SVM's `pairs`.
+    arrays: Arrays  # `weights` and `bias`; a kernel's `centres` and `gamma`; an SVM's `pairs`.
     held_out: np.ndarray  # [segments, outputs]: each one's scores from the inner fit that did not train on it.
 
 
@@ -50,8 +50,7 @@ def expand(x: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     if "centres" not in arrays:
         return x
     centres = arrays["centres"]
-    x = tf.matmul(x, arrays["projection"]) if "projection" in arrays else x
-    norms = tf.reduce_sum(tf.square(x), axis=1, keepdims=True) + np.square(centres).sum(axis=1)
+    norms = tf.reduce_sum(tf.square(x), axis=1, keepdims=True) + tf.reduce_sum(tf.square(centres), axis=1)
     distances = norms - 2 * tf.matmul(x, centres, transpose_b=True)
     return tf.exp(distances * (-float(arrays["gamma"]) / centres.shape[1]))
 
@@ -82,7 +81,7 @@ def posteriors(features: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     """[batch, steps, dims] -> [batch, classes]. The scores of a segment's steps are averaged."""
     _, steps, dims = features.shape
     x = expand(tf.reshape(Scale(arrays["mean"], arrays["factor"])(features), [-1, dims]), arrays)
-    mean = tf.reduce_mean(tf.reshape(x, [-1, steps, len(arrays["weights"])]), axis=1)
+    mean = tf.reduce_mean(tf.reshape(x, [-1, steps, arrays["weights"].shape[0]]), axis=1)
     return tf.nn.softmax(logits(mean @ arrays["weights"] + arrays["bias"], arrays["calibration"], arrays))
 
 

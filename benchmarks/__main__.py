@@ -1,0 +1,42 @@
+"""python -m benchmarks [NAME...] [--data TUT_FOLDER] [--full]"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import Row, Setup, generate, isolated
+from tfasc.report.tables import markdown
+
+USUAL = {
+    "features": "benchmarks.features:run",
+    "pipeline": "benchmarks.pipeline:run",
+    "svm": "benchmarks.svm:run",
+    "lstm": "benchmarks.networks:lstm",
+    "gru": "benchmarks.networks:gru",
+    "fusion": "benchmarks.fusion:run",
+    "commands": "benchmarks.commands:run",
+}
+ON_REQUEST = {"scale": "benchmarks.scale:run", "many": "benchmarks.scale:many"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"Any of {', '.join(USUAL | ON_REQUEST)}.")
+    parser.add_argument("--data", type=Path, help="A corpus of 10 s recordings. By default 480 are generated.")
+    parser.add_argument("--full", action="store_true", help="Longer trainings, and the peer's whole search for C.")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        setup = Setup(options.data or generate(Path(scratch, "corpus"), 480), Path(scratch), options.full)
+        print(markdown([["work", "tfasc", "peer", "its time", "ratio", "target"]]), end="", flush=True)
+        for name in options.names or USUAL:
+            rows: list[Row] = isolated((USUAL | ON_REQUEST)[name], setup)
+            print(markdown([["-"] * 6, *(row.cells() for row in rows)]).split("\n", 2)[2], end="", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"{error}\n{error.stderr}")

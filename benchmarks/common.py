@@ -1,0 +1,95 @@
+"""What the benchmarks share: timing, fresh processes and generated corpora."""
+
+import importlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import soundfile
+
+from tfasc.corpora.demo import scene
+from tfasc.runtime import start_tensorflow
+
+CORES = os.cpu_count() or 1
+
+
+class Setup(NamedTuple):
+    data: Path
+    scratch: Path
+    full: bool
+
+
+class Row(NamedTuple):
+    work: str
+    ours: float
+    peer: str = ""
+    theirs: float = 0
+    target: float = 0  # The least ratio; or, without a peer, the most that `ours` may be.
+    unit: str = "s"
+
+    def cells(self) -> list[str]:
+        def amount(value: float) -> str:
+            return f"{1000 * value:.3g} ms" if self.unit == "s" and value < 0.9995 else f"{value:.3g} {self.unit}"
+
+        if self.peer:
+            goal, met = f"{self.target:g}x", self.theirs / self.ours >= self.target
+            middle = [self.peer, amount(self.theirs), f"{self.theirs / self.ours:.2f}x"]
+        else:
+            goal, met, middle = f"under {amount(self.target)}", self.ours <= self.target, ["", "", ""]
+        return [self.work, amount(self.ours), *middle, f"{goal}: {'met' if met else 'MISSED'}" if self.target else ""]
+
+
+def seconds(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> float:
+    """The best of `repeats`. With more than one, a first call warms up."""
+    times = []
+    for _ in range(repeats + (repeats > 1)):
+        start = time.perf_counter()
+        work(*arguments)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def call(function: str, *arguments: Any) -> Any:
+    module, _, name = function.partition(":")
+    return getattr(importlib.import_module(module), name)(*arguments)
+
+
+def processes(count: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(count, get_context("spawn"))
+
+
+def isolated(function: str, *arguments: Any) -> Any:
+    """In a new process, since thread counts are set once for each."""
+    with processes(1) as pool:
+        return pool.submit(call, function, *arguments).result()
+
+
+def tensorflow_on(threads: int) -> None:
+    start_tensorflow()
+    import tensorflow as tf
+
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    tf.config.threading.set_inter_op_parallelism_threads(threads)
+
+
+def tfasc_command(*words: object, check: bool = True) -> None:
+    subprocess.run([sys.executable, "-m", "tfasc", *map(str, words)], check=check, capture_output=True, text=True)
+
+
+def generate(folder: Path, count: int, length: float = 10, rate: int = 44_100, classes: int = 15) -> Path:
+    """Each recording is a class's scene, rotated and mixed with noise, which is far quicker than making its own."""
+    rng, samples = np.random.default_rng(0), round(length * rate)
+    scenes = [scene(200 * 12 ** (n / classes), 2 + n % 5, samples, rate, rng) for n in range(classes)]
+    for number in range(count):
+        path = folder / f"class{number % classes}" / f"{number}.wav"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        mixed = np.roll(scenes[number % classes], rng.integers(samples)) + rng.uniform(-0.05, 0.05, samples)
+        soundfile.write(path, mixed * rng.uniform(0.2, 1), rate)
+    return folder
