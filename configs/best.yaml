@@ -16,10 +16,18 @@ members:
   sweeps:
     features: {<<: *fine, functionals: &sweeps [mean, deviation, sweeps]}
     model: kernel
+  # Movement alone, in the range of voices and animals.
+  voice:
+    features:
+      {<<: *fine, frame_seconds: 0.04, hop_seconds: 0.01, bands: 64, low_hz: 200, high_hz: 4000, functionals: [deviation, sweeps]}
+    model: kernel
   # Over a whole segment: the texture of events.
   texture:
     features: {<<: *fine, frame_seconds: 0.023, hop_seconds: 0.01, bands: 64, view: summary, functionals: *sweeps}
     model: lda
+  fine-texture:
+    features: {<<: *fine, view: summary, functionals: *sweeps}
+    model: kernel
   # Fine in time: roughness, and which bands move together.
   flutter:
     features: &fast
@@ -49,19 +57,12 @@ members:
     features: {<<: *slow, bands: 256, high_hz: 1500, functionals: [mean, contrast]}
     model: kernel
   rumble-lda: {features: *slow, model: lda}
-  # Movement within one range of frequency.
+  # Movement at the two ends of the spectrum.
   bass-flutter:
     features: {<<: *fast, frame_seconds: 0.09, hop_seconds: 0.025, bands: 12, high_hz: 250}
     model: kernel
-  voice:
-    features:
-      {<<: *fine, frame_seconds: 0.04, hop_seconds: 0.01, bands: 64, low_hz: 200, high_hz: 4000, functionals: [deviation, sweeps]}
-    model: kernel
   hiss:
     features: {<<: *fast, frame_seconds: 0.0028, hop_seconds: 0.0015, bands: 8, low_hz: 2000}
-    model: kernel
-  fine-texture:
-    features: {<<: *fine, view: summary, functionals: *sweeps}
     model: kernel
   wavelets:
     features: {kind: wef, view: episodes, episode_seconds: 2, episode_hop_seconds: 1, functionals: [mean, deviation, change]}

@@ -1,4 +1,4 @@
-# The most accurate in minutes, on any corpus: eight views of a log-mel spectrogram that err differently, fused.
+# The most accurate in minutes, on any corpus: ten views of a log-mel spectrogram that err differently, fused.
 members:
   # Fine in frequency: the shape of the spectrum, and how it moves.
   spectrum:
@@ -16,10 +16,18 @@ members:
   sweeps:
     features: {<<: *fine, functionals: &sweeps [mean, deviation, sweeps]}
     model: kernel
+  # Movement alone, in the range of voices and animals.
+  voice:
+    features:
+      {<<: *fine, frame_seconds: 0.04, hop_seconds: 0.01, bands: 64, low_hz: 200, high_hz: 4000, functionals: [deviation, sweeps]}
+    model: kernel
   # Over a whole segment: the texture of events.
   texture:
     features: {<<: *fine, frame_seconds: 0.023, hop_seconds: 0.01, bands: 64, view: summary, functionals: *sweeps}
     model: lda
+  fine-texture:
+    features: {<<: *fine, view: summary, functionals: *sweeps}
+    model: kernel
   # Fine in time: roughness, and which bands move together.
   flutter:
     features: &fast

@@ -127,6 +127,7 @@ def test_groups_come_from_folders_or_a_pattern(tmp_path):
     for file in ("bus/oslo/r1_a.wav", "park/oslo/r2_a.wav", "park/rome/r2_b.wav"):
         (tmp_path / file).parent.mkdir(parents=True)
         (tmp_path / file).touch()
+    (tmp_path / "meta.txt").write_text("Recorded in spring.")
     assert [r.group for r in layouts.read(tmp_path, "folders").recordings] == ["oslo", "oslo", "rome"]
     assert [r.group for r in layouts.read(tmp_path, r"^(r\d)_").recordings] == ["r1", "r2", "r2"]
     assert "park/rome/r2_b.wav does not match" in layouts.read(tmp_path, "_a").problems[0]

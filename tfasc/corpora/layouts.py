@@ -21,6 +21,14 @@ READERS = {
 }
 
 
+def _is_note(marker: Path) -> bool:
+    """Whether a file named meta is only someone's notes beside their class folders."""
+    if marker.stem != "meta" or marker.with_name("evaluation_setup").is_dir():
+        return False
+    with marker.open("rb") as file:
+        return b"audio/" not in file.read(4096)
+
+
 def _read(path: Path) -> Listing:
     if path.is_file():
         return own.read_manifest(path.parent, path)
@@ -30,7 +38,7 @@ def _read(path: Path) -> Listing:
         if child.name.lower() in ("manifest.csv", "manifest.tsv"):
             return own.read_manifest(path, child)
     for pattern, reader in READERS.items():
-        if marker := next(path.glob(pattern), None):
+        if (marker := next(path.glob(pattern), None)) and not _is_note(marker):
             return reader(path, marker)
     return own.read_folders(path)
 

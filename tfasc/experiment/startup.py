@@ -58,6 +58,8 @@ def trainer_for(
             run / runs.INDEX,
             *files,
         ]
+        if scheduler:
+            shown.say(f"Waiting for a worker of {scheduler}.")
         remote = stack.enter_context(cluster.connect(scheduler, needed)) if scheduler else None
         planned = planning.network_fits(config, corpus)
         tasks = Scheduler(workers or loky.cpu_count(), planned, run / runs.LOG, files, shown, remote)
