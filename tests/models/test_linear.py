@@ -42,6 +42,13 @@ def test_the_svm_is_libsvms_and_its_calibration_never_sees_the_rows_it_scores(tm
     np.testing.assert_allclose(solution.held_out[data.parts == 1], oracle(data.parts != 1, data.parts == 1), atol=1e-2)
 
 
+def test_pairwise_odds_that_agree_give_back_their_posterior():
+    posterior, pairs = np.array([0.6, 0.3, 0.09, 0.01]), np.array(np.triu_indices(4, 1))
+    odds = tf.constant([np.log(posterior[pairs[0]] / posterior[pairs[1]])], tf.float32)
+    found = linear.logits(odds, tf.ones(2), {"pairs": pairs, "offset": np.zeros(4, "f")})
+    np.testing.assert_allclose(np.exp(found[0]), posterior, atol=1e-6)
+
+
 def test_the_search_for_c_passes_over_a_useless_value(tmp_path):
     data = problem(tmp_path)[0]
     assert svm.fit_svm(Svm(kind="svm", C=[1e-5, 1]), data).arrays["C"] == 1

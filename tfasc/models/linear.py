@@ -69,11 +69,15 @@ def held_out_scores(
 
 
 def logits(scores: tf.Tensor, calibration: tf.Tensor, arrays: Arrays) -> tf.Tensor:
-    """One-against-one scores become a class's log probability of winning all its pairs. Then a temperature."""
+    """A temperature, after one-against-one scores are coupled: 1 / p = 1 + the sum of the odds against the class.
+
+    That is exact when the pairwise odds agree. A sum over a class's pairs would let irrelevant ones decide.
+    """
     if "pairs" in arrays:
-        margins = scores * calibration[1]
-        duels = tf.transpose(tf.math.log_sigmoid(tf.concat([margins, -margins], axis=1)))
-        scores = tf.transpose(tf.math.unsorted_segment_sum(duels, arrays["pairs"].ravel(), len(arrays["offset"])))
+        margins = tf.clip_by_value(scores * calibration[1], -40, 40)
+        against = tf.transpose(tf.exp(tf.concat([-margins, margins], axis=1)))
+        against = tf.math.unsorted_segment_sum(against, arrays["pairs"].ravel(), len(arrays["offset"]))
+        scores = -tf.math.log1p(tf.transpose(against))
     return scores * calibration[0] + arrays["offset"]
 
 
@@ -94,11 +98,7 @@ def finish(solution: Solution, data: Training) -> tuple[Arrays, np.ndarray]:
     }
     held = data.parts[data.positions] >= 0
     scores = solution.held_out[held].astype(np.float32)
-    unit = (
-        1 / max(float(scores.std(axis=1).mean() if "pairs" not in arrays else np.abs(scores).mean()), 1e-6)
-        if held.any()
-        else 1.0
-    )
+    unit = 1 / max(float(np.abs(scores if "pairs" in arrays else np.diff(scores)).mean()), 1e-6) if held.any() else 1.0
     arrays["calibration"] = calibrate(
         lambda inputs, calibration: logits(inputs, calibration, arrays),
         [1.0, unit] if "pairs" in arrays else [unit],
