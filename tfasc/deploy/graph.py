@@ -41,10 +41,10 @@ class _System:
         self.plan, self.members = plan, [members.load(folder) for _, folder in plan.members]
         self.weights = np.load(plan.fusion / POSTERIORS)["weights"] if plan.fusion else np.ones(1, np.float32)
         self.features = [features for features, _ in plan.members]
-        distinct = list(dict.fromkeys(json.dumps(f.plain()) for f in self.features if not isinstance(f, Framed)))
-        # The features that the client computes, by the name of their input.
-        self.given = {f"compare_{number}": json.loads(text) for number, text in enumerate(distinct)}
-        self.input_of = {json.dumps(settings): name for name, settings in self.given.items()}
+        # The features that the client computes, each with the name of its input.
+        outside = dict.fromkeys(features for features in self.features if not isinstance(features, Framed))
+        self.given = {features: f"compare_{number}" for number, features in enumerate(outside)}
+        self.client_features = {name: features.plain() for features, name in self.given.items()}
 
     def fuse(self, features: list[tf.Tensor]) -> tf.Tensor:
         posteriors = [member.score(values)["posteriors"] for member, values in zip(self.members, features)]
@@ -72,26 +72,17 @@ class _System:
 
         ours = iter(inside and tf.map_fn(one, tf.range(batch * count), fn_output_signature=[tf.float32] * len(inside)))
         theirs = {}
-        for name, values in zip(self.given, given):
+        for (features, name), values in zip(self.given.items(), given):
             with tf.control_dependencies([_require(tf.shape(values)[1] == count, f"{name} needs segments:", count)]):
-                theirs[name] = tf.reshape(values, [-1, *values.shape[2:]])
-        fused = self.fuse(
-            [
-                next(ours) if isinstance(f, Framed) else theirs[self.input_of[json.dumps(f.plain())]]
-                for f in self.features
-            ]
-        )
+                theirs[features] = tf.reshape(values, [-1, *values.shape[2:]])
+        fused = self.fuse([next(ours) if isinstance(f, Framed) else theirs[f] for f in self.features])
         return tf.reduce_mean(tf.reshape(fused, [batch, count, len(self.plan.classes)]), axis=1)
 
     def endpoints(self) -> dict[str, tuple[Callable[..., Tensors], list[tf.TensorSpec]]]:
         rate, length = self.plan.audio
         specs = [tf.TensorSpec([None, None], name="waveform"), tf.TensorSpec([None], tf.int32, "sample_rate")]
-        for features in self.features:
-            name = self.input_of.get(json.dumps(features.plain()))
-            if name and name not in [spec.name for spec in specs]:
-                specs.append(
-                    tf.TensorSpec([None, None, compare.steps(features, length, rate), compare.DIMS], name=name)
-                )
+        for features, name in self.given.items():
+            specs.append(tf.TensorSpec([None, None, compare.steps(features, length, rate), compare.DIMS], name=name))
         probabilities = tf.function(self.probabilities, input_signature=specs, autograph=False)
 
         def rows(value: Any, like: tf.Tensor) -> tf.Tensor:
@@ -109,7 +100,7 @@ class _System:
         def info(ignored: tf.Tensor) -> Tensors:
             facts = {
                 "classes": self.plan.classes,
-                "client_features": json.dumps(self.given),
+                "client_features": json.dumps(self.client_features),
                 **self.plan.audio._asdict(),
             }
             return {name: rows(value, ignored) for name, value in facts.items()}
@@ -161,7 +152,7 @@ def build(plan: Blueprint) -> None:
         write_json(folder / files.FACTS, {**facts, "probe": expected[0].numpy().tolist()})
         (folder / files.TRAINED_ON).write_text("\n".join(sorted(set(plan.digests))) + "\n")
         with tf.io.TFRecordWriter(str(folder / files.WARM_UP)) as writer:
-            inputs = segment_inputs([probe], plan.audio.sample_rate, system.given)
+            inputs = segment_inputs([probe], plan.audio.sample_rate, system.client_features)
             for signature, values in (("serving_default", inputs), ("info", {"ignored": np.zeros(1, np.int32)})):
                 log = PredictionLog()
                 log.predict_log.request.CopyFrom(predict_request("tfasc", signature, values))
