@@ -113,6 +113,7 @@ def test_labels_that_differ_in_case_or_spaces_are_one_class_and_it_is_said(tmp_p
         ("path,class\n1.wav,a\n", "columns file and label"),
         ("file,label\n1.wav,park, city\n", "line 2, has more cells"),
         ("file,label\n1.wav,\n", "line 2, has no label"),
+        ("file,label,fold\n1.wav,a,1\n2.wav,a,n/a\n", "line 3, has the fold 'n/a'"),
         ("file,label,split\n1.wav,a,dev\n", "Use train or test"),
         ("file,label,groups\n1.wav,a,x\n", "Rename it to group"),
         ("file,label\n1.wav,a\n1.wav,b\n", "1.wav is listed twice"),

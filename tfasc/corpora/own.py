@@ -1,7 +1,6 @@
 """A user's own corpus: a manifest, or one folder per class."""
 
 import posixpath
-import re
 from pathlib import Path
 
 from tfasc import audio
@@ -15,8 +14,10 @@ NEAR_MISSES = {"groups": "group", "group_id": "group", "group id": "group", "fol
 
 def _fold_name(cell: str) -> str:
     """Spreadsheets turn 1 into 1.0 or 01."""
-    number = re.fullmatch(r"(\d+)([.,]0*)?", cell)
-    return number[1].lstrip("0") or "0" if number else cell.lower()
+    try:
+        return f"{float(cell.replace(',', '.')):.15g}"
+    except ValueError:
+        return cell.lower()
 
 
 def _folds(
@@ -26,8 +27,14 @@ def _folds(
     if len(given) == 2:
         raise UserError(f"{path} has both a fold and a split column. Keep one.")
     if given == ["fold"]:
-        problems += [f"{path}, line {line}, has no fold." for line, row in rows if not row["fold"]]
-        return folds_by_column(files, [_fold_name(row["fold"]) for _, row in rows])
+        names = [_fold_name(row["fold"]) for _, row in rows]
+        numbered = any(name.isdecimal() for name in names)  # Then n/a or #REF! is a mistake, and no fold.
+        problems += [
+            f"{path}, line {line}, has the fold {row['fold']!r}. Give it one like the other rows'."
+            for name, (line, row) in zip(names, rows)
+            if not name or (numbered and not name.isdecimal())
+        ]
+        return folds_by_column(files, names)
     if given == ["split"]:
         sides: dict[str, list[str]] = {"train": [], "test": []}
         for file, (line, row) in zip(files, rows):

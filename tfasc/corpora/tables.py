@@ -53,7 +53,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str,
         if twice := [name for name in header if name and header.count(name) > 1]:
             raise UserError(f"{path} has two columns named {twice[0]}. Remove one.")
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
+            cells = [cell.rstrip("\0").strip() for cell in cells]
             if any(cells[len(header) :]):
                 raise UserError(
                     f"{path}, line {start + reader.line_num}, has more cells than the header. "
