@@ -42,6 +42,11 @@ def test_the_interval_counts_groups_and_not_recordings(size):
     assert metrics.interval(found, np.arange(1000) // size) == pytest.approx([0.5 - half, 0.5 + half], abs=half / 5)
 
 
+def test_a_perfect_score_on_few_groups_is_not_certain():
+    exact = stats.binomtest(16, 16).proportion_ci()
+    assert metrics.interval(predictions([[1, 0]] * 16, [0] * 16), np.arange(16)) == pytest.approx(list(exact))
+
+
 def test_the_z_test_is_one_tail_of_the_chi_squared_test():
     expected = stats.chi2_contingency([[160, 40], [146, 54]], correction=False).pvalue / 2
     assert metrics.z_test(0.8, 0.73, 200) == pytest.approx(expected)

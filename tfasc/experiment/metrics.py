@@ -44,7 +44,10 @@ def interval(predictions: Predictions, groups: np.ndarray) -> list[float]:
     # Groups with the same hits and weight are interchangeable, which keeps 200,000 of them quick.
     kinds, counts = np.unique(pairs, axis=0, return_counts=True)
     hits, weight = (np.random.RandomState(0).multinomial(len(pairs), counts / len(pairs), RESAMPLES) @ kinds).T
-    return np.percentile(hits / weight, [2.5, 97.5]).tolist()
+    low, high = np.percentile(hits / weight, [2.5, 97.5]).tolist()
+    # Resampling cannot doubt a perfect score. This is the exact binomial bound for one.
+    perfect = 0.025 ** (1 / len(pairs))
+    return [min(low, perfect), max(high, 1 - perfect)]
 
 
 def z_test(accuracy: float, other: float, count: int) -> float:
