@@ -57,7 +57,7 @@ def _compare(setup: Setup, title: str, rate: int, features: dict[str, str], kind
 
 
 def lstm(setup: Setup) -> list[Row]:
-    return _compare(setup, "LSTM cross-validation", 22_050, {"kind": "logmel"}, "lstm", 20 if setup.full else 4)
+    return _compare(setup, "LSTM cross-validation", 22_050, {"kind": "logmel"}, "lstm", 20 if setup.full else 8)
 
 
 def gru(setup: Setup) -> list[Row]:
