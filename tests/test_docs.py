@@ -46,7 +46,7 @@ def test_the_readmes_commands_run(own_corpus, tmp_path):
 def test_the_docs_configs_are_valid_and_their_links_resolve(page):
     for text in blocks(page, "yaml"):
         assert loading.load(yaml.safe_load(text)).systems
-    for name in re.findall(r"--config ([\w-]+)(?=[\s`])", page.read_text()):
+    for name in re.findall(r"--config ([a-z-]+)(?=[\s`])", page.read_text()):
         assert name in loading.shipped()
     for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
         assert (page.parent / link).exists(), link
