@@ -1,4 +1,4 @@
-"""The tf.data graph that feeds a network: read, shuffle, cut clips, standardise, augment, batch, prefetch.
+"""The tf.data graph that feeds a network: read, standardise, shuffle, cut clips, augment, batch, prefetch.
 
 It shuffles the numbers of the clips in a block of segments, and one gather then cuts and rearranges a whole batch.
 Data that fits in memory is one cached block. More than that streams, as blocks of shards in a random order.
@@ -47,7 +47,11 @@ def batches(data: Training, member: Member, epochs: range, device: str | None = 
     labels, weights = tf.constant(data.labels), tf.constant(data.recording_weights)
     total = len(data.positions)
     block_size = math.ceil(total / math.ceil(total * reader.segment_bytes / reader.memory_bytes))
-    cached = reader.cached and tuple(tf.concat(parts, axis=0) for parts in zip(*reader.cached))
+
+    def scaled(values: tf.Tensor, positions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return data.scale(values), positions
+
+    cached = reader.cached and [tf.concat(parts, axis=0) for parts in zip(*(scaled(*c) for c in reader.cached))]
     block_size = total if cached else block_size
 
     def fold_in(seed: tf.Tensor, number: tf.Tensor | int) -> tf.Tensor:
@@ -66,7 +70,7 @@ def batches(data: Training, member: Member, epochs: range, device: str | None = 
             seeds = tf.unstack(tf.random.split(fold_in(seed, number), 2 + len(extras), alg="philox"))
             steps = rearranged_steps(size, length, augment.sequence, seeds[0]) if augment.sequence else tf.range(length)
             first = segments * reader.steps + tf.gather(starts, chosen % per_segment)
-            inputs = data.scale(tf.gather(rows, first[:, None] + steps))
+            inputs = tf.gather(rows, first[:, None] + steps)
             for (name, settings), own_seed in zip(extras.items(), seeds[2:]):
                 inputs = plugins.function("augmentation", name)(inputs, own_seed, **settings)
             recordings = tf.gather(positions, segments)
@@ -81,7 +85,7 @@ def batches(data: Training, member: Member, epochs: range, device: str | None = 
         seed = fold_in(tf.constant([member.seed or 0, 0], tf.int64), epoch)
         if cached:
             return block_batches(cached[0], cached[1], seed)
-        blocks = reader.dataset(seed).unbatch().batch(block_size).enumerate()
+        blocks = reader.dataset(seed).map(plain(scaled)).unbatch().batch(block_size).enumerate()
         return blocks.flat_map(plain(lambda number, block: block_batches(block[0], block[1], fold_in(seed, number))))
 
     dataset = tf.data.Dataset.range(epochs.start, epochs.stop).flat_map(plain(epoch_batches))

@@ -12,17 +12,17 @@ import tensorflow as tf
 
 from tfasc import plugins
 from tfasc.config.member import Member
-from tfasc.config.models import Network, Recurrent
+from tfasc.config.models import Lstm, Network
 from tfasc.data.pipeline import Batches, batches, clip_steps
 from tfasc.data.training import Scale, Training
 from tfasc.errors import UserError
 from tfasc.files import atomic, fingerprint
 from tfasc.models import networks
+from tfasc.models.recurrent import LONG
 from tfasc.runtime import accelerator
 
 CHECKPOINT_SECONDS = 5
 WARM_UP_SHARE = 0.1
-XLA_STEPS = 32  # On a CPU, XLA repays its compilation only in long recurrent loops.
 History = list[dict[str, float]]
 
 
@@ -71,7 +71,8 @@ def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed
         keras.utils.set_random_seed(seed)
         model, optimizer = networks.build(spec, *shape, spec.mixed_precision), _optimizer(spec, steps)
         optimizer.build(model.trainable_weights)
-        xla = isinstance(spec, Recurrent) and feed.dataset.element_spec[0].shape[1] >= XLA_STEPS and not accelerator()
+        # On a CPU, XLA repays its compilation only in an LSTM's long loop.
+        xla = isinstance(spec, Lstm) and feed.dataset.element_spec[0].shape[1] >= LONG and not accelerator()
         step = tf.function(_step(model, optimizer), jit_compile=xla, autograph=False)
         state = [*model.variables, *optimizer.variables]
         initial = [variable.numpy() for variable in state]

@@ -13,6 +13,7 @@ import tensorflow as tf
 from tfasc.runtime import accelerator
 
 Tensors = tuple[tf.Tensor, ...]
+LONG = 32  # In steps. A shorter loop is unrolled for training.
 
 
 def _sigmoid(x: tf.Tensor) -> tf.Tensor:
@@ -20,13 +21,26 @@ def _sigmoid(x: tf.Tensor) -> tf.Tensor:
 
 
 def _scan(
-    step: Callable[[tf.Tensor, Tensors], tuple[Tensors, Tensors]], state: Tensors, steps: int, outputs: int
+    step: Callable[[Tensors, Tensors], tuple[Tensors, Tensors]],
+    state: Tensors,
+    inputs: Tensors,
+    outputs: int,
+    unroll: bool,
+    reverse: bool = False,
 ) -> Any:
-    """Run `step(t, state) -> (state, outputs)`, and return the last state and each output stacked over time."""
+    """Run `step(inputs at t, state) -> (state, outputs)`. Returns the last state and each output stacked over time."""
+    steps = inputs[0].shape[0]
+    if unroll:
+        found, direction = [], -1 if reverse else 1
+        for now in list(zip(*map(tf.unstack, inputs)))[::direction]:
+            state, values = step(now, state)
+            found.append(values)
+        return state, [tf.stack(values) for values in zip(*found[::direction])]
 
-    def body(t: tf.Tensor, state: Tensors, arrays: list[tf.TensorArray]) -> Any:
-        state, values = step(t, state)
-        return t + 1, state, [array.write(t, value) for array, value in zip(arrays, values)]
+    def body(done: tf.Tensor, state: Tensors, arrays: list[tf.TensorArray]) -> Any:
+        t = steps - 1 - done if reverse else done
+        state, values = step(tuple(sequence[t] for sequence in inputs), state)
+        return done + 1, state, [array.write(t, value) for array, value in zip(arrays, values)]
 
     arrays = [tf.TensorArray(state[0].dtype, steps) for _ in range(outputs)]
     _, state, arrays = tf.while_loop(lambda t, *_: t < steps, body, (0, state, arrays), maximum_iterations=steps)
@@ -43,27 +57,26 @@ def _lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, sequences: bool, tra
 
     The gradient is written out: the automatic one keeps a dozen tensors for each step, where this keeps three.
     """
-    steps, dims = x.shape[0], x.shape[2]
+    dims, unroll = x.shape[2], training and x.shape[0] < LONG
     zeros = tf.zeros([x.shape[1] or tf.shape(x)[1], kernel.shape[1] // 4], x.dtype)
 
     def forward(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
-        def step(t: tf.Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
-            joined = tf.concat([x[t], state[0]], axis=1)
+        def step(now: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:
+            joined = tf.concat([now[0], state[0]], axis=1)
             z = joined @ kernel + bias
             i, f, g, o = _gates(z)
             c = f * state[1] + i * g
             h = o * tf.tanh(c)
             return (h, c), (joined, z, state[1]) * training + (h,) * sequences
 
-        state, kept = _scan(step, (zeros, zeros), steps, 3 * training + sequences)
+        state, kept = _scan(step, (zeros, zeros), (x,), 3 * training + sequences, unroll)
 
         def backward(upstream: tf.Tensor) -> Tensors:
             recurrent = tf.transpose(kernel[dims:])
 
-            def back(done: tf.Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
-                t, (dh, dc, dkernel, dbias) = steps - 1 - done, state
-                dh = dh + upstream[t] if sequences else dh
-                (i, f, g, o), before = _gates(kept[1][t]), kept[2][t]
+            def back(now: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:
+                (joined, z, before, *above), (dh, dc, dkernel, dbias) = now, state
+                dh, (i, f, g, o) = sum(above, dh), _gates(z)
                 squashed = tf.tanh(f * before + i * g)
                 dc += dh * o * (1 - squashed * squashed)
                 dz = tf.concat(
@@ -75,14 +88,65 @@ def _lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, sequences: bool, tra
                     ],
                     1,
                 )
-                return (dz @ recurrent, dc * f, dkernel + tf.matmul(kept[0][t], dz, True), dbias + dz), (dz,)
+                return (dz @ recurrent, dc * f, dkernel + tf.matmul(joined, dz, True), dbias + dz), (dz,)
 
             start = (zeros if sequences else upstream, zeros, tf.zeros_like(kernel), tf.tile(zeros, [1, 4]))
-            (_, _, dkernel, dbias), (dz,) = _scan(back, start, steps, 1)
+            inputs = (*kept[:3], *[upstream] * sequences)
+            (_, _, dkernel, dbias), (dz,) = _scan(back, start, inputs, 1, unroll, reverse=True)
             # XLA drops the input's gradient, and the stack that it needs, unless a layer below uses it.
-            return tf.tensordot(dz[::-1], kernel[:dims], [[2], [1]]), dkernel, tf.reduce_sum(dbias, axis=0)
+            return tf.tensordot(dz, kernel[:dims], [[2], [1]]), dkernel, tf.reduce_sum(dbias, axis=0)
 
         return kept[-1] if sequences else state[0], backward
+
+    return tf.custom_gradient(forward)(x, kernel, bias) if training else forward(x, kernel, bias)[0]
+
+
+def _gru(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, after: bool, sequences: bool, training: bool) -> tf.Tensor:
+    """x is the inputs' share of each gate, [steps, 3 * units, batch]. With the batch last, a split copies nothing.
+
+    The gradient is written out so that all that does not depend on the next step is done once, for all steps.
+    """
+    units, unroll = kernel.shape[1], training and x.shape[0] < LONG
+    zeros = tf.zeros([units, x.shape[2] or tf.shape(x)[2]], x.dtype)
+
+    def forward(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
+        for_gates, for_candidate = tf.split(kernel, [2 * units, units])
+        bias += zeros
+
+        def step(now: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:
+            (before,), (gates, candidate) = state, tf.split(now[0], [2 * units, units])
+            update, reset = tf.split(tf.sigmoid(for_gates @ before + gates), 2)
+            gated = reset * (for_candidate @ before + bias if after else before)
+            candidate = tf.tanh(candidate + (gated if after else for_candidate @ gated))
+            change = update * (before - candidate)
+            h = candidate + change
+            return (h,), (before, update, reset, gated, candidate, change) * training + (h,) * sequences
+
+        (last,), kept = _scan(step, (zeros,), (x,), 6 * training + sequences, unroll)
+
+        def backward(upstream: tf.Tensor) -> Tensors:
+            before, update, reset, gated, candidate, change = kept[:6]
+            slopes = change * (1 - update), gated * (1 - reset), (1 - update) * (1 - candidate * candidate)
+            from_gates, from_candidate = tf.transpose(for_gates), tf.transpose(for_candidate)
+
+            def back(now: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:
+                update, reset, by_update, by_reset, by_candidate, *above = now
+                dh = sum(above, state[0])
+                dcandidate = dh * by_candidate
+                dgated = dcandidate if after else from_candidate @ dcandidate
+                dgates, dinner = tf.concat([dh * by_update, dgated * by_reset], 0), dgated * reset
+                dh = dh * update + from_gates @ dgates + (from_candidate @ dinner if after else dinner)
+                return (dh,), (dgates, dcandidate, dinner)
+
+            inputs = (update, reset, *slopes, *[upstream] * sequences)
+            start = (zeros if sequences else upstream,)
+            _, (dgates, dcandidate, dinner) = _scan(back, start, inputs, 3, unroll, reverse=True)
+            pairs = (dgates, before), (dinner, before) if after else (dcandidate, gated)
+            dkernel = tf.concat([tf.tensordot(*pair, [[0, 2], [0, 2]]) for pair in pairs], 0)
+            dbias = tf.reduce_sum(tf.reduce_sum(dinner, 0), 1, keepdims=True)
+            return tf.concat([dgates, dcandidate], 1), dkernel, dbias
+
+        return kept[-1] if sequences else last, backward
 
     return tf.custom_gradient(forward)(x, kernel, bias) if training else forward(x, kernel, bias)[0]
 
@@ -102,22 +166,12 @@ class Gru(keras.layers.GRU):
         if training and accelerator():
             return super().call(sequences, training=True)
         cell, units, (_, steps, dims) = self.cell, self.units, sequences.shape
-        bias, recurrent = tf.convert_to_tensor(cell.bias), tf.convert_to_tensor(cell.recurrent_kernel)
+        bias, inner = tf.convert_to_tensor(cell.bias), tf.zeros([units], sequences.dtype)
+        if cell.reset_after:  # Of the second bias, only the candidate's part is inside the reset gate.
+            bias, inner = bias[0] + tf.pad(bias[1, : 2 * units], [[0, units]]), bias[1, 2 * units :]
         # With wide inputs this product is most of the work, and it is quickest for all steps at once.
-        inputs = tf.reshape(sequences, [-1, dims]) @ tf.convert_to_tensor(cell.kernel)
-        inputs = tf.reshape(inputs + (bias[0] if cell.reset_after else bias), [-1, steps, 3 * units])
-        by_step = tf.TensorArray(inputs.dtype, steps).unstack(tf.transpose(inputs, [1, 0, 2]))
-        for_gates, for_candidate = tf.split(recurrent, [2 * units, units], axis=1)
-        inner_bias = tf.split(bias[1], [2 * units, units]) if cell.reset_after else (0, 0)
-
-        def step(t: tf.Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
-            (h,), (gates, candidate) = state, tf.split(by_step.read(t), [2 * units, units], axis=1)
-            update, reset = tf.split(_sigmoid(gates + h @ for_gates + inner_bias[0]), 2, axis=1)
-            candidate += (
-                reset * (h @ for_candidate + inner_bias[1]) if cell.reset_after else (reset * h) @ for_candidate
-            )
-            h = update * h + (1 - update) * tf.tanh(candidate)
-            return (h,), (h,) * self.return_sequences
-
-        (last,), every = _scan(step, (tf.zeros_like(inputs[:, 0, :units]),), steps, int(self.return_sequences))
-        return tf.transpose(every[0], [1, 0, 2]) if self.return_sequences else last
+        x = tf.nn.bias_add(tf.reshape(sequences, [-1, dims]) @ tf.convert_to_tensor(cell.kernel), bias)
+        x = tf.transpose(tf.reshape(x, [-1, steps, 3 * units]), [1, 2, 0])
+        kernel = tf.transpose(cell.recurrent_kernel)
+        out = _gru(x, kernel, inner[:, None], cell.reset_after, self.return_sequences, bool(training))
+        return tf.transpose(out, [2, 0, 1]) if self.return_sequences else tf.transpose(out)
