@@ -22,7 +22,8 @@ def _split(level: tf.Tensor, wavelet: pywt.Wavelet, xla: bool) -> tf.Tensor:
     rows = np.pad(np.arange(length, dtype=np.int32), (taps - 2, taps + 2 * run), "symmetric")
     bank = np.array([wavelet.dec_lo[::-1], wavelet.dec_hi[::-1]], np.float32)
     if xla:  # The taps fuse into one loop.
-        phases = tf.reshape(tf.gather(level, rows[: 2 * count + taps - 2]), [count + taps // 2 - 1, 2, -1])
+        before, after = (tf.gather(level, edge) for edge in (rows[: taps - 2], rows[taps - 2 :][length : 2 * count]))
+        phases = tf.reshape(tf.concat([before, level, after], axis=0), [count + taps // 2 - 1, 2, -1])
         shifted = [phases[tap // 2 : tap // 2 + count, tap % 2] for tap in range(taps)]
         return tf.concat([sum(x * w for x, w in zip(shifted, weights) if w) for weights in bank], axis=1)
     # Unfused, each tap would be a pass over memory. As a banded product, the filter is three times as fast.
@@ -32,9 +33,14 @@ def _split(level: tf.Tensor, wavelet: pywt.Wavelet, xla: bool) -> tf.Tensor:
     return tf.reshape(tf.matmul(banded, pieces), [len(starts) * run, -1])[:count]
 
 
+def _total(rows: tf.Tensor, weight: float = 1) -> tf.Tensor:
+    """[rows, columns] -> [1, columns]. A product sums rows faster than a reduction does."""
+    return tf.fill([1, rows.shape[0]], float(weight)) @ rows
+
+
 def _energies(squares: list[tf.Tensor]) -> tf.Tensor:
-    """0.5 ln(mean(w²) + ε) for each node: [nodes, frames]. Products sum rows faster than reductions do."""
-    means = tf.concat([tf.fill([1, level.shape[0]], 1 / level.shape[0]) @ level for level in squares], axis=1)
+    """0.5 ln(mean(w²) + ε) for each node: [nodes, frames]."""
+    means = tf.concat([_total(level, 1 / level.shape[0]) for level in squares], axis=1)
     # Each split puts its choice in the top bit of a node's position; the natural order has it in the bottom bit.
     natural = [2**d - 1 + int(f"{node:0{d}b}"[::-1], 2) for d in range(len(squares)) for node in range(2**d)]
     return 0.5 * tf.math.log(tf.gather(tf.reshape(means, [len(natural), -1]), natural) + EPSILON)
@@ -44,17 +50,13 @@ def _band_statistics(squares: list[tf.Tensor]) -> tf.Tensor:
     """Mean, variance, waveform length and entropy of e = 100 w² / Σw², in each DWT band: [4 * bands, frames]."""
     block = squares[0].shape[1]
     bands = [squares[-1][:, :block], *(level[:, level.shape[1] // 2 :][:, :block] for level in squares[:0:-1])]
-    sizes = np.array([[band.shape[0]] for band in bands], np.float32)
-    band_of = np.repeat(np.arange(len(bands)), [band.shape[0] for band in bands])
-    inside = (band_of == np.arange(len(bands))[:, None]).astype(np.float32)  # [bands, coefficients]
-    power = tf.concat(bands, axis=0)
-    sums = inside @ power
-    scale = 100 / (tf.reduce_sum(sums, axis=0) + EPSILON)
-    e, mean = power * scale, sums * scale / sizes
-    variance = inside @ tf.square(e - tf.gather(mean, band_of)) / np.maximum(sizes - 1, 1)
-    length = (inside[:, 1:] * inside[:, :-1]) @ tf.abs(e[1:] - e[:-1])
-    entropy = -inside @ (e * tf.math.log(tf.maximum(e, 1e-30)))
-    return tf.reshape(tf.stack([mean, variance, length, entropy], axis=1), [-1, block])
+    sums = [_total(band) for band in bands]
+    scale, found = 100 / (sum(sums) + EPSILON), []
+    for band, total in zip(bands, sums):
+        e, mean = band * scale, total * scale / band.shape[0]
+        variance = _total(tf.square(e - mean), 1 / max(band.shape[0] - 1, 1))
+        found += [mean, variance, _total(tf.abs(e[1:] - e[:-1])), _total(e * tf.math.log(tf.maximum(e, 1e-30)), -1)]
+    return tf.concat(found, axis=0)
 
 
 def frames(waveform: tf.Tensor, rate: int, settings: Wpte, xla: bool) -> tf.Tensor:
