@@ -12,6 +12,7 @@ import typer
 
 import tfasc
 from tfasc.errors import UserError, printable, refuse
+from tfasc.runtime import collect_rarely
 
 app = typer.Typer(
     help="Acoustic scene classification: from a folder of recordings to a served model.",
@@ -226,6 +227,7 @@ def cache(
 
 
 def main(*command: str) -> None:
+    collect_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

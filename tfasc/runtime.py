@@ -1,5 +1,7 @@
 """Starting TensorFlow: without its noise, and on the threads and the GPU that this process was given."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -19,6 +21,12 @@ def quiet() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+
+
+def collect_rarely() -> None:
+    """For processes of our own. Walking TensorFlow's million objects takes half a second at start-up, and at exit."""
+    gc.set_threshold(200_000, 2, 2)
+    atexit.register(gc.freeze)
 
 
 def start_tensorflow() -> None:

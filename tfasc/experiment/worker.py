@@ -27,6 +27,7 @@ def start(seat: Seat, log: Path, driver: int) -> None:
     """Send a local worker's output to the log, leave Ctrl-C to the driver, and die if the driver does."""
     global _seat
     _seat = seat
+    runtime.collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with log.open("a") as file:
         os.dup2(file.fileno(), 1)
