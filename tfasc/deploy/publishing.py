@@ -2,7 +2,6 @@
 
 import shutil
 
-from tfasc import plugins
 from tfasc.config import loading
 from tfasc.deploy import blueprint
 from tfasc.experiment import planning, results, runs
@@ -14,9 +13,8 @@ from tfasc.files import atomic, fingerprint, library_versions, read_json, write_
 from tfasc.report import tables
 
 
-def _keep_earlier(trainer: Trainer, key: str) -> None:
+def _keep_earlier(trainer: Trainer, earlier: str | None, key: str) -> None:
     """The fits of another config stay in the run. This keeps the config, results and index that go with them."""
-    earlier = runs.read_index(trainer.run).get("key")
     if earlier and earlier != key and not (kept := trainer.run / "earlier" / runs.slug(earlier)).exists():
         with atomic(kept) as partial:
             partial.mkdir()
@@ -41,11 +39,10 @@ def publish(trainer: Trainer, folders: Folders, tuning: dict) -> dict:
     if whole and index.get("key") == key and not index.get("publishing"):
         return read_json(run / "metrics.json")
 
-    _keep_earlier(trainer, key)
+    _keep_earlier(trainer, index.get("key"), key)
     by_fold = {name: [folders[name, side] for side in trainer.folds] for name in config.systems}
     found = results.gather(config, corpus, trainer.audio, by_fold, tuning)
-    uses_compare = [name for name, member in planning.candidates(config) if member.features.kind == "compare"]
-    found.metrics["licences"] = [compare.LICENCE] if uses_compare else []
+    found.metrics["licences"] = [compare.LICENCE] if planning.uses_compare(config) else []
     # Until the new index is written, the files beside the old one may be of either config.
     runs.write_index(run, {**index, "publishing": True})
     tasks = [Task("tfasc.deploy.graph:build", (plan,), 4)] if plan and not plan.folder.exists() else []
@@ -53,13 +50,14 @@ def publish(trainer: Trainer, folders: Folders, tuning: dict) -> dict:
     trainer.scheduler.progress.expect(sum(task.cost for task in tasks))
     trainer.scheduler.run("Writing the model and the report", tasks)
 
-    files = {plugin.path for _, member in planning.candidates(config) for plugin in plugins.used_by(member)}
-    command = "tfasc train --config config.yaml" + "".join(f" --plugin {path.name}" for path in sorted(files))
+    files = sorted(trainer.scheduler.plugins)
+    command = "tfasc train --config config.yaml" + "".join(f" --plugin {path.name}" for path in files)
     write_text(run / "config.yaml", loading.dump(config, f"This run's resolved config. To repeat it: {command}"))
     write_json(run / "metrics.json", found.metrics)
     write_text(run / "predictions.csv", results.predictions_csv(corpus, found.predictions))
-    write_text(run / "results.md", tables.markdown(tables.results(found.metrics)))
-    write_text(run / "results.tex", tables.latex(tables.results(found.metrics)))
+    table = tables.results(found.metrics)
+    write_text(run / "results.md", tables.markdown(table))
+    write_text(run / "results.tex", tables.latex(table))
     deployed = plan and {
         "system": config.deployed,
         "model": plan.folder.relative_to(run).as_posix(),

@@ -26,8 +26,12 @@ def candidates(config: Config) -> Iterator[tuple[str, Member]]:
             yield name, variant.member.changed({key: value})
 
 
+def uses_compare(config: Config) -> bool:
+    return any(member.features.kind == "compare" for _, member in candidates(config))
+
+
 def check_dependencies(config: Config) -> None:
-    if any(member.features.kind == "compare" for _, member in candidates(config)):
+    if uses_compare(config):
         compare.require()
 
 
