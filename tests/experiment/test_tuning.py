@@ -48,6 +48,20 @@ def test_a_small_space_is_searched_whole(tmp_path, algorithm):
     assert sorted(map(str, trials)) == sorted(str(({"c": c, "x": x}, None)) for c in (0, 0.1, [3]) for x in (0.1, 0.3))
 
 
+@pytest.mark.parametrize("algorithm", ["hyperband", "bayesian"])
+def test_a_small_range_of_whole_numbers_is_searched_whole(tmp_path, algorithm):
+    trials = searched(tmp_path, algorithm=algorithm, space={"n": {"min": 1, "max": 16, "log": True}})
+    assert sorted(values["n"] for values, _ in trials) == list(range(1, 17))
+
+
+def test_a_bayesian_search_prints_no_warnings(tmp_path, recwarn):
+    oracle, costs = Oracle(Tune(space={"x": {"min": 0.0, "max": 1.0}}, trials=12), 1, 0, tmp_path), iter(noise(12, 0))
+    while wave := oracle.ask():
+        for proposal in wave:
+            oracle.tell(proposal, float(next(costs)))
+    assert not [str(warning.message) for warning in recwarn if "sklearn" in warning.filename]
+
+
 def test_tuning_never_sees_a_folds_test_recordings(train, own_corpus, tmp_path):
     first = train(TUNED, tmp_path / "a", own_corpus).metrics["tuning"]["lda"]["1"]
     table = rows(own_corpus / "manifest.csv")

@@ -23,6 +23,14 @@ class Range(Settings):
             raise Problem("min", "must be above 0 on a log scale.")
         return self
 
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.min, int) and isinstance(self.max, int)
+
+    @property
+    def size(self) -> float:
+        return self.max - self.min + 1 if self.whole else math.inf
+
 
 def _dimension(value: Any) -> Any:
     if isinstance(value, dict | Range):
@@ -41,7 +49,7 @@ class Tune(Settings):
 
     @property
     def size(self) -> float:
-        return math.prod(math.inf if isinstance(d, Range) else len(d) for d in self.space.values())
+        return math.prod(d.size if isinstance(d, Range) else len(d) for d in self.space.values())
 
     def corners(self) -> list[tuple[str, Any]]:
         """Each choice and each end of a range."""

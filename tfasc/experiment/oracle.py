@@ -1,10 +1,12 @@
 """A KerasTuner oracle that proposes trials in waves, for workers to run."""
 
 import math
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import keras_tuner
+from sklearn.exceptions import ConvergenceWarning
 
 from tfasc.config.search import Range, Tune
 
@@ -19,23 +21,15 @@ class Proposal(NamedTuple):
     epochs: int | None  # Hyperband's shortened training.
 
 
-def _space(tune: Tune) -> keras_tuner.HyperParameters:
+def _space(tune: Tune, covered: bool) -> keras_tuner.HyperParameters:
     space = keras_tuner.HyperParameters()
     for key, dimension in tune.space.items():
         if isinstance(dimension, Range):
-            add = space.Int if isinstance(dimension.min, int) and isinstance(dimension.max, int) else space.Float
-            add(key, dimension.min, dimension.max, sampling="log" if dimension.log else "linear")
+            add = space.Int if dimension.whole else space.Float
+            add(key, dimension.min, dimension.max, sampling="log" if dimension.log and not covered else "linear")
         else:  # Choice takes neither lists nor mixed types, so it chooses an index.
             space.Choice(key, list(range(len(dimension))))
     return space
-
-
-def _distinct(tune: Tune) -> float:
-    """The size of the space, counting the values in ranges of whole numbers."""
-    return math.prod(
-        len(d) if isinstance(d, list) else d.max - d.min + 1 if isinstance(d.min + d.max, int) else math.inf
-        for d in tune.space.values()
-    )
 
 
 def _hyperband_trials(halvings: int) -> int:
@@ -52,22 +46,26 @@ class Oracle:
 
     def __init__(self, tune: Tune, epochs: int, seed: int, scratch: Path) -> None:
         self.tune, self.left = tune, tune.trials
-        # To KerasTuner, a seed of 0 means none.
-        shared = {"objective": keras_tuner.Objective("cost", "min"), "hyperparameters": _space(tune), "seed": seed + 1}
+        # Where the budget covers the whole space, Hyperband would run out of it after its shortest trials.
+        covered = tune.size <= tune.trials and tune.algorithm != "random"
+        shared = {
+            "objective": keras_tuner.Objective("cost", "min"),
+            "hyperparameters": _space(tune, covered),
+            "seed": seed + 1,  # To KerasTuner, a seed of 0 means none.
+        }
         oracles = keras_tuner.oracles
         halvings = max(n for n in range(8) if n == 0 or (FACTOR**n <= epochs and _hyperband_trials(n) <= tune.trials))
         self.epoch_scale = epochs / FACTOR**halvings
-        if tune.algorithm == "grid" or (tune.size <= tune.trials and tune.algorithm != "random"):
-            # The budget covers the whole space. Hyperband would run out of it after its shortest trials.
+        if tune.algorithm == "grid" or covered:
             self.oracle = oracles.GridSearchOracle(**shared)
-        elif tune.algorithm == "hyperband" and halvings and _distinct(tune) > tune.trials:
+        elif tune.algorithm == "hyperband" and halvings:
             passes = tune.trials // _hyperband_trials(halvings)
             self.oracle = oracles.HyperbandOracle(
                 max_epochs=FACTOR**halvings, factor=FACTOR, hyperband_iterations=passes, **shared
             )
         elif tune.algorithm == "bayesian":
             self.oracle = oracles.BayesianOptimizationOracle(max_trials=tune.trials, num_initial_points=WAVE, **shared)
-        else:
+        else:  # Hyperband with nothing to halve is a random search too.
             self.oracle = oracles.RandomSearchOracle(max_trials=tune.trials, **shared)
         self.oracle._set_project_dir(str(scratch), "oracle")
         self.oracle.verbose = 0
@@ -76,7 +74,8 @@ class Oracle:
         """The next wave. It is empty when the search is over."""
         wave = []
         for seat in range(min(WAVE, self.left)):
-            trial = self.oracle.create_trial(f"seat{seat}")
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Of a process on a few points.
+                trial = self.oracle.create_trial(f"seat{seat}")
             if trial.status != keras_tuner.engine.trial.TrialStatus.RUNNING:
                 break
             raw = trial.hyperparameters.values
