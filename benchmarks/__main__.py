@@ -18,7 +18,12 @@ USUAL = {
     "fusion": "benchmarks.fusion:run",
     "commands": "benchmarks.commands:run",
 }
-ON_REQUEST = {"scale": "benchmarks.scale:run", "many": "benchmarks.scale:many"}
+ON_REQUEST = {
+    "inputs": "benchmarks.inputs:run",
+    "scale": "benchmarks.scale:run",
+    "many": "benchmarks.scale:many",
+    "tuning": "benchmarks.scale:tuning",
+}
 
 
 def main() -> None:

@@ -1,11 +1,11 @@
-"""How time and memory grow with the corpus."""
+"""How time and memory grow with the corpus, and with the trials of a search."""
 
 import contextlib
-import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import psutil
 import yaml
@@ -20,42 +20,83 @@ LINEAR = {
     },
     "fusions": {"fused": {"rule": "calibrated"}},
 }
+STREAMED = {
+    "folds": 2,
+    "memory_mb": 100,
+    "deploy": "none",
+    "members": {"gru": {"features": "logmel", "model": {"kind": "gru", "units": 8, "epochs": 1, "clip_hop": 1000}}},
+}
+SEARCH = {
+    "corpus": "demo",
+    "folds": 2,
+    "members": {
+        "gru": {
+            "features": {"kind": "wpte", "view": "episodes"},
+            "model": {"kind": "gru", "epochs": 2},
+            "tune": {
+                "algorithm": "random",
+                "trials": 30,
+                "splits": 1,
+                "space": {"model.units": {"min": 8, "max": 256}},
+            },
+        }
+    },
+}
 
 
-def _train(config: str | Path, corpus: Path, *settings: str) -> tuple[float, float]:
-    """Seconds from cold, and the peak of all the processes' memory together, in GB."""
-    words = ["train", "--config", config, "--data", corpus, "--out", corpus / ".run"]
-    words += [f"--set={setting}" for setting in (*settings, f"feature_store={corpus / '.store'}")]
-    start, peak = time.perf_counter(), 0
+def _watch(command: str, config: Any, folder: Path, *words: object) -> tuple[float, list[float]]:
+    """Seconds from cold, and all the processes' memory together, in GB, five times a second."""
+    folder.mkdir()
+    if isinstance(config, dict):
+        (folder / "config.yaml").write_text(yaml.safe_dump(config))
+        config = folder / "config.yaml"
+    words = (command, "--config", config, "--out", folder / "run", f"--set=feature_store={folder / 'store'}", *words)
+    start, memory = time.perf_counter(), []
     driver = psutil.Popen([sys.executable, "-m", "tfasc", *map(str, words)], stdout=subprocess.DEVNULL)
     while driver.poll() is None:
         with contextlib.suppress(psutil.Error):
-            peak = max(peak, sum(process.memory_info().rss for process in (driver, *driver.children(recursive=True))))
+            memory.append(sum(p.memory_info().rss for p in (driver, *driver.children(recursive=True))) / 1e9)
         time.sleep(0.2)
-    elapsed = time.perf_counter() - start
     if driver.returncode:
-        raise RuntimeError(f"Training on {corpus} failed.")
-    shutil.rmtree(corpus)
-    return elapsed, peak / 1e9
+        raise RuntimeError(f"tfasc {command} failed in {folder}.")
+    return time.perf_counter() - start, memory
 
 
 def run(setup: Setup) -> list[Row]:
-    (small, _), (large, peak) = (_train("default", generate(setup.scratch / str(n), n), "folds=4") for n in (477, 4680))
+    corpora = {count: generate(setup.scratch / f"corpus{count}", count) for count in (477, 4680)}
+    (small, _), (large, memory) = (
+        _watch("train", "default", setup.scratch / f"default{count}", "--data", corpus, "--set=folds=4")
+        for count, corpus in corpora.items()
+    )
+    _, streaming = _watch("train", STREAMED, setup.scratch / "streamed", "--data", corpora[4680], "--workers=1")
+    stored = sum(path.stat().st_size for path in setup.scratch.glob("streamed/store/*/*")) / 1e9
     return [
         Row("default on 477 recordings of 10 s", small),
         Row("default on 4,680", large, target=12 * small),
-        Row("default on 4,680: memory of all processes", peak, target=8, unit="GB"),
+        Row("default on 4,680: memory of all processes", max(memory), target=8, unit="GB"),
+        Row(f"a network on a store of {stored:.1f} GB, memory_mb=100", max(streaming), target=stored, unit="GB"),
     ]
 
 
 def many(setup: Setup) -> list[Row]:
     """TAU 2022's count of recordings, at a low rate so that the disk and the features are not what is timed."""
-    (config := setup.scratch / "linear.yaml").write_text(yaml.safe_dump(LINEAR))
-    (small, _), (large, peak) = (
-        _train(config, generate(setup.scratch / str(n), n, 1, 2000, 10)) for n in (23_000, 230_000)
+    (small, _), (large, memory) = (
+        _watch("train", LINEAR, setup.scratch / f"many{n}", "--data", generate(setup.scratch / str(n), n, 1, 2000, 10))
+        for n in (23_000, 230_000)
     )
     return [
         Row("SVM, LDA and kernel on 23,000 recordings of 1 s", small),
         Row("the same on 230,000", large, target=12 * small),
-        Row("the same on 230,000: memory of all processes", peak, target=8, unit="GB"),
+        Row("the same on 230,000: memory of all processes", max(memory), target=8, unit="GB"),
+    ]
+
+
+def tuning(setup: Setup) -> list[Row]:
+    """Every trial of the search has another width, so each compiles a graph of its own."""
+    demo, _ = _watch("train", "demo-tuning", setup.scratch / "demo-tuning")
+    _, memory = _watch("tune", SEARCH, setup.scratch / "search")
+    third = len(memory) // 3 + 1
+    return [
+        Row("demo-tuning", demo, target=120),
+        *(Row(f"30 trials: memory in third {n + 1}", max(memory[n * third :][:third]), unit="GB") for n in range(3)),
     ]
