@@ -3,9 +3,9 @@
 import os
 import queue
 import threading
-import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +18,31 @@ from tfasc.experiment.worker import Seat
 ATTEMPTS = 3
 # glibc would otherwise return each large tensor's pages to the system, and fault them in again for the next.
 MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_ARENA_MAX": "1"}
-# Compiled graphs are never freed, so loky replaces a worker that has grown by this many bytes.
-GROWTH = {"LOKY_MAX_MEMORY_LEAK_SIZE": "6e8"}
+MAX_GROWTH = 6e8  # In bytes. Compiled graphs are never freed, so a worker that has grown by this much is replaced.
+NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky's own would replace a worker after one large fit.
+
+
+@dataclass
+class _Process:
+    executor: loky.ProcessPoolExecutor
+    size: int = 0
+    growth: int = 0
+    largest_step: int = 0
+
+    def leaks(self) -> bool:
+        """Asked after each task. The largest step is room for a fit's data, which TensorFlow keeps and reuses."""
+        before, self.size = self.size, self.executor.submit(worker.resident_bytes).result()
+        step = self.size - (before or self.size)
+        self.growth, self.largest_step = self.growth + step, max(self.largest_step, step)
+        return self.growth - self.largest_step > MAX_GROWTH
 
 
 class Pool(Executor):
     """One process for each seat, started when first needed."""
 
     def __init__(self, seats: list[Seat], log: Path) -> None:
-        warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs")
         self.seats, self.log, self.closed = seats, log, False
-        self.processes: dict[int, loky.ProcessPoolExecutor] = {}
+        self.processes: dict[int, _Process] = {}
         self.threads, self.lock = ThreadPoolExecutor(len(seats)), threading.Lock()
         self.idle: queue.LifoQueue[int] = queue.LifoQueue()
         for number in range(len(seats)):
@@ -40,23 +54,31 @@ class Pool(Executor):
                 raise RuntimeError("The pool is closed.")
             if number not in self.processes:
                 threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(self.seats[number].threads))
-                self.processes[number] = loky.ProcessPoolExecutor(
+                executor = loky.ProcessPoolExecutor(
                     1,
                     initializer=worker.start,
                     initargs=(self.seats[number], self.log, os.getpid()),
-                    env=MALLOC | GROWTH | threads,
+                    env=MALLOC | NO_LEAK_CHECK | threads,
                 )
-            return self.processes[number].submit(function, *arguments)
+                self.processes[number] = _Process(executor)
+            return self.processes[number].executor.submit(function, *arguments)
+
+    def _retire(self, number: int) -> None:
+        with self.lock:
+            process = self.processes.pop(number)
+        process.executor.shutdown(kill_workers=True)
 
     def _run(self, function: Callable[..., Any], arguments: tuple) -> Any:
         number = self.idle.get()
         try:
             for _ in range(ATTEMPTS):
                 try:
-                    return self._send(number, function, arguments).result()
+                    result = self._send(number, function, arguments).result()
+                    if self.processes[number].leaks():
+                        self._retire(number)
+                    return result
                 except loky.BrokenProcessPool:
-                    with self.lock:
-                        del self.processes[number]
+                    self._retire(number)
             raise UserError(
                 f"A worker died {ATTEMPTS} times on one task, perhaps for lack of memory; see {self.log}. "
                 "Lower --workers or memory_mb, and run the command again."
@@ -74,4 +96,4 @@ class Pool(Executor):
             processes = list(self.processes.values())
         self.threads.shutdown(wait=False, cancel_futures=True)
         for process in processes:
-            process.shutdown(kill_workers=True)
+            process.executor.shutdown(kill_workers=True)

@@ -1,5 +1,6 @@
 """A fit, as a worker does it."""
 
+import gc
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -45,6 +46,7 @@ def _network(job: Job, data: Training, folder: Path, details: dict[str, Any]) ->
 
     model = fitting.train(job.member, data, job.work / "checkpoint.npz", on_epoch)
     writer.close()
+    gc.collect()  # The pipeline's graphs are cycles, which hold a copy of the data.
     details["parameters"] = model.count_params()
     score = fitting.scorer(model, data.scale, clip_steps(job.member, data.reader.steps))
     shape = (data.reader.steps, data.reader.dims)

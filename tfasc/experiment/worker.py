@@ -1,6 +1,7 @@
 """What runs inside a worker process, local or on a cluster."""
 
 import errno
+import gc
 import importlib
 import os
 import signal
@@ -8,6 +9,8 @@ import threading
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 from tfasc import plugins, runtime
 
@@ -41,12 +44,17 @@ def start(seat: Seat, log: Path, driver: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
+
+
 def call(plugin_files: list[Path], function: str, *arguments: Any) -> Any:
     """Run `module:function`. It goes by name so that TensorFlow is set up before anything imports it."""
     global _confined
     with _turn:
         if not _confined:
             runtime.confine(*_seat)
+            gc.freeze()  # So that the collection after each network passes over TensorFlow's own objects.
             _confined = True
         import tensorflow as tf
 
