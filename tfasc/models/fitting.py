@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework.ops import _gradient_registry
 
 from tfasc import plugins
 from tfasc.config.member import Member
@@ -61,6 +62,17 @@ def _step(model: keras.Model, optimizer: keras.Optimizer) -> Callable[[tf.Tensor
     return step
 
 
+def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
+    """Without leaving custom gradients in TensorFlow's registry, where each would hold its graph for ever."""
+    registered = _gradient_registry._registry
+    before = set(registered)
+    concrete = function.get_concrete_function(*specs)
+    for name in set(registered) - before:
+        if name.startswith("CustomGradient"):
+            del registered[name]
+    return concrete
+
+
 def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed: Batches) -> _Compiled:
     steps = feed.per_epoch * spec.epochs if spec.schedule == "cosine" else 0
     graph = {**spec.plain(), "epochs": None, "plugin": plugins.digest("model", spec.kind)}
@@ -76,7 +88,7 @@ def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed
         step = tf.function(_step(model, optimizer), jit_compile=xla, autograph=False)
         state = [*model.variables, *optimizer.variables]
         initial = [variable.numpy() for variable in state]
-        _last[key] = _Compiled(model, step.get_concrete_function(*feed.dataset.element_spec), state, initial)
+        _last[key] = _Compiled(model, _trace(step, *feed.dataset.element_spec), state, initial)
     return _last[key]
 
 
