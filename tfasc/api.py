@@ -99,7 +99,8 @@ def extract(samples: np.ndarray, sample_rate: int, kind: str = "logmel", **setti
     start_tensorflow()
     from tfasc.features import extraction
 
-    return extraction.whole(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), int(sample_rate), features)
+    waveform = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+    return extraction.whole(waveform, int(sample_rate), features, xla=True)
 
 
 def feature_names(kind: str = "logmel", **settings: Any) -> list[str]:

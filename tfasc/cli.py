@@ -12,7 +12,7 @@ import typer
 
 import tfasc
 from tfasc.errors import UserError, printable, refuse
-from tfasc.runtime import collect_rarely
+from tfasc.runtime import collect_rarely, start_tensorflow
 
 app = typer.Typer(
     help="Acoustic scene classification: from a folder of recordings to a served model.",
@@ -174,9 +174,14 @@ def features(
     import numpy as np
 
     from tfasc import audio, files
+    from tfasc.config import loading
 
     settings = {"kind": kind, **({"view": view} if view else {}), **_overrides(assignments)}
-    values = tfasc.extract(np.concatenate(list(audio.file_blocks(file, sample_rate))), sample_rate, **settings)
+    wanted, samples = loading.features(settings), np.concatenate(list(audio.file_blocks(file, sample_rate)))
+    start_tensorflow()
+    from tfasc.features import extraction
+
+    values = extraction.whole(samples, sample_rate, wanted, xla=False)  # One file never repays the compilation.
     with files.atomic(out) as partial, partial.open("wb") as sink:
         if out.suffix.lower() == ".npy":
             np.save(sink, values)

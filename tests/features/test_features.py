@@ -7,6 +7,9 @@ import soundfile
 
 import tfasc
 from tests.support import command, noise
+from tfasc.config import loading
+from tfasc.config.features import AudioFormat
+from tfasc.features.extraction import segment_features
 
 RATE = 44_100
 
@@ -142,6 +145,13 @@ def test_compare_is_opensmiles_own_and_avoids_its_traps():
     column = smile.feature_names.index("pcm_RMSenergy_sma_quartile2")
     one_by_one = [smile(ramp[n * RATE // 2 :][:RATE], RATE).ravel()[column] for n in range(5)]
     np.testing.assert_allclose(tfasc.extract(ramp, RATE, "compare", view="episodes")[:, column], one_by_one, rtol=0.03)
+
+
+def test_features_that_share_a_spectrum_equal_each_alone():
+    wanted = [{"bands": 8, "high_hz": 2000}, {"hop_samples": 100}, {"bands": 20, "range_db": 10}]
+    compute = segment_features([loading.features({"kind": "logmel", **w}) for w in wanted], AudioFormat(RATE, 9000))
+    for found, settings in zip(compute(noise(9000)), wanted, strict=True):
+        np.testing.assert_allclose(found, tfasc.extract(noise(9000), RATE, **settings), atol=1e-4)
 
 
 def test_the_command_covers_the_whole_file_at_44100_hz(tmp_path):

@@ -44,23 +44,24 @@ def segment_features(wanted: Sequence[Features], audio: AudioFormat) -> Callable
     return compute
 
 
-def _frames(waveform: np.ndarray, rate: int, settings: Framed) -> tf.Tensor:
-    key = fingerprint(settings.front_end(), plugins.digest("feature", settings.kind), rate)
-    graph = _traced(key, lambda samples: [views.frames(samples, rate, settings, xla=True)], None)
+def _frames(waveform: np.ndarray, rate: int, settings: Framed, xla: bool) -> tf.Tensor:
+    key = fingerprint(settings.front_end(), plugins.digest("feature", settings.kind), rate, xla)
+    graph = _traced(key, lambda samples: [views.frames(samples, rate, settings, xla)], None)
     return graph(tf.constant(waveform))[0]
 
 
-def whole(waveform: np.ndarray, rate: int, settings: Features) -> np.ndarray:
+def whole(waveform: np.ndarray, rate: int, settings: Features, xla: bool) -> np.ndarray:
     """[steps, dims] over a whole waveform. One too short for a single step is repeated."""
     if len(waveform) < (least := settings.samples_for(1, rate)):
         waveform = np.resize(waveform, least)
     if not isinstance(settings, Framed):
         return compare.extract(waveform, rate, [settings])[0]
-    return views.view(_frames(waveform, rate, settings), len(waveform), rate, settings).numpy()
+    return views.view(_frames(waveform, rate, settings, xla), len(waveform), rate, settings).numpy()
 
 
 def names(settings: Features, rate: int) -> list[str]:
     if not isinstance(settings, Framed):
         return compare.names(settings)
-    descriptors = 0 if settings.kind in views.KINDS else _frames(np.zeros(rate, np.float32), rate, settings).shape[1]
+    silence = np.zeros(rate, np.float32)
+    descriptors = 0 if settings.kind in views.KINDS else _frames(silence, rate, settings, xla=False).shape[1]
     return views.names(settings, descriptors)

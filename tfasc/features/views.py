@@ -1,12 +1,13 @@
 """Any features in any view, as a graph. Frames are computed once and serve every view of them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from tfasc import plugins
-from tfasc.config.features import Framed, Windowed
+from tfasc.config.features import Framed, Logmel, Windowed
 from tfasc.features import functionals, mel, wavelets
 from tfasc.files import fingerprint
 
@@ -47,7 +48,14 @@ def graph(wanted: Sequence[Framed], rate: int, xla: bool) -> Callable[[tf.Tensor
 
     def compute(waveform: tf.Tensor) -> list[tf.Tensor]:
         front_ends = {fingerprint(settings.front_end()): settings for settings in wanted}
-        shared = {key: frames(waveform, rate, settings, xla) for key, settings in front_ends.items()}
+        shared, by_framing = {}, defaultdict[tuple[int, int], dict[str, Logmel]](dict)
+        for key, settings in front_ends.items():
+            if isinstance(settings, Logmel):
+                by_framing[settings.framing(rate)][key] = settings
+            else:
+                shared[key] = frames(waveform, rate, settings, xla)
+        for group in by_framing.values():
+            shared.update(zip(group, mel.together(waveform, rate, list(group.values()), xla)))
         return [view(shared[fingerprint(s.front_end())], waveform.shape[0], rate, s) for s in wanted]
 
     return compute

@@ -63,7 +63,8 @@ def _mistakes(corpus: Corpus, found: Predictions, metrics: Metrics) -> list[dict
     for mistake in list(mistakes.values())[:SPECTROGRAMS]:
         blocks = audio.file_blocks(corpus.root / mistake["file"], rate)
         end, segment = next(audio.segments(blocks, round(metrics["segment_seconds"] * rate)))
-        mistake["picture"] = _uri(plots.spectrogram(extraction.whole(segment[:end], rate, settings), end / rate), "jpg")
+        logmel = extraction.whole(segment[:end], rate, settings, xla=False)
+        mistake["picture"] = _uri(plots.spectrogram(logmel, end / rate), "jpg")
     return list(mistakes.values())
 
 
