@@ -13,17 +13,17 @@ from tensorflow.python.framework.ops import _gradient_registry
 
 from tfasc import plugins
 from tfasc.config.member import Member
-from tfasc.config.models import Lstm, Network
+from tfasc.config.models import Gru, Lstm, Network
 from tfasc.data.pipeline import Batches, batches, clip_steps
 from tfasc.data.training import Scale, Training
 from tfasc.errors import UserError
 from tfasc.files import atomic, fingerprint
 from tfasc.models import networks
+from tfasc.models.optimizer import optimizer_for
 from tfasc.models.recurrent import LONG
 from tfasc.runtime import accelerator
 
 CHECKPOINT_SECONDS = 5
-WARM_UP_SHARE = 0.1
 History = list[dict[str, float]]
 
 
@@ -38,23 +38,17 @@ class _Compiled(NamedTuple):
 _last: dict[str, _Compiled] = {}
 
 
-def _optimizer(spec: Network, steps: int) -> keras.Optimizer:
-    if spec.schedule == "constant":
-        return keras.optimizers.Adam(spec.learning_rate)
-    warm = max(int(steps * WARM_UP_SHARE), 1)
-    schedules = keras.optimizers.schedules
-    return keras.optimizers.Adam(
-        schedules.CosineDecay(0.0, max(steps - warm, 1), warmup_target=spec.learning_rate, warmup_steps=warm)
-    )
-
-
-def _step(model: keras.Model, optimizer: keras.Optimizer) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+def _step(model: keras.Model, optimizer: keras.Optimizer, trim: bool) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
     def step(clips: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """Returns the batch's loss, hits and weight, each as a sum."""
+        size = clips.shape[0]
+        if trim:  # Leave out the weightless clips that fill an epoch's last batch.
+            used = tf.reduce_max(tf.where(targets > 0)[:, 0]) + 1
+            clips, targets = clips[:used], targets[:used]
         with tf.GradientTape() as tape:
             logits = model(clips, training=True)
             entropy = -tf.reduce_sum(targets * tf.nn.log_softmax(logits))
-            loss = entropy / clips.shape[0] + sum(tf.cast(penalty, tf.float32) for penalty in model.losses)
+            loss = entropy / size + sum(tf.cast(penalty, tf.float32) for penalty in model.losses)
         optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
         hits = tf.reduce_sum(targets * tf.one_hot(tf.argmax(logits, axis=1), targets.shape[1]))
         return tf.stack([entropy, hits, tf.reduce_sum(targets)])
@@ -81,11 +75,12 @@ def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed
         _last.clear()
         keras.backend.clear_session(free_memory=False)
         keras.utils.set_random_seed(seed)
-        model, optimizer = networks.build(spec, *shape, spec.mixed_precision), _optimizer(spec, steps)
+        model, optimizer = networks.build(spec, *shape, spec.mixed_precision), optimizer_for(spec, steps)
         optimizer.build(model.trainable_weights)
         # On a CPU, XLA repays its compilation only in an LSTM's long loop.
         xla = isinstance(spec, Lstm) and feed.dataset.element_spec[0].shape[1] >= LONG and not accelerator()
-        step = tf.function(_step(model, optimizer), jit_compile=xla, autograph=False)
+        trim = isinstance(spec, Gru) and not accelerator()
+        step = tf.function(_step(model, optimizer, trim), jit_compile=xla, autograph=False)
         state = [*model.variables, *optimizer.variables]
         initial = [variable.numpy() for variable in state]
         _last[key] = _Compiled(model, _trace(step, *feed.dataset.element_spec), state, initial)
