@@ -122,3 +122,12 @@ def test_a_config_that_needs_opensmile_fails_at_once_without_it(monkeypatch, tmp
     monkeypatch.setitem(sys.modules, "opensmile", None)
     with pytest.raises(tfasc.UserError, match=r"pip install '\.\[compare\]'"):
         tfasc.run("wavelets-svm", tmp_path / "never read", tmp_path / "run")
+
+
+def test_networks_that_train_on_single_subsequences_classify_whole_clips(train, tmp_path):
+    alone = {"sequence": {"length": 2, "concatenate": False}}
+    networks = {name: {**MEMBERS[name], "augment": alone} for name in ("lstm", "gru", "cnn")}
+    result = train({"members": networks, "fusions": {"mean": {"rule": "mean"}}}, tmp_path)
+    assert set(result.metrics["systems"]) == {*networks, "mean"}
+    found = tfasc.load(tmp_path).predict(noise(8000), 8000)
+    assert sum(found.probabilities.values()) == pytest.approx(1, abs=1e-4)

@@ -29,13 +29,14 @@ def _scan(
     reverse: bool = False,
 ) -> Any:
     """Run `step(inputs at t, state) -> (state, outputs)`. Returns the last state and each output stacked over time."""
-    steps = inputs[0].shape[0]
     if unroll:
         found, direction = [], -1 if reverse else 1
         for now in list(zip(*map(tf.unstack, inputs)))[::direction]:
             state, values = step(now, state)
             found.append(values)
         return state, [tf.stack(values) for values in zip(*found[::direction])]
+
+    steps = inputs[0].shape[0] or tf.shape(inputs[0])[0]
 
     def body(done: tf.Tensor, state: Tensors, arrays: list[tf.TensorArray]) -> Any:
         t = steps - 1 - done if reverse else done
@@ -165,7 +166,8 @@ class Gru(keras.layers.GRU):
     def call(self, sequences: tf.Tensor, initial_state: None = None, training: bool = False) -> tf.Tensor:
         if training and accelerator():
             return super().call(sequences, training=True)
-        cell, units, (_, steps, dims) = self.cell, self.units, sequences.shape
+        cell, units, dims = self.cell, self.units, sequences.shape[2]
+        steps = sequences.shape[1] or tf.shape(sequences)[1]
         bias, inner = tf.convert_to_tensor(cell.bias), tf.zeros([units], sequences.dtype)
         if cell.reset_after:  # Of the second bias, only the candidate's part is inside the reset gate.
             bias, inner = bias[0] + tf.pad(bias[1, : 2 * units], [[0, units]]), bias[1, 2 * units :]
