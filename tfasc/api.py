@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tfasc import audio
+from tfasc import audio, runs
 from tfasc.config import loading
-from tfasc.deploy import evaluation, exporting, publishing
-from tfasc.deploy.model import Model
-from tfasc.deploy.opening import open_model
-from tfasc.experiment import runs, startup, systems, tuning
+from tfasc.experiment import publishing, startup, systems, tuning
+from tfasc.exporting import versions
 from tfasc.files import write_text
+from tfasc.inference import evaluation
+from tfasc.inference.model import Model
+from tfasc.inference.opening import open_model
 from tfasc.plugins import configure
 from tfasc.report import tables, terminal
 from tfasc.runtime import start_tensorflow
@@ -84,7 +85,7 @@ def load(model: Place, timeout: float = 60) -> Model:
 
 def export(run: Place, destination: Place, force: bool = False) -> Path:
     """Write the run's deployed model as the next version in `destination`, and return that version's folder."""
-    return exporting.export(Path(run).expanduser(), Path(destination).expanduser(), force)
+    return versions.export(Path(run).expanduser(), Path(destination).expanduser(), force)
 
 
 def evaluate(model: Place, data: Place, quiet: bool = False) -> dict[str, Any]:

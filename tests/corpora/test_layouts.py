@@ -38,13 +38,13 @@ def test_published_corpora_have_their_official_folds(
     assert len({recording.label for recording in listing.recordings}) == classes
     assert len(listing.folds) == folds
     assert (len(listing.folds[0].train), len(listing.folds[0].test)) == first_fold
-    assert listing.recordings[0][2:] == first
+    assert listing.recordings[0][2:5] == first
     assert not listing.problems
 
 
 def test_tau_2022_keeps_the_seconds_of_one_location_in_one_group(real_data, tmp_path):
     shutil.copy(real_data / "metadata/TAU-urban-acoustic-scenes-2022-mobile-development_EXCERPT/meta.csv", tmp_path)
-    assert {recording[1:] for recording in layouts.read(tmp_path).recordings} == {
+    assert {recording[1:5] for recording in layouts.read(tmp_path).recordings} == {
         ("airport", "lisbon-1000", "a", "lisbon"),
         ("airport", "barcelona-203", "a", "barcelona"),
     }

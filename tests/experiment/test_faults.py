@@ -19,8 +19,8 @@ import yaml
 import tfasc
 from tests import stores
 from tests.support import COMMAND, EVERYTHING, LDA, LSTM, MEMBERS, command, noise, rows, stamps
+from tfasc import runs
 from tfasc.config.member import Member
-from tfasc.experiment import runs
 from tfasc.models import fitting
 
 CONFIG = {**EVERYTHING, "members": {"lstm": LSTM, "lda": LDA, "svm": MEMBERS["svm"]}, "fusions": {}, "deploy": "none"}
@@ -177,7 +177,7 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(arguments, sta
     workers = [start(dask, "worker", address, "--nthreads", 1, "--no-nanny", *options, **local) for _ in range(2)]
     from distributed import Client
 
-    from tfasc.experiment import cluster
+    from tfasc.work import cluster
 
     with Client(address, timeout=60) as client:
         client.wait_for_workers(2, 60)

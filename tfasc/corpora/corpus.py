@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfasc.audio import Info
+from tfasc.audio import Excerpt, Info
 from tfasc.config.run import DEMO, Config
 from tfasc.corpora import demo, folds, layouts
 from tfasc.corpora.inspection import inspect_all
@@ -53,6 +53,14 @@ class Corpus:
     @cached_property
     def audio_fingerprint(self) -> str:
         return fingerprint(sorted(self.digests))
+
+    @cached_property
+    def excerpts(self) -> list[Excerpt]:
+        root = self.root.absolute()
+        return [
+            Excerpt(root / recording.file, recording.start, recording.end, digest)
+            for recording, digest in zip(self.recordings, self.digests)
+        ]
 
     @property
     def commonest_rate(self) -> int:

@@ -12,11 +12,21 @@ class Recording(NamedTuple):
     group: str | None = None
     device: str | None = None
     city: str | None = None
+    start: float = 0.0  # In seconds.
+    end: float | None = None  # None for the end of the file.
+
+    @property
+    def id(self) -> str:
+        """What names it in folds, shards and results: its file, followed by its range if it has one."""
+        if self.start == 0 and self.end is None:
+            return self.file
+        end = "" if self.end is None else f"{self.end:.10g}"
+        return f"{self.file}#t={self.start:.10g},{end}"
 
 
 class ListedFold(NamedTuple):
     name: str
-    train: list[str]
+    train: list[str]  # The ids of recordings.
     test: list[str]
 
 

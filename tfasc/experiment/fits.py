@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfasc import plugins
+from tfasc import plugins, runs
 from tfasc.config.features import AudioFormat, Features
 from tfasc.config.member import Member
 from tfasc.config.models import Network
@@ -15,9 +15,9 @@ from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.splits import Split, inner_parts
 from tfasc.data import store
-from tfasc.experiment import planning, runs
-from tfasc.experiment.scheduling import Scheduler, Task
+from tfasc.experiment import planning
 from tfasc.files import fingerprint
+from tfasc.work.scheduling import Scheduler, Task
 
 VERSION = 1  # Raise it when the same settings would train another model.
 POSTERIORS, DETAILS = "posteriors.npz", "fit.json"

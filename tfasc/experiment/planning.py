@@ -9,11 +9,11 @@ from tfasc.config.features import AudioFormat, Windowed
 from tfasc.config.member import Member
 from tfasc.config.models import Network, Recurrent
 from tfasc.config.run import Config
+from tfasc.corpora import rates
 from tfasc.corpora.corpus import Corpus
 from tfasc.errors import UserError, refuse
 from tfasc.features import compare
 
-MAX_DEFAULT_RATE = 48_000
 MAX_DEFAULT_SECONDS = 30
 EXTRACTION_COST = {"compare": 0.03, "wef": 0.002}  # Of a core, for audio in real time.
 
@@ -41,7 +41,7 @@ def samples_needed(member: Member, rate: int) -> int:
 
 
 def audio_format(config: Config, corpus: Corpus) -> AudioFormat:
-    rate = config.sample_rate or min(corpus.commonest_rate, MAX_DEFAULT_RATE)
+    rate = rates.choose(corpus, config.sample_rate)
     needs = [(name, samples_needed(member, rate)) for name, member in candidates(config)]
     if config.segment_seconds:
         samples = round(config.segment_seconds * rate)

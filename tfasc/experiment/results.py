@@ -9,10 +9,10 @@ import numpy as np
 from tfasc.config.features import AudioFormat
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
-from tfasc.experiment import metrics
 from tfasc.experiment.fits import DETAILS, Posteriors, read_posteriors
-from tfasc.experiment.metrics import Predictions
 from tfasc.files import csv_text, read_json
+from tfasc.scoring import metrics
+from tfasc.scoring.metrics import Predictions
 
 UNBALANCED_RATIO = 1.5  # Of the largest class to the smallest.
 

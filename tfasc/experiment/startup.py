@@ -6,13 +6,14 @@ from pathlib import Path
 
 import loky
 
-from tfasc import plugins
+from tfasc import plugins, runs
 from tfasc.config.run import DEMO, Config
 from tfasc.corpora.corpus import survey
 from tfasc.errors import UserError, refuse
-from tfasc.experiment import cluster, planning, progress, runs
+from tfasc.experiment import planning
 from tfasc.experiment.fits import Trainer
-from tfasc.experiment.scheduling import Scheduler
+from tfasc.work import cluster, progress
+from tfasc.work.scheduling import Scheduler
 
 
 def _absolute(path: str | None) -> str | None:

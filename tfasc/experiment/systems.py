@@ -8,8 +8,8 @@ import numpy as np
 from tfasc.config.member import Member
 from tfasc.config.models import Network
 from tfasc.experiment.fits import Fit, Side, Trainer
-from tfasc.experiment.scheduling import Task
 from tfasc.files import fingerprint
+from tfasc.work.scheduling import Task
 
 VERSION = 1  # Raise it when a fusion rule changes.
 # Where a member's held-out posteriors are: a fit, the prefix of its arrays, and its recordings' places in training.

@@ -13,11 +13,11 @@ from tfasc.config.models import Network
 from tfasc.config.run import Config
 from tfasc.errors import UserError, refuse
 from tfasc.experiment.fits import Fit, Side, Trainer, read_posteriors
-from tfasc.experiment.metrics import log_loss
-from tfasc.experiment.scheduling import Task
 from tfasc.experiment.systems import sides
 from tfasc.files import read_json, write_json
 from tfasc.runtime import start_tensorflow
+from tfasc.scoring.metrics import log_loss
+from tfasc.work.scheduling import Task
 
 Trial = dict[str, Any]  # values, epochs, accuracy, log_loss
 

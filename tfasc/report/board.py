@@ -9,9 +9,9 @@ import tensorflow as tf
 from tensorboard.plugins.hparams import api as hp
 
 from tfasc.config.member import value_text
-from tfasc.experiment.runs import slug
 from tfasc.files import remove
 from tfasc.report.tables import Metrics, markdown_text
+from tfasc.runs import slug
 
 IMAGE_PIXELS = 400
 

@@ -14,11 +14,11 @@ from tfasc.config.features import Logmel
 from tfasc.config.member import value_text
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
-from tfasc.experiment.metrics import Predictions
 from tfasc.experiment.results import Results
 from tfasc.features import extraction
 from tfasc.report import papers, plots, tables
 from tfasc.report.tables import Metrics, Table, percent
+from tfasc.scoring.metrics import Predictions
 
 MISTAKES, SPECTROGRAMS = 12, 3
 MAX_CELLS = 60_000  # Of confusion matrices, beyond the first.

@@ -1,13 +1,10 @@
 """What the commands print: results, a corpus's contents, and the feature store's."""
 
-from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
 from rich.cells import cell_len
 
 from tfasc.config.member import value_text
-from tfasc.corpora.corpus import Corpus
 from tfasc.data.store import Entry
 from tfasc.errors import printable
 from tfasc.experiment.tuning import Outcome
@@ -27,13 +24,13 @@ def aligned(table: Table) -> str:
     return "\n".join([line(rows[0]), line(["-" * width for width in widths]), *map(line, rows[1:])])
 
 
-def _page(found: Iterable[Table], lines: Iterable[str]) -> str:
+def page(found: Iterable[Table], lines: Iterable[str]) -> str:
     return "\n\n".join([*map(aligned, found), "\n".join(map(printable, lines))])
 
 
 def results(metrics: Metrics) -> str:
     by_condition = tables.conditions(metrics["systems"][tables.leader(metrics)])
-    return _page([tables.results(metrics), *by_condition], tables.headline(metrics))
+    return page([tables.results(metrics), *by_condition], tables.headline(metrics))
 
 
 def evaluation(scores: Metrics) -> str:
@@ -48,35 +45,13 @@ def evaluation(scores: Metrics) -> str:
         lines.append(f"Left out: {count:,} recording(s) that the model was trained on.")
     if count := scores["left_out"]["unknown_class"]:
         lines.append(f"Left out: {count:,} of classes that the model lacks ({', '.join(scores['unknown_classes'])}).")
-    return _page([by_class, *tables.conditions(scores)], lines)
-
-
-def corpus_contents(corpus: Corpus) -> str:
-    if not corpus.recordings:
-        return "No recording can be read."
-    seconds = np.array([info.seconds for info in corpus.infos])
-    classes = [["class", "recordings", "groups", "minutes"]]
-    for label, name in enumerate(corpus.classes):
-        own = corpus.labels == label
-        classes.append(
-            [name, str(own.sum()), str(len(np.unique(corpus.groups[own]))), f"{seconds[own].sum() / 60:.1f}"]
-        )
-    folds = [["fold", "train", "test"], *([f.name, str(len(f.train)), str(len(f.test))] for f in corpus.folds)]
-    formats = Counter((info.sample_rate, info.channels) for info in corpus.infos).most_common()
-    lines = [
-        f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}).",
-        f"Durations: {seconds.min():.2f} s to {seconds.max():.2f} s, with a median of {np.median(seconds):.2f} s.",
-        "Formats: " + "; ".join(f"{count:,} at {rate:,} Hz in {n} channel(s)" for (rate, n), count in formats) + ".",
-        f"Folds: {corpus.folds_note or 'none can be made'}.",
-        *(f"note: {note}" for note in corpus.notes),
-    ]
-    return _page([classes, folds], lines)
+    return page([by_class, *tables.conditions(scores)], lines)
 
 
 def store_contents(entries: list[Entry], verb: str) -> str:
     rows = [[entry.folder.name, f"{entry.size / 1e6:,.1f}", f"{entry.idle_days:.0f}"] for entry in entries]
     total = f"{verb} {sum(entry.size for entry in entries) / 1e6:,.1f} MB in {len(entries)} folder(s) of features."
-    return _page([[["features", "MB", "days unused"], *rows]] if rows else [], [total])
+    return page([[["features", "MB", "days unused"], *rows]] if rows else [], [total])
 
 
 def searches(outcomes: dict[str, Outcome]) -> str:
@@ -94,7 +69,7 @@ def searches(outcomes: dict[str, Outcome]) -> str:
             for number, trial in enumerate(trials, 1)
         ]
         found.append([[name, *best["values"], *["epochs"] * bool(best["epochs"]), "inner accuracy", "log loss"], *rows])
-    return _page(
+    return page(
         found,
         ["These scores chose the settings, so they overstate them. `tfasc train` on the search gives honest ones."],
     )

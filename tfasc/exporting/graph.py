@@ -12,15 +12,15 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tfasc.audio import MAX_AMPLITUDE, REMAINDER_SHARE
 from tfasc.config.features import Framed
-from tfasc.deploy import blueprint as files
-from tfasc.deploy.blueprint import Blueprint
-from tfasc.deploy.client import predict_request
-from tfasc.deploy.model import segment_inputs
 from tfasc.errors import UserError
 from tfasc.experiment.fits import POSTERIORS
+from tfasc.exporting import blueprint as files
+from tfasc.exporting.blueprint import Blueprint
 from tfasc.features import compare, views
 from tfasc.features.extraction import segment_features
 from tfasc.files import atomic, library_versions, write_json
+from tfasc.inference.client import predict_request
+from tfasc.inference.model import segment_inputs
 from tfasc.models import fusion, members
 
 Tensors = dict[str, tf.Tensor]
@@ -150,7 +150,7 @@ def build(plan: Blueprint) -> None:
             "libraries": library_versions(),
         }
         write_json(folder / files.FACTS, {**facts, "probe": expected[0].numpy().tolist()})
-        (folder / files.TRAINED_ON).write_text("\n".join(sorted(set(plan.digests))) + "\n")
+        plan.trained_on.save(folder)
         with tf.io.TFRecordWriter(str(folder / files.WARM_UP)) as writer:
             inputs = segment_inputs([probe], plan.audio.sample_rate, system.client_features)
             for signature, values in (("serving_default", inputs), ("info", {"ignored": np.zeros(1, np.int32)})):

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 from sklearn import metrics as oracle
 
-from tfasc.experiment import metrics
-from tfasc.experiment.scheduling import network_seats
-from tfasc.experiment.worker import Seat
+from tfasc.scoring import metrics
+from tfasc.work.scheduling import network_seats
+from tfasc.work.worker import Seat
 
 
 def predictions(posteriors, labels, folds=None):

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfasc import audio
-from tfasc.deploy import formats
-from tfasc.deploy.model import Model, Prediction, expand
+from tfasc.cli import formats
 from tfasc.errors import UserError, printable
-from tfasc.experiment.progress import bar
+from tfasc.inference.model import Model, Prediction, expand
+from tfasc.work.progress import bar
 
 
 def _files(paths: list[str], problems: list[str]) -> list[str]:

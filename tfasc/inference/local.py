@@ -6,8 +6,8 @@ import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
-from tfasc.deploy.model import Arrays, Call
 from tfasc.errors import UserError
+from tfasc.inference.model import Arrays, Call
 from tfasc.runtime import quiet
 
 

@@ -40,6 +40,15 @@ class Info(NamedTuple):
         return self.samples / self.sample_rate
 
 
+class Excerpt(NamedTuple):
+    """A file, or a time range of one."""
+
+    path: Path
+    start: float = 0.0
+    end: float | None = None
+    digest: str = ""  # What its samples must hash to, if they have been inspected.
+
+
 class _Stream(soundfile.SoundFile):
     def seekable(self) -> bool:
         # soundfile seeks after each read of a seekable file, which resets an MP3 decoder and leaves a click.
@@ -160,6 +169,12 @@ def file_blocks(path: Path, rate: int, expected_digest: str = "") -> Iterator[np
         yield from _resample(_hashed(sound, path, digest), sound.samplerate, rate)
     if not digest.hexdigest().startswith(expected_digest):
         raise UserError(f"{path} changed after it was checked. Run the command again.")
+
+
+def read_each(excerpts: Iterable[Excerpt], rate: int) -> Iterator[Iterator[np.ndarray]]:
+    """The blocks of each excerpt. Use up one excerpt's blocks before taking the next's."""
+    for excerpt in excerpts:
+        yield file_blocks(excerpt.path, rate, excerpt.digest)
 
 
 def array_blocks(samples: np.ndarray, sample_rate: int | None, rate: int) -> Iterator[np.ndarray]:

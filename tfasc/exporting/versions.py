@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from tfasc import runs
 from tfasc.config.features import AudioFormat
-from tfasc.deploy import blueprint
-from tfasc.deploy.opening import open_model
 from tfasc.errors import UserError, refuse
-from tfasc.experiment import runs
+from tfasc.exporting import blueprint
 from tfasc.files import atomic, write_text
+from tfasc.inference.opening import open_model
 from tfasc.report.tables import markdown_text
 
 CARD = "MODEL_CARD.md"

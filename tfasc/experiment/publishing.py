@@ -2,15 +2,16 @@
 
 import shutil
 
+from tfasc import runs
 from tfasc.config import loading
-from tfasc.deploy import blueprint
-from tfasc.experiment import planning, results, runs
+from tfasc.experiment import planning, results
 from tfasc.experiment.fits import Trainer
-from tfasc.experiment.scheduling import Task
 from tfasc.experiment.systems import Folders, sides
+from tfasc.exporting import blueprint
 from tfasc.features import compare
 from tfasc.files import atomic, fingerprint, library_versions, read_json, write_json, write_text
 from tfasc.report import tables
+from tfasc.work.scheduling import Task
 
 
 def _keep_earlier(trainer: Trainer, earlier: str | None, key: str) -> None:
@@ -45,7 +46,7 @@ def publish(trainer: Trainer, folders: Folders, tuning: dict) -> dict:
     found.metrics["licences"] = [compare.LICENCE] if planning.uses_compare(config) else []
     # Until the new index is written, the files beside the old one may be of either config.
     runs.write_index(run, {**index, "publishing": True})
-    tasks = [Task("tfasc.deploy.graph:build", (plan,), 4)] if plan and not plan.folder.exists() else []
+    tasks = [Task("tfasc.exporting.graph:build", (plan,), 4)] if plan and not plan.folder.exists() else []
     tasks.append(Task("tfasc.report.writing:write", (run, config, corpus, found), 3))
     trainer.scheduler.progress.expect(sum(task.cost for task in tasks))
     trainer.scheduler.run("Writing the model and the report", tasks)

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tfasc.experiment import worker
-from tfasc.experiment.pool import Pool
-from tfasc.experiment.progress import Progress
-from tfasc.experiment.worker import Seat
+from tfasc.work import worker
+from tfasc.work.pool import Pool
+from tfasc.work.progress import Progress
+from tfasc.work.worker import Seat
 
 
 class Task(NamedTuple):

@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tfasc.deploy.model import Prediction, Span
 from tfasc.errors import printable
 from tfasc.files import csv_text
+from tfasc.inference.model import Prediction, Span
 
 TOP = 3
 

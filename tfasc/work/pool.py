@@ -12,8 +12,8 @@ from typing import Any
 import loky
 
 from tfasc.errors import UserError
-from tfasc.experiment import worker
-from tfasc.experiment.worker import Seat
+from tfasc.work import worker
+from tfasc.work.worker import Seat
 
 ATTEMPTS = 3
 # glibc would otherwise return each large tensor's pages to the system, and fault them in again for the next.

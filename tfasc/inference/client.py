@@ -7,8 +7,8 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_service_pb2_grpc
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 
-from tfasc.deploy.model import Arrays, Call
 from tfasc.errors import UserError
+from tfasc.inference.model import Arrays, Call
 
 
 def predict_request(name: str, signature: str, inputs: Arrays) -> PredictRequest:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfasc import runs
 from tfasc.config.features import AudioFormat, Features
+from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError
-from tfasc.experiment import runs
 from tfasc.experiment.fits import DETAILS, Trainer
 from tfasc.experiment.systems import Folders
 from tfasc.files import fingerprint, read_json
@@ -16,7 +17,7 @@ FORMAT = 1
 VERSION = 1  # Raise it when the same members would give another graph.
 # TF Serving reads only the warm-up requests in this folder, and TensorFlow reads nothing in it.
 EXTRA = "assets.extra"
-FACTS, TRAINED_ON, WARM_UP = f"{EXTRA}/tfasc.json", f"{EXTRA}/trained_on.txt", f"{EXTRA}/tf_serving_warmup_requests"
+FACTS, WARM_UP = f"{EXTRA}/tfasc.json", f"{EXTRA}/tf_serving_warmup_requests"
 
 
 class Blueprint(NamedTuple):
@@ -25,7 +26,7 @@ class Blueprint(NamedTuple):
     fusion: Path | None  # The folder with the rule's weights; None for a lone member.
     classes: list[str]
     audio: AudioFormat
-    digests: list[str]
+    trained_on: TrainedOn
     folder: Path
 
 
@@ -39,7 +40,7 @@ def plan(trainer: Trainer, folders: Folders, system: str) -> Blueprint:
         folders[system, side] if fusion else None,
         trainer.corpus.classes,
         trainer.audio,
-        trainer.corpus.digests,
+        TrainedOn.of(trainer.corpus, side.train),
         trainer.run / "models" / fingerprint(VERSION, folders[system, side].name),
     )
 

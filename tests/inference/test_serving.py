@@ -21,7 +21,7 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 import tfasc
 from tests.support import EVERYTHING, LDA, MEMBERS, RATE, ROOT, RULES, command, index, noise, vector
 from tfasc import audio
-from tfasc.deploy.client import predict_request
+from tfasc.inference.client import predict_request
 from tfasc.models import fusion, members
 
 COMPARE = {

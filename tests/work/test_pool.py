@@ -1,7 +1,7 @@
 import os
 
-from tfasc.experiment import pool
-from tfasc.experiment.worker import Seat
+from tfasc.work import pool
+from tfasc.work.worker import Seat
 
 
 def test_a_worker_is_replaced_when_it_keeps_growing_and_not_for_one_large_task(tmp_path, monkeypatch):

@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from tfasc.deploy import blueprint
-from tfasc.deploy.model import Model
+from tfasc.exporting import blueprint
+from tfasc.inference.model import Model
 from tfasc.runtime import start_tensorflow
 
 
 def open_model(name: str | Path, timeout: float = 60) -> Model:
     if "://" in str(name):
         start_tensorflow()
-        from tfasc.deploy import client
+        from tfasc.inference import client
 
         return Model(client.open_model(str(name), timeout))
     folder = blueprint.locate(Path(name).expanduser())
     blueprint.read_facts(folder)
     start_tensorflow()
-    from tfasc.deploy import local
+    from tfasc.inference import local
 
     return Model(local.open_model(folder), folder)

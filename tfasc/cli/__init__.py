@@ -113,7 +113,7 @@ def predict(
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for each answer of a server.")] = 60,
 ) -> None:
     """Classify audio files, and the audio in folders."""
-    from tfasc.deploy import printing
+    from tfasc.cli import printing
 
     form = Format.json if as_json else form
     if timeline and form in (Format.dcase, Format.dcase2017):
@@ -149,12 +149,12 @@ def check(data: Data = None, config: Config = "default", assignments: Set = None
     """Show what a corpus holds, and every problem in it."""
     settings = _checked(config, data, assignments, plugin)
     from tfasc.corpora.corpus import survey
-    from tfasc.experiment.progress import display
-    from tfasc.report import terminal
+    from tfasc.report.contents import corpus_contents
+    from tfasc.work.progress import display
 
     with display(quiet=False) as shown:
         corpus = survey(settings, shown.checking, remember=False)
-    print(terminal.corpus_contents(corpus), flush=True)
+    print(corpus_contents(corpus), flush=True)
     refuse(corpus.problems)
 
 
@@ -200,7 +200,7 @@ def download(
 ) -> None:
     """Fetch a published corpus, check it and unpack it."""
     from tfasc.corpora.download import ARCHIVES, entry, fetch
-    from tfasc.experiment.progress import bar
+    from tfasc.work.progress import bar
 
     source = entry(name)
     _tell(f"{name} is {source['gigabytes']} GB. Licence: {source['licence']}")

@@ -1,0 +1,1 @@
+"""Targets, metrics, intervals and comparisons, in NumPy."""

@@ -1,0 +1,1 @@
+"""Tasks, worker pools, the cluster and progress. It knows nothing of audio."""
