@@ -1,0 +1,122 @@
+"""Decoding through FFmpeg. Importing this module imports PyAV."""
+
+import itertools
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import av
+import numpy as np
+
+from tfasc.audio.arrays import as_floats
+from tfasc.audio.limits import Damaged, Unusable
+from tfasc.audio.parts import CUT_SHORT, Part, PartFile
+
+# Only containers that hold their own audio. A playlist or a script would have FFmpeg open other files and addresses.
+CONTAINERS = (
+    "aac,ac3,ac4,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dsf,dss,dts,dtshd,dv,eac3,flac,flv,iff,loas,matroska,mlp,"
+    "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nut,ogg,oma,qcp,rm,shn,sox,tak,truehd,tta,w64,wav,wtv,wv,xwma"
+)
+OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none", "enable_drefs": "0"}
+STATE_THEIR_LENGTH = ("ape", "caf", "dsf", "flac", "mov", "tak", "tta", "wv")  # FFmpeg estimates most others'.
+SLACK_SECONDS = 0.1
+
+
+def _samples(frame: av.AudioFrame) -> np.ndarray:
+    """[samples, channels]"""
+    channels = frame.layout.nb_channels
+    name = frame.format.name.removesuffix("p")
+    dtype = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}[name]
+    buffers = [memoryview(plane) for plane in frame.planes]
+    if frame.format.is_planar:
+        planes = [np.frombuffer(buffer, dtype, frame.samples) for buffer in buffers]
+        return as_floats(np.stack(planes, axis=1))
+    interleaved = np.frombuffer(buffers[0], dtype, frame.samples * channels)
+    return as_floats(interleaved.reshape(-1, channels).copy())
+
+
+class Decoder:
+    """Decodes the first sound track that FFmpeg has a codec for."""
+
+    seeks_exactly = False
+
+    def __init__(self, file: BinaryIO, part: Part) -> None:
+        options = {**OPTIONS, "ignore_length": "1"} if part.stale_header else OPTIONS
+        try:
+            self._container = av.open(PartFile(file, part), "r", container_options=options, metadata_errors="replace")
+        except av.FFmpegError:
+            raise Damaged("cannot be decoded: it is damaged, or in no format of audio that FFmpeg knows") from None
+        self._format = self._container.format.name.split(",")[0]
+        try:
+            self._stream = self._sound_track()
+            # A header may understate the rate and the channels, as HE-AAC's does. The first frame does not.
+            self._frames = self._decode()
+            self._first_frame = next(self._frames, None)
+            if self._first_frame is None:
+                raise Unusable("holds 0 samples")
+        except Unusable:
+            self.close()
+            raise
+        self.sample_rate: int = self._first_frame.sample_rate
+        self.channels: int = self._first_frame.layout.nb_channels
+        seconds = self._stated_seconds()
+        self.stated_samples: int | None = round(seconds * self.sample_rate) if seconds else None
+
+    def _sound_track(self) -> av.AudioStream:
+        tracks = self._container.streams.audio
+        if not tracks:
+            raise Unusable("has no sound track. Remove it")
+        for track in tracks:
+            if track.codec_context is not None:
+                return track
+        raise Damaged("cannot be decoded: its codec is unknown")
+
+    def _stated_seconds(self) -> float:
+        """0 if the file does not state its length."""
+        if self._format not in STATE_THEIR_LENGTH or not self._stream.duration or not self._stream.time_base:
+            return 0
+        return float(self._stream.duration * self._stream.time_base)
+
+    def _decode(self) -> Iterator[av.AudioFrame]:
+        seconds = 0.0
+        last_packet_end = 0.0
+        failed = False
+        try:
+            for packet in self._container.demux(self._stream):
+                if failed and packet.size:
+                    raise Damaged(f"is damaged after {seconds:.1f} s")
+                if packet.pts is not None and packet.time_base:
+                    last_packet_end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                try:
+                    frames = self._stream.decode(packet)
+                except av.InvalidDataError:
+                    if self._format not in ("mp3", "aac", "wav"):
+                        raise
+                    # These streams may begin and end in mid-frame, and have a tag wherever two were joined.
+                    failed = seconds > 0 and b"ID3" not in bytes(packet) and b"TAG" not in bytes(packet)
+                    continue
+                for frame in frames:
+                    seconds += frame.samples / frame.sample_rate
+                    yield frame
+        except av.FFmpegError as error:
+            raise Damaged(f"is damaged or cut short after {seconds:.1f} s ({error.strerror})") from None
+        # Timestamps count too, as a recorder that dropped some frames still left a whole file.
+        if max(seconds, last_packet_end) < self._stated_seconds() - SLACK_SECONDS:
+            raise Damaged(CUT_SHORT)
+
+    def pieces(self, start: int = 0) -> Iterator[np.ndarray]:
+        """[samples, channels]. They can be read once, and only from the start."""
+        assert start == 0 and self._first_frame is not None
+        total = 0
+        frames = itertools.chain([self._first_frame], self._frames, [None])
+        for frame, following in itertools.pairwise(frames):
+            assert frame is not None
+            if frame.sample_rate != self.sample_rate:
+                raise Damaged(f"changes its sample rate from {self.sample_rate:,} to {frame.sample_rate:,} Hz")
+            piece = _samples(frame)
+            if following is None and self.stated_samples and total < self.stated_samples:
+                piece = piece[: self.stated_samples - total]  # The encoder filled up its last frame.
+            total += len(piece)
+            yield piece
+
+    def close(self) -> None:
+        self._container.close()

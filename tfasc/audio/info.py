@@ -1,0 +1,85 @@
+"""What decoding a recording tells of it. Decoding is the only way to know that it can be."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tfasc.audio.decoding import Sound, open_sound
+from tfasc.audio.digests import Digest
+from tfasc.audio.mixing import energy
+from tfasc.audio.ranges import OutsideFile, Range, range_reader
+from tfasc.errors import UserError
+
+SILENCE_DB = -200.0
+
+
+class Info(NamedTuple):
+    sample_rate: int
+    channels: int
+    samples: int
+    digest: str  # Of the decoded mono samples.
+    level_db: float = SILENCE_DB  # RMS, where full scale is 0.
+    opposite_phase: bool = False  # Its file has channels that a plain average would cancel.
+    ultrasonic: bool = False
+    sketch: bytes = b""  # Nearly the same for a copy.
+    colour: bytes = b""  # Alike for clips of one source.
+
+    @property
+    def seconds(self) -> float:
+        return self.samples / self.sample_rate
+
+
+def _measure(blocks: Iterator[np.ndarray], sound: Sound) -> Info:
+    # These import SciPy, which predicting does not need.
+    from tfasc.audio.sketch import Sketcher
+    from tfasc.audio.spectrum import LongTermSpectrum
+
+    digest = Digest(sound.sample_rate)
+    sketcher = Sketcher(sound.sample_rate)
+    spectrum = LongTermSpectrum(sound.sample_rate)
+    samples = 0
+    total_energy = 0.0
+    for block in blocks:
+        samples += len(block)
+        total_energy += energy(block)
+        digest.push(block)
+        sketcher.push(block)
+        spectrum.push(block)
+    spectrum.finish()
+    return Info(
+        sample_rate=sound.sample_rate,
+        channels=sound.channels,
+        samples=samples,
+        digest=digest.text(),
+        level_db=round(10 * math.log10(total_energy / samples), 2) if total_energy else SILENCE_DB,
+        opposite_phase=sound.mixer.met_opposite_phase,
+        ultrasonic=spectrum.is_ultrasonic(),
+        sketch=sketcher.sketch(),
+        colour=spectrum.colour(),
+    )
+
+
+def inspect_each(path: Path, ranges: Sequence[Range]) -> list[Info | UserError]:
+    """For each range of a file, its Info or what is wrong with it. The file is decoded once."""
+    results: list[Info | UserError] = []
+    try:
+        with open_sound(path) as sound, range_reader(sound, ranges) as reader:
+            for index in range(len(ranges)):
+                try:
+                    results.append(_measure(reader.read(index), sound))
+                except OutsideFile as error:
+                    results.append(error)
+    except UserError as error:
+        results += [error] * (len(ranges) - len(results))
+    return results
+
+
+def inspect(path: Path, start: float = 0.0, end: float | None = None) -> Info:
+    """Decode a file, or a range of it in seconds."""
+    (result,) = inspect_each(path, [(start, end)])
+    if isinstance(result, UserError):
+        raise result
+    return result

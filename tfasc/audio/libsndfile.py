@@ -1,0 +1,76 @@
+"""Decoding through libsndfile."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import soundfile
+
+from tfasc.audio.formats import means_up_to_the_end
+from tfasc.audio.limits import Damaged
+from tfasc.audio.mixing import BLOCK_SAMPLES
+from tfasc.audio.parts import CUT_SHORT, Part, PartFile
+
+
+class Stream(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        # soundfile seeks after each read of a seekable file, which disturbs the decoders of lossy formats.
+        return False
+
+    def next_block(self) -> np.ndarray:
+        return self.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)
+
+
+def open_whole(file: BinaryIO) -> Stream:
+    """By descriptor, so that the content decides the format and the name does not. `file` must be unbuffered."""
+    file.seek(0)
+    return Stream(os.dup(file.fileno()))
+
+
+def _undecodable(error: soundfile.LibsndfileError) -> Damaged:
+    return Damaged(f"cannot be decoded ({error.error_string.strip(' .')})")
+
+
+class Decoder:
+    def __init__(self, file: BinaryIO, part: Part) -> None:
+        is_whole = part.start == 0 and part.end == os.fstat(file.fileno()).st_size
+        try:
+            self._sound = open_whole(file) if is_whole else Stream(PartFile(file, part))
+        except soundfile.LibsndfileError as error:
+            raise _undecodable(error) from None
+        self.sample_rate: int = self._sound.samplerate
+        self.channels: int = self._sound.channels
+        self.stated_samples: int | None = self._sound.frames
+        self.seeks_exactly: bool = self._sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"))
+
+    def _check_header(self) -> None:
+        """Refuse what libsndfile noticed and then worked around."""
+        log = self._sound.extra_info
+        if self._sound.frames >= 2**62:
+            raise Damaged("does not state its length")
+        if sizes := re.search(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", log):
+            stated_bytes, held_bytes = int(sizes[1]), int(sizes[2])
+            if stated_bytes > held_bytes + 1 and not means_up_to_the_end(stated_bytes):
+                raise Damaged(CUT_SHORT)
+        if self._sound.subtype.startswith("PCM") and re.search(r"Bytes/sec *: [1-9]\d* \(should be", log):
+            raise Damaged("has a header that contradicts itself")
+
+    def pieces(self, start: int = 0) -> Iterator[np.ndarray]:
+        """[samples, channels], from the sample `start` on."""
+        self._check_header()
+        position = min(start, self._sound.frames)
+        try:
+            if self.seeks_exactly:
+                self._sound.seek(position)
+            while len(piece := self._sound.next_block()):
+                position += len(piece)
+                yield piece
+        except soundfile.LibsndfileError as error:
+            raise _undecodable(error) from None
+        if position < self._sound.frames:
+            raise Damaged(f"is cut short: {position:,} of {self._sound.frames:,} samples")
+
+    def close(self) -> None:
+        self._sound.close()

@@ -1,0 +1,35 @@
+"""What audio is refused, and why."""
+
+import numpy as np
+
+MAX_CHANNELS = 64
+MIN_RATE, MAX_RATE = 1_000, 768_000
+MAX_HOURS = 48
+MAX_AMPLITUDE = 1e6
+
+
+class Unusable(Exception):
+    """What is wrong with some audio, as the words that follow its name."""
+
+
+class Damaged(Unusable):
+    """A file that converting may rescue."""
+
+
+def check_format(sample_rate: int, channels: int) -> None:
+    if not MIN_RATE <= sample_rate <= MAX_RATE:
+        raise Unusable(f"has a sample rate of {sample_rate:,} Hz; the limits are {MIN_RATE:,} and {MAX_RATE:,}")
+    if channels > MAX_CHANNELS:
+        raise Unusable(f"has {channels} channels; the limit is {MAX_CHANNELS}")
+
+
+def check_length(samples: int, sample_rate: int) -> None:
+    if samples == 0:
+        raise Unusable("holds 0 samples")
+    if samples > MAX_HOURS * 3600 * sample_rate:
+        raise Unusable(f"lasts over {MAX_HOURS} hours, which is the limit")
+
+
+def check_values(block: np.ndarray) -> None:
+    if not (block.min() >= -MAX_AMPLITUDE and block.max() <= MAX_AMPLITUDE):
+        raise Unusable(f"holds samples that are NaN, infinite or beyond ±{MAX_AMPLITUDE:,.0f}. Replace it")
