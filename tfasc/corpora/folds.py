@@ -1,87 +1,162 @@
 """A corpus's folds: those it lists, checked for leaks, or else our own."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from tfasc.corpora import linking
+from tfasc.corpora.checked import Corpus
+from tfasc.corpora.grouping import Origin
 from tfasc.corpora.listing import Listing
 from tfasc.corpora.splits import Split, deal
 
-if TYPE_CHECKING:
-    from tfasc.corpora.corpus import Corpus
 
-
-def _check_sides(corpus: "Corpus") -> None:
+def _check_sides(corpus: Corpus) -> None:
     for fold in corpus.folds:
         trained = set(corpus.labels[fold.train].tolist())
+        unseen = sorted(set(corpus.labels[fold.test].tolist()) - trained)
         if len(trained) < 2 or not len(fold.test):
-            have = ", ".join(corpus.classes[label] for label in trained) or "nothing"
+            names = ", ".join(corpus.classes[label] for label in trained) or "nothing"
             corpus.problems.append(
-                f"Fold {fold.name} trains on {have} and tests {len(fold.test)} recordings. "
+                f"Fold {fold.name} trains on {names} and tests {len(fold.test)} recordings. "
                 "A fold needs two classes to train on, and something to test."
             )
-        elif unseen := sorted(set(corpus.labels[fold.test].tolist()) - trained):
+        elif unseen:
             names = ", ".join(corpus.classes[label] for label in unseen)
             corpus.notes.append(f"Fold {fold.name} tests {names} without training on it, so those count as mistakes.")
 
 
-def make(corpus: "Corpus", count: int, seed: int) -> None:
-    for label, name in enumerate(corpus.classes):
-        groups = corpus.groups[corpus.labels == label]
-        if len(set(groups.tolist())) < 2:
-            what = "one recording" if len(groups) == 1 else f"{len(groups)} recordings, all of one group or identical"
-            corpus.problems.append(
-                f"The class {name} has {what}, so it cannot be both trained and tested. Add others, or remove it."
-            )
+def _check_classes(corpus: Corpus) -> None:
+    for name, of_class in zip(corpus.classes, linking.members(corpus.labels)):
+        if len(np.unique(corpus.groups[of_class])) > 1:
+            continue
+        files = {corpus.recordings[index].file for index in of_class}
+        if len(of_class) == 1:
+            what = "one recording"
+        elif len(files) == 1:
+            what = f"{len(of_class)} recordings, all ranges of one file"
+        else:
+            what = f"{len(of_class)} recordings, all of one group or copies of each other"
+        corpus.problems.append(
+            f"The class {name} has {what}, so it cannot be both trained and tested. Add others, or remove it."
+        )
+
+
+def _found_groups(corpus: Corpus, origin: Origin) -> str:
+    source = "given or found" if origin.given else "found"
+    return f"{corpus.groups.max() + 1:,} groups, {source} from {' and '.join(origin.clues)}"
+
+
+def _by_file(origin: Origin) -> str:
+    if origin.searched:
+        return "by file: no groups are given, and folders, names and the sound show none"
+    return "by file, as groups=files asks: files cut from one recording or place would inflate the accuracy"
+
+
+def make(corpus: Corpus, count: int, seed: int, origin: Origin) -> None:
+    """Give the corpus stratified folds that keep each group whole."""
+    _check_classes(corpus)
     dealt = deal(corpus.labels, corpus.groups, count, seed)
     corpus.folds = [
-        Split(str(number), np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold))
+        Split(str(number), train=np.flatnonzero(dealt != fold), test=np.flatnonzero(dealt == fold))
         for number, fold in enumerate(np.unique(dealt), 1)
     ]
-    corpus.folds_note = f"{len(corpus.folds)} stratified folds from seed {seed}, " + (
-        "with each group on one side"
-        if any(recording.group for recording in corpus.recordings)
-        else "by file: no groups are given, so files cut from one recording or place would inflate the accuracy"
-    )
+    if origin.clues:
+        sides = f"with each group on one side ({_found_groups(corpus, origin)})"
+    elif origin.given:
+        sides = "with each group on one side"
+    else:
+        sides = _by_file(origin)
+    corpus.folds_note = f"{len(corpus.folds)} stratified folds from seed {seed}, {sides}"
     if not corpus.problems:
         _check_sides(corpus)
 
 
-def adopt(corpus: "Corpus", listing: Listing) -> None:
-    index = {recording.file: number for number, recording in enumerate(corpus.recordings)}
-    listed = {recording.file for recording in listing.recordings}
-    split_groups: set[str] = set()
-    copied: set[str] = set()
+def _listed_splits(corpus: Corpus, listing: Listing) -> list[Split]:
+    """Without the recordings that could not be read, which are problems already."""
+    indices = {recording.id: index for index, recording in enumerate(corpus.recordings)}
+    listed = {recording.id for recording in listing.recordings}
+
+    def side(ids: list[str]) -> np.ndarray:
+        return np.array(sorted({indices[name] for name in ids if name in indices}), int)
+
+    splits = []
     for fold in listing.folds:
-        unknown = [file for file in (*fold.train, *fold.test) if file not in listed]
-        corpus.problems += [f"Fold {fold.name} names {file}, which the corpus does not list." for file in unknown]
-        train, test = (sorted({index[file] for file in side if file in index}) for side in (fold.train, fold.test))
-        tested = {corpus.recordings[i].group for i in test}
-        split_groups |= {group for i in train if (group := corpus.recordings[i].group) and group in tested}
-        heard = {corpus.digests[i] for i in test}
-        copied |= {corpus.recordings[i].file for i in train if corpus.digests[i] in heard}
-        if not listing.published:
-            train = [i for i in train if corpus.digests[i] not in heard]
-        corpus.folds.append(Split(fold.name, np.array(train, int), np.array(test, int)))
-    if split_groups and listing.published:
-        names = ", ".join(sorted(split_groups)[:8])
-        corpus.notes.append(
-            f"The published folds put {len(split_groups)} group(s) on both sides ({names}). They are kept."
-        )
-    elif split_groups:
+        unknown = [name for name in (*fold.train, *fold.test) if name not in listed]
+        corpus.problems += [f"Fold {fold.name} names {name}, which the corpus does not list." for name in unknown]
+        splits.append(Split(fold.name, side(fold.train), side(fold.test)))
+    return splits
+
+
+def _tested_too(numbers: np.ndarray, fold: Split) -> np.ndarray:
+    """The fold's training recordings that share their number with one of its test recordings."""
+    return fold.train[np.isin(numbers[fold.train], numbers[fold.test])]
+
+
+def _straddling(numbers: np.ndarray, folds: list[Split]) -> np.ndarray:
+    return np.unique(np.concatenate([_tested_too(numbers, fold) for fold in folds]))
+
+
+def _check_given_groups(corpus: Corpus, published: bool) -> None:
+    names = [recording.group or None for recording in corpus.recordings]
+    straddling = _straddling(linking.first_with_same(names), corpus.folds)
+    split_groups = sorted({name for index in straddling if (name := names[index])})
+    if not published:
         corpus.problems += [
             f"The group {group} is on both sides of a fold, which would inflate the accuracy. Give it one fold."
-            for group in sorted(split_groups)
+            for group in split_groups
         ]
-    if copied:
-        action = "The published folds are kept" if listing.published else "They are left out of that fold's training"
+    elif split_groups:
+        examples = ", ".join(split_groups[:8])
         corpus.notes.append(
-            f"{len(copied)} training file(s), such as {min(copied)}, repeat a test file's audio. {action}."
+            f"The published folds put {len(split_groups)} group(s) on both sides ({examples}). They are kept."
         )
-    count = len(corpus.folds)
-    grouped = listing.published or any(recording.group for recording in corpus.recordings)
-    corpus.folds_note = (
-        f"the {'published' if listing.published else 'given'} {f'{count} folds' if count > 1 else 'split'}"
-        f"{'' if grouped else ', by file: no groups are given'}"
+
+
+def _handle_copies(corpus: Corpus, published: bool) -> None:
+    copied = _straddling(corpus.copies, corpus.folds)
+    if not len(copied):
+        return
+    action = "The published folds are kept" if published else "They are left out of that fold's training"
+    corpus.notes.append(
+        f"{len(copied)} training recording(s), such as {corpus.recordings[copied[0]].id}, "
+        f"repeat a test recording's audio. {action}."
     )
+    if not published:
+        corpus.folds = [
+            fold._replace(train=np.setdiff1d(fold.train, _tested_too(corpus.copies, fold))) for fold in corpus.folds
+        ]
+
+
+def _check_other_groups(corpus: Corpus, origin: Origin) -> int:
+    """How many groups that nobody gave, found ones or the ranges of a file, lie on both sides of a fold."""
+    files = linking.first_with_same([recording.file for recording in corpus.recordings])
+    numbers = corpus.groups if origin.clues else files
+    straddling = _straddling(numbers, corpus.folds)
+    count = len(np.unique(numbers[straddling]))
+    if count:
+        corpus.notes.append(
+            f"{count:,} group(s), such as that of {corpus.recordings[straddling[0]].id}, are on both sides of a fold, "
+            "which may inflate the accuracy. The folds are kept. Without them, tfasc makes folds by group."
+        )
+    return count
+
+
+def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> None:
+    """Give the corpus the folds that its listing has."""
+    corpus.folds = _listed_splits(corpus, listing)
+    _check_given_groups(corpus, listing.published)
+    _handle_copies(corpus, listing.published)
+    split_groups = _check_other_groups(corpus, origin)
+
+    source = "published" if listing.published else "given"
+    kind = f"{len(corpus.folds)} folds" if len(corpus.folds) > 1 else "split"
+    if split_groups:
+        among = _found_groups(corpus, origin) if origin.clues else "the files that have ranges"
+        sides = f", where both sides share {split_groups:,} of {among}, so the accuracy may be inflated"
+    elif origin.clues:
+        sides = f", with each group on one side ({_found_groups(corpus, origin)})"
+    elif origin.given or listing.published:
+        sides = ""
+    else:
+        sides = f", {_by_file(origin)}"
+    corpus.folds_note = f"the {source} {kind}{sides}"
     _check_sides(corpus)

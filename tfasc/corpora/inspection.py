@@ -1,51 +1,78 @@
 """Decoding every file of a corpus once, and remembering the result while the file is unchanged."""
 
+import base64
 import os
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from tfasc import audio
-from tfasc.errors import UserError
-from tfasc.files import fingerprint, read_json, write_json
+from tfasc.corpora.listing import Recording
+from tfasc.corpora.memory import Memory
 
-VERSION = 1
 FILES_PER_JOB = 16
+
+Progress = Callable[[int, int], None]
+
+
+def _stamp(path: str) -> str:
+    """Changes whenever the file does: ctime moves even when a tool restores mtime."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _entry(stamp: str, info: audio.Info) -> list[Any]:
+    plain_fields = info[:-2]
+    return [stamp, *plain_fields, base64.b64encode(info.sketch).decode(), base64.b64encode(info.colour).decode()]
+
+
+def _info(entry: list[Any]) -> audio.Info:
+    _, *plain_fields, sketch, colour = entry
+    return audio.Info._make([*plain_fields, base64.b64decode(sketch), base64.b64decode(colour)])
 
 
 def inspect_all(
-    root: Path, files: list[str], store: Path | None, progress: Callable[[int, int], None] | None
+    root: Path, recordings: Sequence[Recording], memory: Memory, progress: Progress | None
 ) -> list[audio.Info | str]:
-    """For each file, its Info or what is wrong with it."""
-    cache = store and store / f"audio-{fingerprint(VERSION, str(root.resolve()))}.json"
-    try:
-        known = read_json(cache) if cache else {}
-    except (OSError, ValueError):
-        known = {}
-    seen = {}
+    """For each recording, its Info or what is wrong with it."""
+    remembered = memory.recall("recordings") or {}
+    stamps = {recording.file: _stamp(os.path.join(root, recording.file)) for recording in recordings}
+    entries = {}
+    results: dict[str, audio.Info | str] = {}
+    unknown: dict[str, list[Recording]] = defaultdict(list)
+    for recording in recordings:
+        entry = remembered.get(recording.id)
+        if entry and entry[0] == stamps[recording.file]:
+            entries[recording.id] = entry
+            results[recording.id] = _info(entry)
+        else:
+            unknown[recording.file].append(recording)
 
-    def inspect(file: str) -> audio.Info | str:
-        try:
-            status = os.stat(os.path.join(root, file))
-            # ctime moves even when a tool restores mtime.
-            stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        except (OSError, ValueError):
-            stamp = []
-        try:
-            entry = known.get(file)
-            info = audio.Info(*entry[3:]) if entry and entry[:3] == stamp else audio.inspect(root / file)
-        except UserError as error:
-            return str(error)
-        seen[file] = [*stamp, *info]
-        return info
+    def inspect_files(files: list[str]) -> dict[Recording, audio.Info | Exception]:
+        inspected: dict[Recording, audio.Info | Exception] = {}
+        for file in files:
+            in_order = sorted(unknown[file], key=lambda recording: recording.start)
+            ranges = [(recording.start, recording.end) for recording in in_order]
+            inspected.update(zip(in_order, audio.inspect_each(root / file, ranges)))
+        return inspected
 
-    results: list[audio.Info | str] = []
-    jobs = (files[start : start + FILES_PER_JOB] for start in range(0, len(files), FILES_PER_JOB))
+    files = list(unknown)
+    jobs = [files[start : start + FILES_PER_JOB] for start in range(0, len(files), FILES_PER_JOB)]
     with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:
-        for done in pool.map(lambda job: [inspect(file) for file in job], jobs):
-            results += done
+        for inspected in pool.map(inspect_files, jobs):
+            for recording, result in inspected.items():
+                if isinstance(result, audio.Info):
+                    entries[recording.id] = _entry(stamps[recording.file], result)
+                    results[recording.id] = result
+                else:
+                    results[recording.id] = str(result)
             if progress:
-                progress(len(results), len(files))
-    if cache and seen != known:
-        write_json(cache, seen)
-    return results
+                progress(len(results), len(recordings))
+    if entries != remembered:
+        memory.keep("recordings", entries)
+    return [results[recording.id] for recording in recordings]

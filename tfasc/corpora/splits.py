@@ -1,34 +1,16 @@
 """Stratified, grouped splits."""
 
-from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from tfasc.corpora import linking
 
 
 class Split(NamedTuple):
     name: str
     train: np.ndarray  # Indices of recordings, ascending.
     test: np.ndarray
-
-
-def connect(*keys: Sequence[Hashable | None]) -> np.ndarray:
-    """Number the recordings so that two that share any key, directly or through others, share a number."""
-    parent = list(range(len(keys[0])))
-
-    def root(index: int) -> int:
-        while parent[index] != index:
-            parent[index] = parent[parent[index]]
-            index = parent[index]
-        return index
-
-    for column in keys:
-        first: dict[Hashable, int] = {}
-        for index, key in enumerate(column):
-            if key is not None:
-                low, high = sorted((root(index), root(first.setdefault(key, index))))
-                parent[high] = low
-    return np.unique([root(index) for index in range(len(parent))], return_inverse=True)[1]
 
 
 def deal(labels: np.ndarray, groups: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -39,15 +21,19 @@ def deal(labels: np.ndarray, groups: np.ndarray, count: int, seed: int) -> np.nd
     """
     groups = np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(groups)
-    members = np.split(labels[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
-    held, totals = np.zeros((count, labels.max() + 1)), np.zeros(count)
-    share = 1 / np.maximum(np.bincount(labels), 1)
+    members = linking.members(groups)
+    tie_breaks = np.random.RandomState(seed).random_sample(len(sizes))
+    class_weights = 1 / np.maximum(np.bincount(labels), 1)
+    class_counts = np.zeros((count, labels.max() + 1))  # [folds, classes]
+    fold_sizes = np.zeros(count)
     folds = np.zeros(len(sizes), int)
-    for group in np.lexsort((np.random.RandomState(seed).random_sample(len(sizes)), -sizes)):
-        own = members[group]
-        folds[group] = fold = np.lexsort((totals, held[:, own] @ share[own]))[0]
-        np.add.at(held[fold], own, 1)
-        totals[fold] += len(own)
+    for group in np.lexsort((tie_breaks, -sizes)):
+        group_labels = labels[members[group]]
+        shares_held = class_counts[:, group_labels] @ class_weights[group_labels]
+        fold = np.lexsort((fold_sizes, shares_held))[0]
+        folds[group] = fold
+        np.add.at(class_counts[fold], group_labels, 1)
+        fold_sizes[fold] += len(group_labels)
     return folds[groups]
 
 

@@ -5,21 +5,54 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tfasc.corpora.corpus import Corpus
+from tfasc.audio.digests import libsndfile_digest
+from tfasc.audio.sketch import BITS
+from tfasc.corpora import copies
+from tfasc.corpora.checked import Corpus
+from tfasc.errors import UserError
 
 DIGESTS = "assets.extra/trained_on.txt"
+SKETCHES = "assets.extra/trained_on.sketches"  # One after another, with nothing between.
+SKETCH_BYTES = BITS // 8
 
 
 class TrainedOn(NamedTuple):
     digests: list[str]
+    sketches: list[bytes] | None = None  # None for a model that was saved without them.
 
     @classmethod
     def of(cls, corpus: Corpus, recordings: np.ndarray) -> Self:
-        return cls(sorted({corpus.digests[index] for index in recordings.tolist()}))
+        infos = [corpus.infos[index] for index in recordings.tolist()]
+        return cls(
+            digests=sorted({info.digest for info in infos}),
+            sketches=sorted({info.sketch for info in infos if info.sketch}),
+        )
 
     @classmethod
     def load(cls, model: Path) -> Self:
-        return cls((model / DIGESTS).read_text().split())
+        digests = (model / DIGESTS).read_text().split()
+        if not (model / SKETCHES).exists():
+            return cls(digests)
+        content = (model / SKETCHES).read_bytes()
+        if len(content) % SKETCH_BYTES:
+            raise UserError(f"{model / SKETCHES} is cut short. Copy or export the model again.")
+        return cls(digests, [content[start : start + SKETCH_BYTES] for start in range(0, len(content), SKETCH_BYTES)])
 
     def save(self, model: Path) -> None:
         (model / DIGESTS).write_text("\n".join(self.digests) + "\n")
+        if self.sketches is not None:
+            (model / SKETCHES).write_bytes(b"".join(self.sketches))
+
+    def heard(self, corpus: Corpus) -> np.ndarray:
+        """For each recording, whether the model was trained on it or on a copy of it."""
+        digests = set(self.digests)
+        heard = np.array([digest in digests for digest in corpus.digests], bool)
+        if self.sketches is None:
+            for index in np.flatnonzero(~heard):
+                recording = corpus.recordings[index]
+                if recording.id == recording.file:
+                    heard[index] = libsndfile_digest(corpus.root / recording.file) in digests
+        else:
+            numbers = copies.by_sketch([*(info.sketch for info in corpus.infos), *self.sketches])
+            heard |= np.isin(numbers[: len(heard)], numbers[len(heard) :])
+        return np.isin(corpus.copies, corpus.copies[heard])

@@ -1,10 +1,14 @@
 """The part of a labelled corpus on which a trained model can be scored."""
 
+import dataclasses
 from pathlib import Path
 from typing import NamedTuple
 
-from tfasc.corpora import layouts
+import numpy as np
+
+from tfasc.corpora import grouping, layouts
 from tfasc.corpora.corpus import Corpus, Progress, inspected
+from tfasc.corpora.memory import Memory
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError, refuse
 
@@ -17,19 +21,34 @@ class Unheard(NamedTuple):
 
 def select(data: Path, classes: list[str], trained_on: TrainedOn, progress: Progress) -> Unheard:
     """Recordings that the model was trained on, or whose class it lacks, are counted and left out."""
-    heard = set(trained_on.digests)
-    spelling = {name.casefold(): name for name in classes} | {name: name for name in classes}
-    whole = inspected(layouts.read(data), None, progress)
+    listing = layouts.read(data)
+    memory = Memory(None, listing.root)
+    whole = inspected(listing, memory, progress)
     refuse(whole.problems)
-    fresh = [index for index, digest in enumerate(whole.digests) if digest not in heard]
-    known = [index for index in fresh if whole.recordings[index].label.casefold() in spelling]
-    lacking = sorted({whole.recordings[index].label for index in set(fresh) - set(known)})
+    fresh = np.flatnonzero(~trained_on.heard(whole)).tolist()
     if not fresh:
-        raise UserError(f"The model was trained on all {len(whole.digests)} recordings of {data}. Use other audio.")
-    if not known:
+        raise UserError(f"The model was trained on all {len(whole.recordings)} recordings of {data}. Use other audio.")
+
+    spelling = {name.casefold(): name for name in classes} | {name: name for name in classes}
+    corpus = Corpus(whole.root, whole.layout, recordings=[], infos=[], notes=whole.notes)
+    unknown_classes = set()
+    for index in fresh:
+        recording = whole.recordings[index]
+        if label := spelling.get(recording.label) or spelling.get(recording.label.casefold()):
+            corpus.recordings.append(recording._replace(label=label))
+            corpus.infos.append(whole.infos[index])
+        else:
+            unknown_classes.add(recording.label)
+    lacking = sorted(unknown_classes)
+    if not corpus.recordings:
         raise UserError(f"No class of {data} ({', '.join(lacking)}) is one of the model's ({', '.join(classes)}).")
-    recordings = [whole.recordings[i]._replace(label=spelling[whole.recordings[i].label.casefold()]) for i in known]
-    corpus = Corpus(whole.root, whole.layout, recordings, [whole.infos[index] for index in known], notes=whole.notes)
+    if trained_on.sketches is None:
+        corpus.notes.append("This model knows its training audio only where the samples are identical, not in copies.")
+
+    # The interval resamples groups. Finding them needs the corpus's own classes, so it comes before the model's.
+    groups = grouping.settle(corpus, memory, search=True, has_folds=bool(listing.folds)).groups
+    corpus = dataclasses.replace(corpus)
     corpus.classes = classes
-    left_out = {"trained_on": len(whole.digests) - len(fresh), "unknown_class": len(fresh) - len(known)}
+    corpus.groups = groups
+    left_out = {"trained_on": len(whole.recordings) - len(fresh), "unknown_class": len(fresh) - len(corpus.recordings)}
     return Unheard(corpus, left_out, lacking)

@@ -4,27 +4,56 @@ from collections import Counter
 
 import numpy as np
 
+from tfasc.corpora import linking
 from tfasc.corpora.corpus import Corpus
+from tfasc.report.tables import Table
 from tfasc.report.terminal import page
+
+
+def _span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
+
+
+def _classes(corpus: Corpus) -> Table:
+    table = [["class", "recordings", "groups", "minutes", "seconds each", "kHz", "median dBFS"]]
+    for name, of_class in zip(corpus.classes, linking.members(corpus.labels)):
+        infos = [corpus.infos[index] for index in of_class]
+        seconds = [info.seconds for info in infos]
+        kilohertz = [info.sample_rate / 1000 for info in infos]
+        table.append(
+            [
+                name,
+                str(len(of_class)),
+                str(len(np.unique(corpus.groups[of_class]))),
+                f"{sum(seconds) / 60:.1f}",
+                _span(f"{min(seconds):.1f}", f"{max(seconds):.1f}"),
+                _span(f"{min(kilohertz):g}", f"{max(kilohertz):g}"),
+                f"{np.median([info.level_db for info in infos]):.0f}",
+            ]
+        )
+    return table
+
+
+def _folds(corpus: Corpus) -> Table:
+    rows = [[fold.name, str(len(fold.train)), str(len(fold.test))] for fold in corpus.folds]
+    return [["fold", "train", "test"], *rows]
+
+
+def _formats(corpus: Corpus) -> str:
+    counts = Counter((info.sample_rate, info.channels) for info in corpus.infos)
+    phrases = [f"{count:,} at {rate:,} Hz in {channels} channel(s)" for (rate, channels), count in counts.most_common()]
+    return "; ".join(phrases)
 
 
 def corpus_contents(corpus: Corpus) -> str:
     if not corpus.recordings:
         return "No recording can be read."
     seconds = np.array([info.seconds for info in corpus.infos])
-    classes = [["class", "recordings", "groups", "minutes"]]
-    for label, name in enumerate(corpus.classes):
-        own = corpus.labels == label
-        classes.append(
-            [name, str(own.sum()), str(len(np.unique(corpus.groups[own]))), f"{seconds[own].sum() / 60:.1f}"]
-        )
-    folds = [["fold", "train", "test"], *([f.name, str(len(f.train)), str(len(f.test))] for f in corpus.folds)]
-    formats = Counter((info.sample_rate, info.channels) for info in corpus.infos).most_common()
     lines = [
         f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}).",
         f"Durations: {seconds.min():.2f} s to {seconds.max():.2f} s, with a median of {np.median(seconds):.2f} s.",
-        "Formats: " + "; ".join(f"{count:,} at {rate:,} Hz in {n} channel(s)" for (rate, n), count in formats) + ".",
+        f"Formats: {_formats(corpus)}.",
         f"Folds: {corpus.folds_note or 'none can be made'}.",
         *(f"note: {note}" for note in corpus.notes),
     ]
-    return page([classes, folds], lines)
+    return page([_classes(corpus), _folds(corpus)], lines)

@@ -1,0 +1,126 @@
+"""A corpus's groups: those that are given, and where none are, those that folders, names and the sound show."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from tfasc.corpora import likeness, linking, names
+from tfasc.corpora.checked import Corpus
+from tfasc.corpora.linking import Keys
+from tfasc.corpora.memory import Memory
+
+MAX_GROUP_SHARE = 0.9  # Of a class. A larger group would leave its fold next to nothing to train on.
+FOLDERS, NAMES, SOUND = "sub-folders", "file names", "the sound"
+
+
+class Origin(NamedTuple):
+    """Where the groups came from."""
+
+    given: bool
+    searched: bool = False
+    clues: tuple[str, ...] = ()  # Those of FOLDERS, NAMES and SOUND that linked any recordings.
+
+
+class Grouping(NamedTuple):
+    groups: np.ndarray  # A number for each recording.
+    origin: Origin
+    notes: list[str]
+
+
+def _largest_shares(groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each class, the share of it that its largest group holds."""
+    by_class = [np.unique(groups[of_class], return_counts=True)[1] for of_class in linking.members(labels)]
+    return np.array([sizes.max() / sizes.sum() for sizes in by_class])
+
+
+def _usable(keys: Keys, groups: np.ndarray, labels: np.ndarray) -> tuple[Keys, np.ndarray]:
+    """The keys, without those of the classes that they would make nearly one group. Also those classes."""
+    allowed = np.maximum(_largest_shares(groups, labels), MAX_GROUP_SHARE)
+    spared = np.zeros(len(allowed), bool)
+    while True:
+        linked = linking.connect(groups.tolist(), keys)
+        collapsed = _largest_shares(linked, labels) > allowed
+        if not collapsed.any():
+            return keys, np.flatnonzero(spared)
+        if spared[collapsed].all():  # They are linked through other classes, by groups that span both.
+            collapsed[labels[np.isin(linked, linked[collapsed[labels]])]] = True
+        spared |= collapsed
+        keys = [None if spared[label] else key for key, label in zip(keys, labels.tolist())]
+
+
+def _only(keys: Keys, wanted: np.ndarray) -> Keys:
+    return [key if is_wanted else None for key, is_wanted in zip(keys, wanted.tolist())]
+
+
+def _explained(keys: Keys, labels: np.ndarray) -> np.ndarray:
+    """Which recordings have a key of a kind that their class shares. The others' sources are still unknown."""
+    sizes = Counter(zip(labels.tolist(), keys))
+    shared_in = {label for (label, key), size in sizes.items() if key is not None and size > 1}
+    return np.array([key is not None and label in shared_in for label, key in zip(labels.tolist(), keys)])
+
+
+class _Search:
+    """Groups that grow as each clue is added."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self.groups = corpus.known_groups(corpus.copies.tolist())
+        self.clues: list[str] = []
+        self.notes: list[str] = []
+
+    def add(self, clue: str, keys: Keys) -> np.ndarray:
+        """Link by the keys, as far as each class stays several groups. Returns whose sources they tell."""
+        keys, spared = _usable(keys, self.groups, self.corpus.labels)
+        if len(spared):
+            classes = ", ".join(self.corpus.classes[label] for label in spared[:8])
+            self.notes.append(
+                f"By {clue}, {len(spared)} class(es) would be all or nearly all one group ({classes}), so those links "
+                "are not used. If such a class is one source, its accuracy is inflated: record it elsewhere too."
+            )
+        partners = linking.first_with_same(keys)
+        newly_linked = np.flatnonzero(self.groups[partners] != self.groups)
+        if len(newly_linked):
+            self.groups = linking.connect(self.groups.tolist(), keys)
+            grown = np.unique(self.groups[newly_linked])
+            example = self.corpus.recordings[newly_linked[0]]
+            partner = self.corpus.recordings[partners[newly_linked[0]]]
+            self.clues.append(clue)
+            self.notes.append(
+                f"By {clue}, {np.isin(self.groups, grown).sum():,} recordings are linked into {len(grown):,} "
+                f"group(s), such as {partner.id} with {example.id}."
+            )
+        return _explained(keys, self.corpus.labels)
+
+
+def _search(corpus: Corpus, ungrouped: np.ndarray, memory: Memory) -> _Search:
+    """The sound is asked only about whole files of which folders and names say nothing."""
+    colours = likeness.colours(corpus.infos)
+    search = _Search(corpus)
+    explained = np.array([recording.id != recording.file for recording in corpus.recordings])
+    explained |= search.add(FOLDERS, _only(names.by_folder(corpus.recordings), ungrouped))
+    explained |= search.add(NAMES, _only(names.by_name(corpus.recordings, colours), ungrouped))
+    unexplained = ungrouped & ~explained
+    if unexplained.any():
+        inputs = [corpus.digests, corpus.labels.tolist()]
+        alike = memory.numbers("likeness", inputs, lambda: likeness.find(colours, corpus.labels, corpus.copies))
+        search.add(SOUND, _only(alike.tolist(), unexplained))
+    return search
+
+
+def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> Grouping:
+    """The given groups and, if `search`, groups for the recordings that are given none."""
+    ungrouped = np.array([not recording.group for recording in corpus.recordings])
+    given = not ungrouped.all()
+    if has_folds and not ungrouped.any():
+        # Given groups and folds are a protocol that others follow too. Copies across its folds are dealt with there.
+        return Grouping(corpus.known_groups(corpus.digests), Origin(given), notes=[])
+    if not search or not ungrouped.any():
+        return Grouping(corpus.known_groups(corpus.copies.tolist()), Origin(given), notes=[])
+    found = _search(corpus, ungrouped, memory)
+    notes = found.notes
+    if given:
+        notes.insert(0, f"{ungrouped.sum():,} recording(s) are given no group, so groups are sought for them.")
+    if found.clues:
+        notes.append("To give the groups yourself, use a manifest's group column. To find none, set groups=files.")
+    return Grouping(found.groups, Origin(given, searched=True, clues=tuple(found.clues)), notes)
