@@ -34,13 +34,13 @@ def test_check_shows_classes_durations_rates_and_folds(real_data):
         assert text in done.stdout
 
 
-def test_identical_audio_stays_on_one_side_and_folds_by_file_are_said_to_be(own_corpus):
+def test_identical_audio_stays_on_one_side(own_corpus):
     (own_corpus / "manifest.csv").unlink()
     for path in list(own_corpus.glob("*/*.wav")):
         soundfile.write(path.with_suffix(".flac"), soundfile.read(path, dtype="int16")[0], 8000)
     corpus = surveyed(own_corpus)
-    assert "by file" in corpus.folds_note
-    assert len(corpus.folds) == 5
+    assert corpus.copies.max() == 71
+    assert len(corpus.folds) == 4  # The names show four places.
     for fold in corpus.folds:
         train, test = ({corpus.recordings[i].file.rsplit(".")[0] for i in side} for side in (fold.train, fold.test))
         assert test

@@ -17,7 +17,7 @@ CONTAINERS = (
     "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nut,ogg,oma,qcp,rm,shn,sox,tak,truehd,tta,w64,wav,wtv,wv,xwma"
 )
 OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none", "enable_drefs": "0"}
-STATE_THEIR_LENGTH = ("ape", "caf", "dsf", "flac", "mov", "tak", "tta", "wv")  # FFmpeg estimates most others'.
+STATE_THEIR_LENGTH = ("ape", "dsf", "flac", "mov", "tak", "tta", "wv")  # FFmpeg estimates most others'.
 SLACK_SECONDS = 0.1
 
 
@@ -48,6 +48,9 @@ class Decoder:
         self._format = self._container.format.name.split(",")[0]
         try:
             self._stream = self._sound_track()
+            if self._format == "caf" and self._stream.codec_context.name == "alac":
+                # Its last frame has no padding, and FFmpeg would cut some off all the same.
+                self._stream.codec_context.options = {"flags2": "+skip_manual"}
             # A header may understate the rate and the channels, as HE-AAC's does. The first frame does not.
             self._frames = self._decode()
             self._first_frame = next(self._frames, None)

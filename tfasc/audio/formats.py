@@ -88,8 +88,8 @@ def _wav(file: BinaryIO, start: int, size: int) -> Part:
 
 
 def _aiff(file: BinaryIO, start: int, size: int) -> Part:
-    stated_end = start + 8 + int.from_bytes(read_at(file, start + 4, 4), "big")
-    if _samples_follow(file, stated_end, size):
+    stated_bytes = int.from_bytes(read_at(file, start + 4, 4), "big")  # 0 if it was written to a pipe.
+    if stated_bytes and _samples_follow(file, start + 8 + stated_bytes, size):
         raise Damaged("holds more audio than its header states")
     return Part("libsndfile", start, size)
 
@@ -134,8 +134,8 @@ def _mp3(file: BinaryIO, start: int, size: int) -> Part:
     if not stated_bytes:
         return Part("ffmpeg", start, size)
     stated_end = start + stated_bytes
-    # Some encoders count the tags too, and `start` is the length of those.
-    if stated_end > size + start + MAX_TRAILER_BYTES:
+    counts_tags_too = abs(stated_bytes - size) <= MAX_TRAILER_BYTES
+    if stated_end > size + MAX_TRAILER_BYTES and not counts_tags_too:
         raise Damaged(CUT_SHORT)
     following = read_at(file, _after_tags(file, stated_end), 2)
     is_joined = re.match(MPEG_AUDIO, following) and size - stated_end > 2048
@@ -160,6 +160,27 @@ def _avi(file: BinaryIO, start: int, size: int) -> Part:
     return Part("ffmpeg", start, size)
 
 
+def _asf(file: BinaryIO, start: int, size: int) -> Part:
+    """WMA and WMV. The header's "file properties" give the size, which is 0 for a live stream."""
+    properties = re.search(rb"(?s)\xa1\xdc\xab\x8c\x47\xa9\xcf\x11.{32}(.{8})", read_at(file, start, 1 << 16))
+    if properties and start + int.from_bytes(properties[1], "little") > size + MAX_TRAILER_BYTES:
+        raise Damaged(CUT_SHORT)
+    return Part("ffmpeg", start, size)
+
+
+def _caf(file: BinaryIO, start: int, size: int) -> Part:
+    position = start + 8
+    while len(chunk := read_at(file, position, 12)) == 12:
+        length = int.from_bytes(chunk[4:], "big", signed=True)
+        if length < 0:  # Up to the end.
+            return Part("ffmpeg", start, size)
+        position += 12 + length
+        if chunk.startswith(b"data") and position > size:
+            raise Damaged(CUT_SHORT)
+    is_pcm = read_at(file, start + 28, 4) == b"lpcm"
+    return Part("libsndfile" if is_pcm else "ffmpeg", start, size)
+
+
 def _libsndfile(_: BinaryIO, start: int, size: int) -> Part:
     return Part("libsndfile", start, size)
 
@@ -177,11 +198,12 @@ FORMATS: dict[bytes, Callable[[BinaryIO, int, int], Part]] = {
     rb"FORM....AIF[FC]": _aiff,
     rb"\x1a\x45\xdf\xa3": _matroska,
     rb"RIFF....AVI ": _avi,
-    rb"caff.{24}(lpcm|alac|ulaw|alaw)": _libsndfile,
+    rb"\x30\x26\xb2\x75": _asf,
+    rb"caff": _caf,
     rb"RIFX|riff|\.snd|dns\.|NIST_1A|Creative Voice|FORM....(8SVX|16SV)": _libsndfile,
     rb" paf|fap |PVF1|2BIT|ALawSoundFile|Extended Instrument|\x64\xa3.\0|\0.\xa3\x64|\xf0\x7e.\x01": _libsndfile,
-    rb"....ftyp(M4[ABV] |mp4[12]|iso.|qt  |3g..|dash)|\xff[\xf0\xf1\xf8\xf9]|#!AMR|caff|wvpk|MAC |TTA1": _ffmpeg,
-    rb"\x30\x26\xb2\x75|FLV\x01|\0\0\x01\xba|\x0b\x77|DSD ": _ffmpeg,
+    rb"....ftyp(M4[ABV] |mp4[12]|iso.|qt  |3g..|dash)|\xff[\xf0\xf1\xf8\xf9]|#!AMR|wvpk|MAC |TTA1": _ffmpeg,
+    rb"FLV\x01|\0\0\x01\xba|\x0b\x77|DSD ": _ffmpeg,
 }
 
 

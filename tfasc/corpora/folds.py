@@ -63,6 +63,8 @@ def make(corpus: Corpus, count: int, seed: int, origin: Origin) -> None:
         sides = f"with each group on one side ({_found_groups(corpus, origin)})"
     elif origin.given:
         sides = "with each group on one side"
+    elif any(recording.id != recording.file for recording in corpus.recordings):
+        sides = "with all the ranges of a file on one side"
     else:
         sides = _by_file(origin)
     corpus.folds_note = f"{len(corpus.folds)} stratified folds from seed {seed}, {sides}"

@@ -21,21 +21,24 @@ def colours(infos: Sequence[Info]) -> np.ndarray:
     return np.frombuffer(joined, np.int8).reshape(len(infos), BANDS)
 
 
-def _batches(colours: np.ndarray, indices: np.ndarray) -> Iterator[np.ndarray]:
-    """Batches of like recordings, so that comparing all pairs within each takes linear time in all."""
+def _batches(points: np.ndarray, indices: np.ndarray, axis: int) -> Iterator[np.ndarray]:
+    """Batches of near points, so that comparing all pairs within each takes linear time in all.
+
+    The points are halved again and again along a principal axis, of which 0 is the longest.
+    """
     if len(indices) <= MAX_BATCH:
         yield indices
         return
-    centred = colours[indices].astype(np.float32)
+    centred = points[indices].astype(np.float32)
     centred -= centred.mean(axis=0)
     _, axes = np.linalg.eigh(centred.T @ centred)
-    positions = centred @ axes[:, -1]
+    positions = centred @ axes[:, -1 - axis]
     order = np.argsort(positions, kind="stable")
     # The widest gap near the middle is the least likely to lie within a source.
     third = len(order) // 3
     cut = third + 1 + np.argmax(np.diff(positions[order[third:-third]]))
-    yield from _batches(colours, indices[order[:cut]])
-    yield from _batches(colours, indices[order[cut:]])
+    yield from _batches(points, indices[order[:cut]], axis)
+    yield from _batches(points, indices[order[cut:]], axis)
 
 
 def _clusters(colours: np.ndarray) -> np.ndarray:
@@ -47,17 +50,34 @@ def _clusters(colours: np.ndarray) -> np.ndarray:
     return fcluster(tree, MAX_RELATIVE_DISTANCE, "distance")
 
 
+def _clusters_in_batches(colours: np.ndarray, points: np.ndarray, axis: int) -> np.ndarray:
+    """For each row, the index of one row that stands for its cluster. `points` decide the batches."""
+    leaders = np.arange(len(colours))
+    for batch in _batches(points, np.arange(len(colours)), axis):
+        clusters = _clusters(colours[batch])
+        leaders[batch] = batch[linking.first_with_same(clusters.tolist())]
+    return leaders
+
+
+def _sources(colours: np.ndarray) -> np.ndarray:
+    """As `_clusters_in_batches`, for one class."""
+    leaders = _clusters_in_batches(colours, colours, axis=0)
+    if len(colours) > MAX_BATCH:
+        # Some sources were cut in two. Other batches, made of whole clusters, bring their halves together.
+        leaders = _clusters_in_batches(colours, colours[leaders], axis=1)
+    return leaders
+
+
 def find(colours: np.ndarray, labels: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """A number for each recording, shared by those of one class that sound like one source."""
-    first_of_cluster = np.arange(len(labels))
+    numbers = np.arange(len(labels))
     for of_class in linking.members(labels):
-        _, originals = np.unique(copies[of_class], return_index=True)
-        candidates = of_class[originals]
-        for batch in _batches(colours, candidates[colours[candidates].any(axis=1)]):
-            if len(batch) > 2:
-                clusters = _clusters(colours[batch])
-                first_of_cluster[batch] = batch[linking.first_with_same(clusters.tolist())]
-    return first_of_cluster
+        _, first_of_copies = np.unique(copies[of_class], return_index=True)
+        originals = of_class[first_of_copies]
+        sounding = originals[colours[originals].any(axis=1)]
+        if len(sounding) > 2:
+            numbers[sounding] = sounding[_sources(colours[sounding])]
+    return numbers
 
 
 def nearer_share(colours: np.ndarray, recordings: np.ndarray, mates: np.ndarray, strangers: np.ndarray) -> float:

@@ -1,9 +1,10 @@
 """Groups from paths: the sub-folder that holds a recording, and the beginning of its file's name."""
 
+import os
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -54,11 +55,13 @@ def by_folder(recordings: Sequence[Recording]) -> list[str | None]:
         return tuple(kept)
 
     paths = [telling_folders(posixpath.dirname(recording.file), recording.label) for recording in recordings]
-    by_class = defaultdict(set)
-    for recording, path in zip(recordings, paths):
-        by_class[recording.label].add(path)
-    shared_depth = {label: len(posixpath.commonprefix(list(of_class))) for label, of_class in by_class.items()}
-    below_shared = [path[shared_depth[recording.label] :] for recording, path in zip(recordings, paths)]
+    # The files of a test corpus have absolute paths, and the folders above that corpus are no groups.
+    kinds = [(recording.label, os.path.isabs(recording.file)) for recording in recordings]
+    paths_by_kind = defaultdict(set)
+    for kind, path in zip(kinds, paths):
+        paths_by_kind[kind].add(path)
+    shared_depths = {kind: len(posixpath.commonprefix(list(of_kind))) for kind, of_kind in paths_by_kind.items()}
+    below_shared = [path[shared_depths[kind] :] for kind, path in zip(kinds, paths)]
     return [path[0] if path else None for path in below_shared]
 
 
@@ -74,22 +77,24 @@ def _sharing(names: Sequence[Words], length: int) -> float:
     return sum(size for size in sizes.values() if size > 1) / len(distinct)
 
 
+def _random_partners(numbers: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    """For each recording, the index of another. All but one of those that share a number get one that shares it."""
+    shuffled = rng.permutation(len(numbers))
+    order = shuffled[np.argsort(numbers[shuffled], kind="stable")]
+    partners = np.empty(len(numbers), int)
+    partners[order] = np.roll(order, 1)
+    return partners
+
+
 def _sound_agrees(names: Sequence[Words], length: int, labels: Sequence[str], colours: np.ndarray) -> bool:
     """Whether recordings that share just `length` words are clearly more alike than others of their class."""
     rng = np.random.RandomState(0)
     beginnings = linking.first_with_same([(label, name[:length]) for label, name in zip(labels, names)])
     longer_beginnings = linking.first_with_same([name[: length + 1] for name in names])
 
-    def random_partners(keys: Sequence[Hashable]) -> np.ndarray:
-        shuffled = rng.permutation(len(keys))
-        order = shuffled[np.argsort(linking.first_with_same(keys)[shuffled], kind="stable")]
-        partners = np.empty(len(keys), int)
-        partners[order] = np.roll(order, 1)
-        return partners
-
-    mates = random_partners(beginnings.tolist())
-    strangers = random_partners(labels)
+    mates = _random_partners(beginnings, rng)
     classes = linking.first_with_same(labels)
+    strangers = _random_partners(classes, rng)
     has_mate = (beginnings[mates] == beginnings) & (longer_beginnings[mates] != longer_beginnings)
     has_stranger = (classes[strangers] == classes) & (beginnings[strangers] != beginnings)
     trials = rng.permutation(np.flatnonzero(has_mate & has_stranger))[:MAX_TRIALS]
