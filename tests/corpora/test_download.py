@@ -1,6 +1,9 @@
+import csv
 import functools
 import hashlib
 import http.server
+import io
+import tarfile
 import threading
 import zipfile
 
@@ -11,23 +14,24 @@ from tfasc import UserError
 from tfasc.corpora import download
 
 
+def checksum(path):
+    return f"md5:{hashlib.md5(path.read_bytes()).hexdigest()}"
+
+
 @pytest.fixture
 def server(tmp_path):
-    """Two archives on loopback: their catalogue entry, their folder, and the paths asked for."""
+    """Two archives on loopback: their catalogue entry, their folder, and each request's path and User-Agent."""
     site, asked = tmp_path / "site", []
     site.mkdir()
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def log_request(self, *_):
-            asked.append(self.path)
+            asked.append((self.path, self.headers["User-Agent"]))
 
     for name in ("meta", "audio"):
         with zipfile.ZipFile(site / f"{name}.zip", "w") as archive:
             archive.writestr(f"corpus/{name}/file.txt", name)
-            archive.writestr("corpus/../../outside.txt", name)
-    checksums = {
-        f"{n}.zip": f"md5:{hashlib.md5((site / f'{n}.zip').read_bytes()).hexdigest()}" for n in ("meta", "audio")
-    }
+    checksums = {name: checksum(site / name) for name in ("meta.zip", "audio.zip")}
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=site)) as httpd:
         threading.Thread(target=httpd.serve_forever, daemon=True).start()
         yield {"url": f"http://127.0.0.1:{httpd.server_port}/", "archives": checksums}, site, asked
@@ -43,17 +47,48 @@ def test_an_interrupted_download_keeps_its_finished_archives(server, tmp_path):
     (site / "away").rename(site / "audio.zip")
     (target / "meta/file.txt").write_text("edited")
     download.fetch(source, target, lambda *tick: ticks.append(tick))
-    assert asked == ["/meta.zip", "/audio.zip", "/audio.zip"]
+    assert [path for path, _ in asked] == ["/meta.zip", "/audio.zip", "/audio.zip"]
+    assert all(agent.startswith("tfasc/") for _, agent in asked)
     assert [(target / name / "file.txt").read_text() for name in ("meta", "audio")] == ["edited", "audio"]
     assert ticks[-1] == ("audio.zip", *[(site / "audio.zip").stat().st_size] * 2)
-    assert not list(tmp_path.rglob("outside.txt"))
 
 
 def test_the_command_shows_the_licence_and_discards_a_wrong_archive(server, tmp_path):
     source, site, _ = server
-    (site / "meta.zip").rename(site / "master.zip")
+    (site / "meta.zip").rename(site / next(iter(download.entry("esc50")["archives"])))
     done = command("download", "esc50", tmp_path / "esc", "--mirror", source["url"])
     assert done.returncode == 2
     assert "non-commercial" in done.stderr
     assert "does not have the checksum" in done.stderr
     assert not [path for path in (tmp_path / "esc").rglob("*") if path.is_file()]
+
+
+def fetch_tar(server, target, members):
+    source, site, _ = server
+    with tarfile.open(site / "all.tar.gz", "w:gz") as archive:
+        for member in members:
+            member.size = 2 if member.isfile() else 0
+            archive.addfile(member, io.BytesIO(b"ok"))
+    download.fetch({**source, "archives": {"all.tar.gz": checksum(site / "all.tar.gz")}}, target, lambda *_: None)
+
+
+def test_a_tar_archive_gives_its_plain_files_and_no_links(server, tmp_path):
+    link = tarfile.TarInfo("corpus/audio")
+    link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+    fetch_tar(server, tmp_path / "out", [link, tarfile.TarInfo("./corpus/audio/1.wav")])
+    assert (tmp_path / "out/audio/1.wav").read_text() == "ok"
+    assert not (tmp_path / "1.wav").exists()
+
+
+@pytest.mark.parametrize("name", ["corpus/../../outside.txt", "corpus\\..\\outside.txt", "{}/outside.txt"])
+def test_a_name_that_leaves_the_folder_is_refused(server, tmp_path, name):
+    with pytest.raises(UserError, match="would lie outside"):
+        fetch_tar(server, tmp_path / "a/b", [tarfile.TarInfo(name.format(tmp_path))])
+    assert not list(tmp_path.rglob("*outside.txt"))
+
+
+def test_the_catalogue_has_the_published_addresses_and_checksums(real_data):
+    with (real_data / "metadata/downloads.tsv").open() as file:
+        published = {row["url"]: f"md5:{row['md5']}" for row in csv.DictReader(file, delimiter="\t")}
+    sources = [download.entry(name) for name in download.names()]
+    assert {source["url"] + name: md5 for source in sources for name, md5 in source["archives"].items()} == published

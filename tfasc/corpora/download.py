@@ -1,10 +1,12 @@
 """Fetching a published corpus."""
 
 import shutil
+import tarfile
 import zipfile
-from collections.abc import Callable
-from pathlib import Path, PurePosixPath
-from typing import Any
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from pathlib import Path, PureWindowsPath
+from typing import IO, Any
 
 import yaml
 
@@ -13,14 +15,17 @@ from tfasc.files import atomic
 
 CATALOGUE = Path(__file__).with_name("downloads.yaml")
 ARCHIVES = ".archives"
-Tick = Callable[[str, int, int], None]
+Tick = Callable[[str, int, int], None]  # Given an archive's name, its bytes so far and its size.
 
 
 class _Bar:
     """The progress-bar interface that pooch calls."""
 
     def __init__(self, name: str, tick: Tick) -> None:
-        self.name, self.tick, self.total, self.done = name, tick, 0, 0
+        self.name = name
+        self.tick = tick
+        self.total = 0  # pooch sets it.
+        self.done = 0
 
     def update(self, count: int) -> None:
         self.done += count
@@ -33,22 +38,49 @@ class _Bar:
         self.tick(self.name, self.total, self.total)
 
 
+def _catalogue() -> dict[str, dict[str, Any]]:
+    return yaml.safe_load(CATALOGUE.read_bytes())
+
+
+def names() -> list[str]:
+    """The corpora that can be downloaded."""
+    return list(_catalogue())
+
+
 def entry(name: str) -> dict[str, Any]:
-    catalogue = yaml.safe_load(CATALOGUE.read_bytes())
+    """A corpus's `url`, `gigabytes`, `licence`, and `archives` with their checksums."""
+    catalogue = _catalogue()
     if name.lower() not in catalogue:
         raise UserError(f"{name} is not a corpus that can be downloaded. {suggest(name, catalogue)}")
     return catalogue[name.lower()]
 
 
+def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """The name and the content of each plain file. A tar archive's links and devices are never made."""
+    if archive.suffix == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            for item in zipped.infolist():
+                if not item.is_dir():
+                    with zipped.open(item) as content:
+                        yield item.filename, content
+    else:
+        with tarfile.open(archive) as tarred:
+            for member in tarred:
+                if member.isfile() and (stream := tarred.extractfile(member)):
+                    yield member.name, stream
+
+
 def _unpack(archive: Path, folder: Path) -> None:
-    """Without the archive's top folder, and without replacing any file."""
-    with zipfile.ZipFile(archive) as zipped:
-        for item in zipped.infolist():
-            parts = PurePosixPath(item.filename).parts
-            target = folder.joinpath(*(parts[1:] or parts))
-            if not item.is_dir() and ".." not in parts and not target.exists():
-                with atomic(target) as partial, zipped.open(item) as source, partial.open("wb") as sink:
-                    shutil.copyfileobj(source, sink)
+    """Without the archive's top folder, without replacing any file, and never outside `folder`."""
+    for name, content in _members(archive):
+        path = PureWindowsPath(name)  # It knows both kinds of slash, and drives.
+        if path.anchor or ".." in path.parts or ":" in name:
+            raise UserError(f"{archive} holds {name}, which would lie outside {folder}. It is unpacked no further.")
+        below_top = path.parts[1:] or path.parts
+        target = folder.joinpath(*below_top)
+        if not target.exists():
+            with atomic(target) as partial, partial.open("wb") as sink:
+                shutil.copyfileobj(content, sink)
 
 
 def fetch(source: dict[str, Any], folder: Path, tick: Tick, mirror: str | None = None) -> None:
@@ -56,11 +88,13 @@ def fetch(source: dict[str, Any], folder: Path, tick: Tick, mirror: str | None =
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
+    headers = {"User-Agent": f"tfasc/{version('tfasc')}"}  # Zenodo has blocked the default one.
     for name, checksum in source["archives"].items():
         url = source["url"] + name
         file = url.rpartition("/")[2]
-        url = f"{mirror.rstrip('/')}/{file}" if mirror else url
-        downloader = pooch.HTTPDownloader(progressbar=_Bar(file, tick), chunk_size=1 << 20, timeout=60)
+        if mirror:
+            url = f"{mirror.rstrip('/')}/{file}"
+        downloader = pooch.HTTPDownloader(progressbar=_Bar(file, tick), chunk_size=1 << 20, timeout=60, headers=headers)
         try:
             archive = pooch.retrieve(url, checksum, file, folder / ARCHIVES, downloader=downloader)
         except ValueError:

@@ -1,4 +1,5 @@
-# An archive is at `url` followed by its name. The checksums are those that dcase_util and soundata list.
+# An archive is at `url` followed by its name.
+# The checksums are those that dcase_util, soundata and other loaders list.
 tut2016:
   url: https://zenodo.org/record/45739/files/TUT-acoustic-scenes-2016-development.
   gigabytes: 8.0
@@ -82,10 +83,62 @@ tau2019:
     audio.19.zip: md5:035db315f19106eb848b6f9b32bcc47c
     audio.20.zip: md5:9cb28c74911bf8a3eadcf53f50a5b5d6
     audio.21.zip: md5:0e44ed85c88ec036a9725b4dd1dfaea0
+tau2020:
+  url: https://zenodo.org/record/3819968/files/TAU-urban-acoustic-scenes-2020-mobile-development.
+  gigabytes: 27.4
+  licence: Tampere University's, for non-commercial use only; the full terms come with the corpus.
+  archives:
+    doc.zip: md5:175f40dc3fec144347abad4d2962b7ae
+    meta.zip: md5:6eae9db553ce48e4ea246e34e50a3cf5
+    audio.1.zip: md5:b1e85b8a908d3d6a6ab73268f385d5c8
+    audio.2.zip: md5:4310a13cc2943d6ce3f70eba7ba4c784
+    audio.3.zip: md5:ed38956c4246abb56190c1e9b602b7b8
+    audio.4.zip: md5:97ab8560056b6816808dedc044dcc023
+    audio.5.zip: md5:b50f5e0bfed33cd8e52cb3e7f815c6cb
+    audio.6.zip: md5:fbf856a3a86fff7520549c899dc94372
+    audio.7.zip: md5:0dbffe7b6e45564da649378723284062
+    audio.8.zip: md5:bb6f77832bf0bd9f786f965beb251b2e
+    audio.9.zip: md5:a65596a5372eab10c78e08a0de797c9e
+    audio.10.zip: md5:2ad595819ffa1d56d2de4c7ed43205a6
+    audio.11.zip: md5:0ad29f7040a4e6a22cfd639b3a6738e5
+    audio.12.zip: md5:e5f4400c6b9697295fab4cf507155a2f
+    audio.13.zip: md5:8855ab9f9896422746ab4c5d89d8da2f
+    audio.14.zip: md5:092ad744452cd3e7de78f988a3d13020
+    audio.15.zip: md5:4b5eb85f6592aebf846088d9df76b420
+    audio.16.zip: md5:2e0a89723e58a3836be019e6996ae460
+tau2022:
+  url: https://zenodo.org/record/6337421/files/TAU-urban-acoustic-scenes-2022-mobile-development.
+  gigabytes: 27.5
+  licence: Tampere University's, for non-commercial use only; the full terms come with the corpus.
+  archives:
+    doc.zip: md5:9c4f610bdb5d3e3e72a17d393a26452a
+    meta.zip: md5:419b6ff6570f1030730352dc80cd8d15
+    audio.1.zip: md5:8be14bdbd844481dce059ab31fbd2239
+    audio.2.zip: md5:e821abda49b069248bb75eab39df7575
+    audio.3.zip: md5:9c7897f78bb42ca0008936daddf3f8f3
+    audio.4.zip: md5:53ec3e37c0fc0be75f53c5abbc5300b8
+    audio.5.zip: md5:528422c33c5d10263203d2c61cb1f3be
+    audio.6.zip: md5:4759a9465c903e13e57d5e82e791fc28
+    audio.7.zip: md5:6d545fc83a55a17856a9ccc1ac9aff6b
+    audio.8.zip: md5:3a2916a9b5d3f43cc7a22a62b180b0d9
+    audio.9.zip: md5:071f664c86639ad730f7be4e3c39d886
+    audio.10.zip: md5:e0839d019e9b77ecbcbb0eff85965530
+    audio.11.zip: md5:fc60f1c83726be3963ae14fbcb95eeb4
+    audio.12.zip: md5:02246547f86c0a814dc63ec65d7033bb
+    audio.13.zip: md5:88ae9ef884665140d1572d8061725e00
+    audio.14.zip: md5:c3f400d74ae90e5190dc518cde43de47
+    audio.15.zip: md5:85594c6fe4f91c10aa2a410f748103b8
+    audio.16.zip: md5:6e2df8438c69f6789414aeba8cbad9d8
 esc50:
-  # The archive of a branch: its checksum changes with any new commit there.
-  url: https://github.com/karoldvl/ESC-50/archive/
+  # The archive of one commit, so that its checksum stays.
+  url: https://github.com/karolpiczak/ESC-50/archive/
   gigabytes: 0.6
   licence: CC BY-NC 3.0, by Karol Piczak, from Freesound contributors; for non-commercial use only.
   archives:
-    master.zip: md5:7771e4b9d86d0945acce719c7a59305a
+    33c8ce9eb2cf0b1c2f8bcf322eb349b6be34dbb6.zip: md5:071b44018315e034b2c6e8064543d19c
+urbansound8k:
+  url: https://zenodo.org/record/1203745/files/
+  gigabytes: 6.0
+  licence: CC BY-NC, by Salamon, Jacoby and Bello, from Freesound contributors; for non-commercial use only.
+  archives:
+    UrbanSound8K.tar.gz: md5:9aa69802bbf37fb986f71ec1483a196e
