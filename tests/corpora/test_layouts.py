@@ -1,9 +1,7 @@
 import shutil
-from collections import Counter
 
 import pytest
 
-from tfasc import UserError
 from tfasc.corpora import layouts
 
 
@@ -39,6 +37,7 @@ def test_published_corpora_have_their_official_folds(
     assert len(listing.folds) == folds
     assert (len(listing.folds[0].train), len(listing.folds[0].test)) == first_fold
     assert listing.recordings[0][2:5] == first
+    assert all(recording.id == recording.file for recording in listing.recordings)
     assert not listing.problems
 
 
@@ -67,68 +66,42 @@ def test_litis_takes_the_class_from_the_whole_prefix(tmp_path):
     assert listing.folds[19].test == ["data_rouen/busystreet1.wav", "data_rouen/hallgare3.wav"]
 
 
-CLEAN = "file,label,fold\na/1.wav,1,1\na/2.wav,NA,2\nb/3.wav,café,2\n"
+def listed(folder, text):
+    (folder / "evaluation_setup").mkdir(exist_ok=True)
+    for name, lines in text.items():
+        (folder / name).write_text(lines)
+    return layouts.read(folder)
 
 
-def manifest(folder, text, **options):
-    (folder / "manifest.csv").write_bytes(text.encode())
-    return layouts.read(folder, **options)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN.replace(",", ";"),
-        CLEAN.replace(",", "\t"),
-        CLEAN.replace(",", ", "),
-        "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\n,,\n\n"),
-        "My recordings; spring,,\n\n" + CLEAN,
-        CLEAN.replace("file,label,fold", '"File"," LABEL ",Fold'),
-        CLEAN.replace("/", "\\"),
-        CLEAN.replace("a/", "./a/").replace(",2\n", ",2.0\n", 1),
-        CLEAN.replace("é", "e\u0301"),
-        CLEAN + "a/1.wav,1,1\n",
-    ],
-)
-def test_a_manifest_as_spreadsheets_save_it_reads_as_a_clean_one(tmp_path, text):
-    listing = manifest(tmp_path, text)
-    assert [r[:2] for r in listing.recordings] == [("a/1.wav", "1"), ("a/2.wav", "NA"), ("b/3.wav", "café")]
-    assert [(fold.name, set(fold.test)) for fold in listing.folds] == [
-        ("1", {"a/1.wav"}),
-        ("2", {"a/2.wav", "b/3.wav"}),
-    ]
-    assert not listing.problems
-
-
-def test_labels_that_differ_in_case_or_spaces_are_one_class_and_it_is_said(tmp_path):
-    listing = manifest(tmp_path, "file,label\n1.wav,Park\n2.wav,park \n3.wav,park\n4.wav,bus\n")
-    assert Counter(recording.label for recording in listing.recordings) == {"park": 3, "bus": 1}
-    assert "'Park'" in listing.notes[0]
+NUMBERED = "audio/1.wav\tbus\naudio/2.wav\tbus\naudio/3.wav\tpark\n"
+ORIGINALS = ["audio/a044_0_30.wav", "audio/a044_30_60.wav", "audio/b007_0_30.wav"]
+WITH_ORIGINALS = "".join(f"{line}\t{name}\n" for line, name in zip(NUMBERED.splitlines(), ORIGINALS))
+MAP = "".join(f"{name}\taudio/{number}.wav\n" for number, name in enumerate(ORIGINALS, 1))
+REVERSED_MAP = "".join(f"audio/{number}.wav\t{name}\n" for number, name in enumerate(ORIGINALS, 1))
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    "files",
     [
-        ("path,class\n1.wav,a\n", "columns file and label"),
-        ("file,label\n1.wav,park, city\n", "line 2, has more cells"),
-        ("file,label\n1.wav,\n", "line 2, has no label"),
-        ("file,label,fold\n1.wav,a,1\n2.wav,a,n/a\n", "line 3, has the fold 'n/a'"),
-        ("file,label,split\n1.wav,a,dev\n", "Use train or test"),
-        ("file,label,groups\n1.wav,a,x\n", "Rename it to group"),
-        ("file,label\n1.wav,a\n1.wav,b\n", "1.wav is listed twice"),
+        {"evaluation_setup/evaluate.txt": WITH_ORIGINALS},
+        {"evaluation_setup/evaluate.txt": WITH_ORIGINALS, "meta.txt": NUMBERED},
+        {"evaluation_setup/evaluate.txt": NUMBERED, "evaluation_setup/map.txt": MAP},
+        {"evaluation_setup/evaluate.txt": NUMBERED, "evaluation_setup/map.txt": REVERSED_MAP},
+        {"meta.txt": NUMBERED, "evaluation_setup/map.txt": MAP},
     ],
 )
-def test_an_ambiguous_manifest_names_the_cause(tmp_path, text, cause):
-    with pytest.raises(UserError, match=cause):
-        raise UserError(*manifest(tmp_path, text).problems)
+def test_a_tut_evaluation_set_is_grouped_by_its_original_names(tmp_path, files):
+    assert [recording.group for recording in listed(tmp_path, files).recordings] == ["a044", "a044", "b007"]
 
 
-def test_groups_come_from_folders_or_a_pattern(tmp_path):
-    for file in ("bus/oslo/r1_a.wav", "park/oslo/r2_a.wav", "park/rome/r2_b.wav"):
-        (tmp_path / file).parent.mkdir(parents=True)
-        (tmp_path / file).touch()
-    (tmp_path / "meta.txt").write_text("Recorded in spring.")
-    assert [r.group for r in layouts.read(tmp_path, "folders").recordings] == ["oslo", "oslo", "rome"]
-    assert [r.group for r in layouts.read(tmp_path, r"^(r\d)_").recordings] == ["r1", "r2", "r2"]
-    assert "park/rome/r2_b.wav does not match" in layouts.read(tmp_path, "_a").problems[0]
+def test_a_tut_evaluation_set_without_its_original_names_claims_no_groups(tmp_path):
+    listing = listed(tmp_path, {"evaluation_setup/evaluate.txt": NUMBERED})
+    assert [recording.group for recording in listing.recordings] == [None] * 3
+    assert "no source for 3 file(s)" in listing.notes[0]
+
+
+def test_groups_by_file_drop_the_published_groups_and_say_so(tmp_path):
+    listed(tmp_path, {"evaluation_setup/evaluate.txt": WITH_ORIGINALS})
+    listing = layouts.read(tmp_path, "files")
+    assert [recording.group for recording in listing.recordings] == [None] * 3
+    assert "groups of TUT Acoustic Scenes are dropped" in listing.notes[-1]

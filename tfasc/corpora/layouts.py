@@ -1,84 +1,159 @@
 """Recognising a corpus's layout, and tidying what its reader lists."""
 
+import posixpath
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from tfasc.corpora import own, published
-from tfasc.corpora.listing import Listing, Recording
+from tfasc.corpora import columns, folders, manifest, published, ranges, sidecars
+from tfasc.corpora.inventory import Inventory
+from tfasc.corpora.listing import Listing, Recording, examples, plain_spelling
+from tfasc.corpora.tables import read_table
 from tfasc.errors import UserError
 
-# The first marker that exists decides.
-READERS = {
-    "meta.txt": published.read_tut,
-    "evaluation_setup/evaluate.txt": published.read_tut,
-    "meta.csv": published.read_tau,
-    "relation_wav_examples.txt": published.read_litis,
-    "meta/esc50.csv": published.read_esc50,
-    "metadata/UrbanSound8K.csv": published.read_urbansound,
-    published.ESC10_FILE: published.read_esc10,
-}
+MANIFESTS = ("manifest.csv", "manifest.tsv")
 
 
-def _is_note(marker: Path) -> bool:
-    """Whether a file named meta is only someone's notes beside their class folders."""
-    if marker.stem != "meta" or marker.with_name("evaluation_setup").is_dir():
-        return False
-    with marker.open("rb") as file:
-        return b"audio/" not in file.read(4096)
+def _files(listing: Listing) -> list[str]:
+    return [recording.file for recording in listing.recordings]
 
 
-def _read(path: Path) -> Listing:
-    if path.is_file():
-        return own.read_manifest(path.parent, path)
-    if not path.is_dir():
-        raise UserError(f"The corpus {path} does not exist. Give its folder with --data.")
-    for child in sorted(path.iterdir()):
-        if child.name.lower() in ("manifest.csv", "manifest.tsv"):
-            return own.read_manifest(path, child)
-    for pattern, reader in READERS.items():
-        if (marker := next(path.glob(pattern), None)) and not _is_note(marker):
-            return reader(path, marker)
-    return own.read_folders(path)
+def _read_chosen_table(path: Path, inventory: Inventory, with_groups: bool) -> Listing:
+    table = read_table(path, columns.is_known)
+    listing = manifest.read(table, inventory, with_groups)
+    listing.notes += sidecars.overruled(table, listing, inventory)
+    return listing
+
+
+def _passed_over(listing: Listing, inventory: Inventory, table: Path) -> list[str]:
+    name = table.relative_to(inventory.root).as_posix()
+    return inventory.passed_over([*_files(listing), name], f"that {name} does not list")
+
+
+def _read_table_file(path: Path, with_groups: bool) -> Listing:
+    """The table may lie anywhere, such as in a home folder. So only the folder of its files is searched for others."""
+    inventory = Inventory(path.parent)
+    listing = _read_chosen_table(path, inventory, with_groups)
+    homes = {posixpath.dirname(inventory.relative(file)) for file in _files(listing)}
+    if inside := [home for home in homes if not Path(home).is_absolute() and not home.startswith("..")]:
+        if common := posixpath.commonpath(inside):
+            inventory = Inventory(path.parent, within=common)
+        listing.notes += _passed_over(listing, inventory, path)
+    return listing
+
+
+def _read_folder(root: Path, with_groups: bool) -> Listing:
+    """In order: manifest.csv, a published corpus, any other table, the folders alone."""
+    inventory = Inventory(root)
+    if manifests := [path for path in sorted(root.iterdir()) if path.name.lower() in MANIFESTS]:
+        listing = _read_chosen_table(manifests[0], inventory, with_groups)
+        listing.notes += _passed_over(listing, inventory, manifests[0])
+        return listing
+
+    if recognised := published.recognise(root):
+        reader, marker = recognised
+        listing = reader(inventory, marker)
+        listing.notes += _passed_over(listing, inventory, marker)
+        return listing
+
+    notes: list[str] = []
+    if table := sidecars.find(inventory, notes):
+        listing = manifest.read(table, inventory, with_groups)
+        sidecars.reconcile(table, listing, inventory)
+        listing.notes.insert(0, f"The recordings are those that {table.path.name} lists.")
+        listing.notes += notes + _passed_over(listing, inventory, table.path)
+        return listing
+
+    listing = folders.read(inventory)
+    listing.notes += notes + inventory.passed_over(_files(listing), "outside the class folders")
+    return listing
+
+
+def _group_by_setting(listing: Listing, file: str, groups: str) -> str | None:
+    """A file's folder, or what the pattern's first parentheses (or else the whole pattern) match in its name."""
+    if groups == "folders":
+        group = listing.subfolders.get(file) if listing.layout == folders.LAYOUT else posixpath.dirname(file)
+        lack = "is in no sub-folder"
+    else:
+        match = re.search(groups, posixpath.basename(file))
+        group = match[1 if match.re.groups else 0] if match else None
+        lack = f"does not match {groups}"
+    if not group:
+        listing.problems.append(f"{file} {lack}, so the setting `groups` gives it no group.")
+    return group
+
+
+def _regroup(listing: Listing, groups: str) -> None:
+    if any(recording.group for recording in listing.recordings):
+        listing.notes.append(f"The setting `groups` is given, so the groups of {listing.layout} are dropped.")
+    listing.recordings = [
+        recording._replace(group=None if groups == "files" else _group_by_setting(listing, recording.file, groups))
+        for recording in listing.recordings
+    ]
 
 
 def _spellings(names: list[str], what: str, notes: list[str]) -> dict[str, str]:
     """Map names that differ only in case, spacing or Unicode form to their commonest spelling."""
+    counts = Counter(names)
     alike = defaultdict(list)
-    for name, _ in sorted(Counter(names).items(), key=lambda item: (-item[1], item[0])):
-        alike[" ".join(unicodedata.normalize("NFC", name).casefold().split())].append(name)
-    notes += [f"The {what} {' and '.join(map(repr, same))} are taken as one." for same in alike.values() if same[1:]]
-    return {name: unicodedata.normalize("NFC", same[0].strip()) for same in alike.values() for name in same}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        alike[plain_spelling(name)].append(name)
+    chosen = {}
+    for spellings in alike.values():
+        if len(spellings) > 1:
+            notes.append(f"The {what} {' and '.join(map(repr, spellings))} are taken as one.")
+        commonest = unicodedata.normalize("NFC", spellings[0].strip())
+        chosen.update(dict.fromkeys(spellings, commonest))
+    return chosen
 
 
-def _regrouped(listing: Listing, groups: str) -> list[Recording]:
-    """Groups from each file's folder, or from a pattern's first group (or whole match) in the file name."""
-    recordings = []
+def _respell(listing: Listing) -> None:
+    labels = _spellings([recording.label for recording in listing.recordings], "labels", listing.notes)
+    groups = _spellings([r.group for r in listing.recordings if r.group], "groups", listing.notes)
+    listing.recordings = [
+        recording._replace(label=labels[recording.label], group=groups.get(recording.group or ""))
+        for recording in listing.recordings
+    ]
+
+
+def _drop_repeats(listing: Listing) -> None:
+    by_id: dict[str, Recording] = {}
+    repeated = []
     for recording in listing.recordings:
-        file, group = PurePosixPath(recording.file), None
-        if groups == "folders":
-            if len(file.parts) > (1 if listing.layout == "manifest" else 2):
-                group = file.parent.as_posix() if listing.layout == "manifest" else file.parts[1]
-        elif match := re.search(groups, file.name):
-            group = match[1 if match.re.groups else 0]
-        if not group:
-            lack = "is in no sub-folder" if groups == "folders" else f"does not match {groups}"
-            listing.problems.append(f"{recording.file} {lack}, so the setting `groups` gives it no group.")
-        recordings.append(recording._replace(group=group))
-    return recordings
+        first = by_id.setdefault(recording.id, recording)
+        if first.label != recording.label:
+            listing.problems.append(
+                f"{recording.id} is listed twice, as {first.label} and as {recording.label}. "
+                "A recording can have only one label: keep one row."
+            )
+        elif first != recording:
+            listing.problems.append(
+                f"{recording.id} is listed twice, with another group, device or city. Keep one row."
+            )
+        elif first is not recording:
+            repeated.append(recording.id)
+    if repeated:
+        listing.notes.append(f"{len(repeated):,} repeated row(s) count once: {examples(repeated)}.")
+    listing.recordings = list(by_id.values())
 
 
 def read(path: Path, groups: str | None = None) -> Listing:
-    """The listing of a corpus folder or a manifest file, sorted by file."""
-    listing = _read(path)
-    recordings = _regrouped(listing, groups) if groups else listing.recordings
-    labels = _spellings([r.label for r in recordings], "labels", listing.notes)
-    names = _spellings([r.group for r in recordings if r.group], "groups", listing.notes)
-    by_file: dict[str, Recording] = {}
-    for recording in recordings:
-        tidy = recording._replace(label=labels[recording.label], group=names.get(recording.group or ""))
-        if by_file.setdefault(tidy.file, tidy) != tidy:
-            listing.problems.append(f"{tidy.file} is listed twice, with different labels or groups. Keep one row.")
-    listing.recordings = [by_file[file] for file in sorted(by_file)]
+    """The listing of a corpus's folder or of a table, sorted by file and then by start.
+
+    `groups` replaces the corpus's own groups: `folders`, a pattern for file names, or `files` for none.
+    """
+    if path.is_file():
+        listing = _read_table_file(path, with_groups=not groups)
+    elif path.is_dir():
+        listing = _read_folder(path, with_groups=not groups)
+    else:
+        raise UserError(f"The corpus {path} does not exist. Give its folder with --data.")
+    if groups:
+        _regroup(listing, groups)
+    _respell(listing)
+    _drop_repeats(listing)
+    listing.recordings = ranges.in_order(listing.recordings)
+    listing.problems += ranges.clashes(listing.recordings)
+    listing.notes = list(dict.fromkeys(listing.notes))
     return listing

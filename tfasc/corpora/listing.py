@@ -1,9 +1,12 @@
 """What a reader returns: the recordings and folds that a layout lists, before any audio is opened."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+EXAMPLES = 3
 
 
 class Recording(NamedTuple):
@@ -39,12 +42,27 @@ class Listing:
     published: bool = False  # Published folds are kept as they are, even where they overlap.
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    subfolders: dict[str, str] = field(default_factory=dict)  # File -> its folder below the class, splits aside.
 
 
-def folds_by_column(files: list[str], folds: Iterable[str]) -> list[ListedFold]:
+def folds_by_column(ids: list[str], folds: Iterable[str]) -> list[ListedFold]:
     """Each distinct value is one fold's test set, and the rest train it."""
-    pairs = list(zip(files, folds))
-    return [
-        ListedFold(name, [file for file, fold in pairs if fold != name], [file for file, fold in pairs if fold == name])
-        for name in sorted({fold for _, fold in pairs}, key=lambda name: (len(name), name))
-    ]
+    fold_of = list(zip(ids, folds))
+    names = {fold for _, fold in fold_of}
+    listed = []
+    for name in sorted(names, key=lambda name: (len(name), name)):
+        train = [recording for recording, fold in fold_of if fold != name]
+        test = [recording for recording, fold in fold_of if fold == name]
+        listed.append(ListedFold(name, train, test))
+    return listed
+
+
+def plain_spelling(name: str) -> str:
+    """What is left of a name when case, spacing and the Unicode form of its accents do not count."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def examples(names: Sequence[str]) -> str:
+    """The first few names, for the end of a sentence."""
+    shown = ", ".join(names[:EXAMPLES])
+    return shown if len(names) <= EXAMPLES else f"{shown} and {len(names) - EXAMPLES:,} more"

@@ -1,18 +1,22 @@
 """The published corpora, each with its official folds and groups."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from tfasc import audio
+from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import ListedFold, Listing, Recording, folds_by_column
-from tfasc.corpora.tables import read_lines, read_table
+from tfasc.corpora.tables import read_columns, read_lines
 from tfasc.errors import UserError
 
-ESC10_FILE = "001 - Dog*/[1-5]-*-[A-Z].ogg"
+SETUP = "evaluation_setup"
+Reader = Callable[[Inventory, Path], Listing]  # Given the corpus's folder, and the file that it was recognised by.
 
 
 def _fields(path: Path, count: int) -> list[list[str]]:
-    rows = [[field.strip() for field in row] for row in read_lines(path) if row[0].strip()]
+    """The rows of a DCASE or LITIS list, without its header if it has one."""
+    rows = [[field.strip() for field in row] for row in read_lines(path)]
+    rows = [row for row in rows if row[0] not in ("", "filename")]
     if short := [row for row in rows if len(row) < count]:
         raise UserError(f"{path} needs {count} fields on each line, and has {' '.join(short[0])!r}.")
     return rows
@@ -22,77 +26,148 @@ def _dcase_folds(root: Path, suffix: str) -> list[ListedFold]:
     """The training lists are used exactly: in TAU 2020, the files in neither list would leak."""
 
     def files(path: Path) -> list[str]:
-        return [row[0] for row in _fields(path, 1) if row[0] != "filename"]
+        return [row[0] for row in _fields(path, 1)]
 
-    setup = root / "evaluation_setup"
-    numbers = {match[1] for path in setup.glob(f"fold*_*{suffix}") if (match := re.match(r"fold(\d+)_", path.name))}
+    setup = root / SETUP
+    matches = [re.match(r"fold(\d+)_", path.name) for path in setup.glob(f"fold*_*{suffix}")]
+    numbers = {match[1] for match in matches if match}
     folds = []
     for number in sorted(numbers, key=int):
+        train = setup / f"fold{number}_train{suffix}"
         test = setup / f"fold{number}_evaluate{suffix}"
-        test = test if test.exists() else setup / f"fold{number}_test{suffix}"
-        folds.append(ListedFold(number, files(setup / f"fold{number}_train{suffix}"), files(test)))
+        if not test.exists():
+            test = setup / f"fold{number}_test{suffix}"
+        folds.append(ListedFold(number, files(train), files(test)))
     return folds
 
 
-def read_tut(root: Path, meta: Path) -> Listing:
-    """TUT 2016 and 2017. Without a third column, the group is the file name up to its first underscore."""
-
-    def group(row: list[str]) -> str | None:
-        source, underscore, _ = PurePosixPath(row[0]).name.partition("_")
-        return row[2] if len(row) > 2 and row[2] else source if underscore else None
-
-    recordings = [Recording(row[0], row[1], group(row)) for row in _fields(meta, 2)]
-    return Listing(root, "TUT Acoustic Scenes", recordings, _dcase_folds(root, ".txt"), published=True)
+def _tut_source(file: str) -> str | None:
+    """a001, for audio/a001_10_20.wav."""
+    source, underscore, _ = PurePosixPath(file).name.partition("_")
+    return source if underscore else None
 
 
-def read_tau(root: Path, meta: Path) -> Listing:
-    """TAU 2019, 2020 and 2022. The identifier is city-location."""
-    recordings = [
-        Recording(r["filename"], r["scene_label"], r["identifier"], r["source_label"], r["identifier"].split("-")[0])
-        for _, r in read_table(meta, ("filename", "scene_label", "identifier", "source_label"))
-    ]
-    return Listing(root, "TAU Urban Acoustic Scenes", recordings, _dcase_folds(root, ".csv"), published=True)
+def _tut_original_names(root: Path) -> dict[str, str]:
+    """An evaluation set numbers its files. The names that they had, which tell their sources, are kept apart."""
+    originals = {}
+    evaluate, mapping = root / SETUP / "evaluate.txt", root / SETUP / "map.txt"
+    if evaluate.exists():  # 2016
+        originals = {PurePosixPath(row[0]).stem: row[2] for row in _fields(evaluate, 2) if len(row) > 2}
+    if mapping.exists():  # 2017. Readers differ on the order of its columns, but only an original names a source.
+        for first, second, *_ in _fields(mapping, 2):
+            original, numbered = (first, second) if _tut_source(first) else (second, first)
+            originals[PurePosixPath(numbered).stem] = original
+    return originals
 
 
-def read_litis(root: Path, relation: Path) -> Listing:
-    """LITIS Rouen. The class is the file name before its first digit, and each line of a matrix is one split."""
-    try:
-        files = {int(float(row[-1])): f"data_rouen/{row[0]}" for row in _fields(relation, 2)}
-        train, test = (
-            [[files[int(float(n))] for n in " ".join(line).split()] for line in read_lines(root / name)]
-            for name in ("fold3026-matrices_Learn.txt", "fold3026-matrices_Test.txt")
+def read_tut(inventory: Inventory, meta: Path) -> Listing:
+    """TUT 2016 and 2017. The group is the source recording: a third column, or the start of the original name."""
+    root = inventory.root
+    originals = _tut_original_names(root)
+    recordings = []
+    for file, label, *rest in _fields(meta, 2):
+        original = originals.get(PurePosixPath(file).stem, "")
+        third_column = rest[0] if rest else None
+        group = _tut_source(original) or third_column or _tut_source(file)
+        recordings.append(Recording(file, label, group))
+    listing = Listing(root, "TUT Acoustic Scenes", recordings, _dcase_folds(root, ".txt"), published=True)
+    if unknown := [recording.file for recording in recordings if not recording.group]:
+        listing.notes.append(
+            f"The corpus gives no source for {len(unknown):,} file(s), such as {unknown[0]}. "
+            f"An evaluation set keeps them in {SETUP}/map.txt, or in the third column of {SETUP}/evaluate.txt."
         )
+    return listing
+
+
+def read_tau(inventory: Inventory, meta: Path) -> Listing:
+    """TAU 2019, 2020 and 2022. The identifier is city-location."""
+    rows = read_columns(meta, "filename", "scene_label", "identifier", "source_label")
+    recordings = [
+        Recording(file, label, group=identifier, device=device, city=identifier.split("-")[0])
+        for file, label, identifier, device in rows
+    ]
+    folds = _dcase_folds(inventory.root, ".csv")
+    return Listing(inventory.root, "TAU Urban Acoustic Scenes", recordings, folds, published=True)
+
+
+def read_litis(inventory: Inventory, relation: Path) -> Listing:
+    """LITIS Rouen. The class is the file name before its first digit, and each line of a matrix is one split."""
+    root = inventory.root
+
+    def sides(matrix: str, files: dict[float, str]) -> list[list[str]]:
+        lines = [" ".join(fields).split() for fields in read_lines(root / matrix)]
+        return [[files[float(number)] for number in line] for line in lines]
+
+    try:
+        files = {float(row[-1]): f"data_rouen/{row[0]}" for row in _fields(relation, 2)}
+        training_sides = sides("fold3026-matrices_Learn.txt", files)
+        test_sides = sides("fold3026-matrices_Test.txt", files)
     except (KeyError, ValueError) as error:
         raise UserError(f"The splits in {root} do not match the ids in {relation.name}: {error}.") from None
     recordings = [Recording(file, re.split(r"\d", PurePosixPath(file).stem)[0]) for file in files.values()]
-    folds = [ListedFold(str(number), *sides) for number, sides in enumerate(zip(train, test), 1)]
+    splits = enumerate(zip(training_sides, test_sides), 1)
+    folds = [ListedFold(str(number), train, test) for number, (train, test) in splits]
     return Listing(root, "LITIS Rouen", recordings, folds, published=True)
 
 
-def _with_fold_column(root: Path, layout: str, rows: list[tuple[Recording, str]]) -> Listing:
-    folds = folds_by_column([recording.file for recording, _ in rows], [fold for _, fold in rows])
-    return Listing(root, layout, [recording for recording, _ in rows], folds, published=True)
+def _with_folds(root: Path, layout: str, rows: list[tuple[Recording, str]]) -> Listing:
+    """From each recording and the fold that tests it."""
+    recordings = [recording for recording, _ in rows]
+    folds = folds_by_column([recording.id for recording in recordings], [fold for _, fold in rows])
+    return Listing(root, layout, recordings, folds, published=True)
 
 
-def read_esc50(root: Path, meta: Path) -> Listing:
-    table = read_table(meta, ("filename", "fold", "category", "src_file"))
-    rows = [(Recording(f"audio/{r['filename']}", r["category"], r["src_file"]), r["fold"]) for _, r in table]
-    return _with_fold_column(root, "ESC-50", rows)
+def read_esc50(inventory: Inventory, meta: Path) -> Listing:
+    table = read_columns(meta, "filename", "category", "src_file", "fold")
+    rows = [(Recording(f"audio/{name}", label, source), fold) for name, label, source, fold in table]
+    return _with_folds(inventory.root, "ESC-50", rows)
 
 
-def read_esc10(root: Path, _: Path) -> Listing:
+def read_esc10(inventory: Inventory, _: Path) -> Listing:
     """Folders such as `001 - Dog bark`, of files named fold-source-take."""
     rows = []
-    for file in (path.relative_to(root) for path in audio.find(root)):
-        if not (match := re.fullmatch(r"\d+ - (.+)/(\d)-(\d+)-\w+\.\w+", file.as_posix())):
-            raise UserError(f"{root / file} is not named like the rest of ESC-10. Move it, or write a manifest.csv.")
-        rows.append((Recording(file.as_posix(), match[1], match[3]), match[2]))
-    return _with_fold_column(root, "ESC-10", rows)
+    for file in inventory.audio:
+        match = re.fullmatch(r"\d+ - (.+)/(\d)-(\d+)-\w+\.\w+", file)
+        if not match:
+            path = inventory.root / file
+            raise UserError(f"{path} is not named like the rest of ESC-10. Move it, or write a manifest.csv.")
+        label, fold, source = match.groups()
+        rows.append((Recording(file, label, source), fold))
+    return _with_folds(inventory.root, "ESC-10", rows)
 
 
-def read_urbansound(root: Path, meta: Path) -> Listing:
-    table = read_table(meta, ("slice_file_name", "fsid", "fold", "class"))
-    rows = [
-        (Recording(f"audio/fold{r['fold']}/{r['slice_file_name']}", r["class"], r["fsid"]), r["fold"]) for _, r in table
-    ]
-    return _with_fold_column(root, "UrbanSound8K", rows)
+def read_urbansound(inventory: Inventory, meta: Path) -> Listing:
+    """Its `start` and `end` tell where a clip was cut from its source. They are not ranges of the clip."""
+    table = read_columns(meta, "slice_file_name", "class", "fsid", "fold")
+    rows = [(Recording(f"audio/fold{fold}/{name}", label, source), fold) for name, label, source, fold in table]
+    return _with_folds(inventory.root, "UrbanSound8K", rows)
+
+
+# The first marker that exists decides.
+READERS: dict[str, Reader] = {
+    "meta.txt": read_tut,
+    f"{SETUP}/evaluate.txt": read_tut,
+    "meta.csv": read_tau,
+    "relation_wav_examples.txt": read_litis,
+    "meta/esc50.csv": read_esc50,
+    "metadata/UrbanSound8K.csv": read_urbansound,
+    "001 - Dog*/[1-5]-*-[A-Z].ogg": read_esc10,
+}
+# Users have files of these names too. The published ones hold these bytes near their start.
+SIGNATURES = {"meta.txt": b"audio/", "meta.csv": b"source_label"}
+
+
+def _is_published(marker: Path) -> bool:
+    if marker.name not in SIGNATURES or marker.with_name(SETUP).is_dir():
+        return True
+    with marker.open("rb") as file:
+        return SIGNATURES[marker.name] in file.read(4096)
+
+
+def recognise(root: Path) -> tuple[Reader, Path] | None:
+    """The reader of the published corpus in this folder, and the file that shows which it is."""
+    for pattern, reader in READERS.items():
+        marker = next(root.glob(pattern), None)
+        if marker and _is_published(marker):
+            return reader, marker
+    return None

@@ -1,22 +1,54 @@
-"""Delimited text, as corpora publish it and as spreadsheets save it."""
+"""Tables, as corpora publish them and as spreadsheets save them."""
 
 import csv
+import datetime
 import io
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from tfasc.errors import UserError
 
 MAX_BYTES = 500_000_000
 HEADER_WITHIN_LINES = 50
 SEPARATORS = ",;\t|"
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+
+IsKnown = Callable[[str], bool]  # Whether a lower-case heading is one that the caller looks for.
+Line = tuple[int, list[str]]  # A line's number, and its cells.
 
 
-def read_text(path: Path) -> str:
+@dataclass
+class Table:
+    path: Path
+    lines: list[int]  # The line number of each row.
+    columns: dict[str, list[str]]  # Lower-case heading -> a cell for each row.
+    notes: list[str] = field(default_factory=list)
+
+    def place(self, row: int) -> str:
+        """How a message about a row starts."""
+        return f"{self.path}, line {self.lines[row]},"
+
+
+class _Header(NamedTuple):
+    known: int  # How many of its headings are known.
+    row: int
+
+
+def _check_size(path: Path) -> None:
     if not path.is_file():
         raise UserError(f"{path} is missing. This corpus's layout needs it.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is too large: the limit is {MAX_BYTES:,} bytes.")
+
+
+def read_text(path: Path) -> str:
+    _check_size(path)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -24,43 +56,119 @@ def read_text(path: Path) -> str:
 
 
 def read_lines(path: Path) -> list[list[str]]:
-    """The whitespace-separated fields of each line that has any."""
-    return [fields for line in read_text(path).splitlines() if (fields := line.split("\t" if "\t" in line else None))]
+    """The fields of each line that has any: separated by tabs, or by spaces if it has no tab."""
+    lines = [line for line in read_text(path).splitlines() if line.strip()]
+    return [line.split("\t" if "\t" in line else None) for line in lines]
 
 
-def _key(cell: str) -> str:
+def _heading(cell: str) -> str:
     return cell.strip().strip('"').strip().lower()
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
-    """(line number, row) below the first line that names the required columns, under any common separator."""
-    text = read_text(path)
-    lines = io.StringIO(text).readlines()
-    headers = (
-        (number, separator)
-        for number, line in enumerate(lines[:HEADER_WITHIN_LINES])
+def _find_header(rows: Iterable[list[str]], is_known: IsKnown) -> _Header:
+    """The first of the rows with the most known headings. Titles may come before it."""
+    best = _Header(known=0, row=0)
+    for row, cells in enumerate(rows):
+        known = sum(map(is_known, set(map(_heading, cells))))
+        if known > best.known:
+            best = _Header(known, row)
+    return best
+
+
+def _text_lines(path: Path, is_known: IsKnown) -> Iterator[Line]:
+    """From the header on, under the separator that shows the most known headings."""
+    lines = io.StringIO(read_text(path)).readlines()
+    headers = {
+        separator: _find_header((line.split(separator) for line in lines[:HEADER_WITHIN_LINES]), is_known)
         for separator in SEPARATORS
-        if set(required) <= set(map(_key, line.split(separator)))
-    )
-    start, separator = next(headers, (None, ","))
-    if start is None:
-        first = next((line.strip()[:80] for line in lines if line.strip()), "")
-        raise UserError(f"{path} needs a header row with the columns {' and '.join(required)}. It starts: {first!r}")
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    rows = []
+    }
+    separator = max(headers, key=lambda separator: headers[separator].known)
+    skipped = headers[separator].row
+    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True)
     try:
-        header = [_key(cell) for cell in next(reader)]
-        if twice := [name for name in header if name and header.count(name) > 1]:
-            raise UserError(f"{path} has two columns named {twice[0]}. Remove one.")
         for cells in reader:
-            cells = [cell.rstrip("\0").strip() for cell in cells]
-            if any(cells[len(header) :]):
-                raise UserError(
-                    f"{path}, line {start + reader.line_num}, has more cells than the header. "
-                    f"Put quotes around a value that contains {separator!r}."
-                )
-            if any(cells) and [cell.lower() for cell in cells] != header:
-                rows.append((start + reader.line_num, dict.fromkeys(header, "") | dict(zip(header, cells))))
+            yield skipped + reader.line_num, [cell.rstrip("\0").strip() for cell in cells]
     except csv.Error as error:
-        raise UserError(f"{path}, line {start + reader.line_num}, cannot be read: {error}.") from None
+        raise UserError(f"{path}, line {skipped + reader.line_num}, cannot be read: {error}.") from None
+
+
+def _cell_text(value: object) -> str:
+    """What was typed: a workbook stores the number 7 as 7.0."""
+    if isinstance(value, datetime.timedelta):
+        value = value.total_seconds()
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return str(value).strip()
+
+
+def _sheet_rows(sheet: CalamineSheet, tells_merges: bool) -> list[list[str]]:
+    """A cell that is merged down several rows gives its value to each of them."""
+    rows = [[_cell_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+    merges = sheet.merged_cell_ranges if tells_merges else []
+    for (top, column), (bottom, _) in merges:
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row):
+                row[column] = rows[top][column]
     return rows
+
+
+def _workbook_lines(path: Path, is_known: IsKnown, notes: list[str]) -> Iterator[Line]:
+    """From the header on, in the one sheet that shows the most known headings."""
+    _check_size(path)
+    tells_merges = path.suffix.lower() != ".ods"
+    try:
+        with CalamineWorkbook.from_path(path, load_merged_cells=tells_merges) as workbook:
+            sheets = {
+                name: _sheet_rows(workbook.get_sheet_by_name(name), tells_merges) for name in workbook.sheet_names
+            }
+    except CalamineError as error:
+        raise UserError(f"{path} cannot be read as a workbook: {error}. Save it again, or as 'CSV UTF-8'.") from None
+    headers = {name: _find_header(rows[:HEADER_WITHIN_LINES], is_known) for name, rows in sheets.items() if rows}
+    if not headers:
+        return
+    chosen = max(headers, key=lambda name: headers[name].known)
+    usable = [name for name, header in headers.items() if header.known > 1]
+    if len(usable) > 1:
+        raise UserError(f"{path} has a table on each of the sheets {', '.join(usable)}. Put all rows on one sheet.")
+    if others := [name for name in headers if name != chosen]:
+        notes.append(f"In {path.name}, the sheet {chosen} is read. These sheets are not used: {', '.join(others)}.")
+    skipped = headers[chosen].row
+    yield from enumerate(sheets[chosen][skipped:], skipped + 1)
+
+
+def read_table(path: Path, is_known: IsKnown) -> Table:
+    """The rows below the header, without empty ones and repeats of the header. Every cell is text."""
+    notes: list[str] = []
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    lines = _workbook_lines(path, is_known, notes) if is_workbook else _text_lines(path, is_known)
+    filled = (line for line in lines if any(line[1]))
+    _, first = next(filled, (0, []))
+    header = [_heading(cell) for cell in first]
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise UserError(f"{path} has two columns named {twice[0]}. Remove one.")
+
+    numbers, rows = [], []
+    for number, cells in filled:
+        if any(cells[len(header) :]):
+            raise UserError(
+                f"{path}, line {number}, has more cells than the header. "
+                "Put quotes around a value that contains the separator."
+            )
+        if [cell.lower() for cell in cells] != header:
+            numbers.append(number)
+            rows.append(cells + [""] * (len(header) - len(cells)))
+
+    columns = {}
+    for index, name in enumerate(header):
+        cells = [row[index] for row in rows]
+        if name or any(cells):
+            columns[name or f"unnamed column {index + 1}"] = cells
+    return Table(path, numbers, columns, notes)
+
+
+def read_columns(path: Path, *names: str) -> list[tuple[str, ...]]:
+    """The cells of each row under the given headings, all of which must be there."""
+    table = read_table(path, lambda heading: heading in names)
+    if missing := [name for name in names if name not in table.columns]:
+        raise UserError(f"{path} needs a header row with the columns {', '.join(names)}. It lacks {missing[0]}.")
+    return list(zip(*(table.columns[name] for name in names)))

@@ -1,0 +1,85 @@
+"""All that lies in a corpus's folder, so that no file is passed over without a word."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from tfasc import audio
+from tfasc.corpora.listing import examples, plain_spelling
+
+
+def _walk(root: Path, folder: str, above: frozenset[Path], files: list[str], hidden: list[str]) -> None:
+    """Add what lies below `folder`, which is empty or ends with a slash. Symbolic links are followed."""
+    real = (root / folder).resolve()
+    if real in above:  # A link to a folder above would loop.
+        return
+    try:
+        entries = list(os.scandir(root / folder))
+    except OSError:
+        hidden.append(folder)
+        return
+    for entry in entries:
+        if entry.name.startswith((".", "~$", "__MACOSX")):
+            hidden.append(folder + entry.name)
+        elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+            _walk(root, f"{folder}{entry.name}/", above | {real, *real.parents}, files, hidden)
+        else:
+            files.append(folder + entry.name)
+
+
+class Inventory:
+    """The files below `root`, or below its sub-folder `within`. Paths are relative to `root`, with forward slashes.
+
+    The folder is walked once, when first asked about.
+    """
+
+    def __init__(self, root: Path, within: str = "") -> None:
+        self.root = root
+        self.within = within
+
+    @cached_property
+    def _files_and_hidden(self) -> tuple[list[str], list[str]]:
+        files: list[str] = []
+        hidden: list[str] = []
+        _walk(self.root, f"{self.within}/" if self.within else "", frozenset(), files, hidden)
+        return sorted(files), sorted(hidden)
+
+    @property
+    def files(self) -> list[str]:
+        return self._files_and_hidden[0]
+
+    @cached_property
+    def audio(self) -> list[str]:
+        return [file for file in self.files if audio.is_audio(self.root / file)]
+
+    def relative(self, file: str) -> str:
+        """A table may give a file of this folder by its absolute path."""
+        return file.removeprefix(self._prefix)
+
+    @cached_property
+    def _prefix(self) -> str:
+        return f"{self.root.absolute().as_posix()}/"
+
+    def unlisted(self, listed: Iterable[str]) -> list[str]:
+        """The files that are not among those listed."""
+        known = set(map(self.relative, listed))
+        others = [file for file in self.files if file not in known]
+        # On macOS and Windows, a name in another case or Unicode form opens the same file.
+        respelled = set(map(plain_spelling, known.difference(self.files)))
+        return [file for file in others if plain_spelling(file) not in respelled]
+
+    def passed_over(self, used: Iterable[str], why_audio: str) -> list[str]:
+        """Notes that count every file but those used. `why_audio` says why an audio file would be left out."""
+        sounds: list[str] = []
+        others: list[str] = []
+        for file in self.unlisted(used):
+            kind = sounds if audio.is_audio(self.root / file) else others
+            kind.append(file)
+        others.sort(key=lambda file: file.count("/"))  # What lies at the top says most.
+        kinds = {
+            f"audio file(s) {why_audio} are left out": sounds,
+            "file(s) are not audio": others,
+            "hidden or unreadable file(s) or folder(s) are passed over": self._files_and_hidden[1],
+        }
+        return [f"{len(files):,} {what}: {examples(files)}." for what, files in kinds.items() if files]

@@ -1,0 +1,124 @@
+"""A corpus that a user's table lists."""
+
+from tfasc.corpora import columns, filenames, folders, ranges, sides
+from tfasc.corpora.inventory import Inventory
+from tfasc.corpora.listing import ListedFold, Listing, Recording, folds_by_column
+from tfasc.corpora.tables import Table
+from tfasc.errors import UserError
+
+LAYOUT = "manifest"
+DITTO_MARKS = {'"', "''", "〃", "ditto"}
+UNMERGE = "If cells were merged, repeat the value on every row."
+
+
+def _fold_name(cell: str) -> str:
+    """Spreadsheets turn 1 into 1.0 or 01."""
+    try:
+        return f"{float(cell.replace(',', '.')):.15g}"
+    except ValueError:
+        return cell.lower()
+
+
+def _folds(table: Table, heading: str, ids: list[str], listing: Listing) -> list[ListedFold]:
+    cells = table.columns[heading]
+    names = [_fold_name(cell) for cell in cells]
+    numbered = any(name.isdecimal() for name in names)
+    for row, name in enumerate(names):
+        if not name:
+            listing.problems.append(f"{table.place(row)} has no fold. {UNMERGE}")
+        elif numbered and not name.isdecimal():  # Such as n/a or #REF!
+            listing.problems.append(
+                f"{table.place(row)} has the fold {cells[row]!r}. Give it one like the other rows'."
+            )
+    return folds_by_column(ids, names)
+
+
+def _split(table: Table, heading: str, ids: list[str], listing: Listing) -> list[ListedFold]:
+    parts = []
+    for row, cell in enumerate(table.columns[heading]):
+        part = sides.part_named(cell)
+        if not cell:
+            listing.problems.append(f"{table.place(row)} has no split. {UNMERGE}")
+        elif not part:
+            listing.problems.append(f"{table.place(row)} has the split {cell!r}. Use train, val or test.")
+        parts.append(part or "train")
+    return [sides.split("1", ids, parts, listing.notes)]
+
+
+def _check_groups(table: Table, heading: str, listing: Listing) -> None:
+    """Refuse the gaps that merged cells leave: one filled row, and empty ones below it.
+
+    Such a row may belong to the group above or to none, and taking it for none would leak. A gap at the top, or
+    below a group that is written out on several rows, cannot come from merging. It means that there is no group.
+    """
+    cells = table.columns[heading]
+    for row in range(1, len(cells)):
+        above = cells[row - 1]
+        is_written_out = row > 1 and cells[row - 2] == above
+        is_merged = above and not cells[row] and not is_written_out
+        if is_merged or cells[row].lower() in DITTO_MARKS:
+            listing.problems.append(
+                f"{table.place(row)} has no {heading}, though the row above has {above!r}. {UNMERGE} "
+                "Give a recording that belongs to no group a value of its own, such as its file name."
+            )
+            return
+    if empty := [line for line, cell in zip(table.lines, cells) if not cell]:
+        listing.notes.append(
+            f"{len(empty):,} row(s) of {table.path.name}, such as line {empty[0]}, have no {heading}. "
+            "The table keeps them with no other recording."
+        )
+
+
+def _folder_labels(files: list[str], inventory: Inventory) -> list[str]:
+    return [place.label or "" for place in folders.places([inventory.relative(file) for file in files])]
+
+
+def _no_header(table: Table) -> UserError:
+    found = ", ".join(table.columns)[:200] or "nothing"
+    return UserError(f"{table.path} needs a header row with the columns file and label. It has: {found}.")
+
+
+def read(table: Table, inventory: Inventory, with_groups: bool) -> Listing:
+    """Without a label column, each file's folder gives its label."""
+    if table.columns and not table.lines:
+        raise UserError(f"{table.path} has no rows below its header.")
+    if columns.has_files(table) and "label" in table.columns and not columns.lists_recordings(table):
+        raise UserError(f"{table.place(0)} has no label, and nor has any other row. Fill the label column.")
+    if not columns.lists_recordings(table):
+        raise _no_header(table)
+    headings = columns.choose(table, with_groups)
+    listing = Listing(inventory.root, LAYOUT, [])
+    listing.notes += table.notes + columns.describe(table, headings, with_groups)
+
+    def cells(role: str) -> list[str]:
+        return table.columns[headings[role]] if role in headings else [""] * len(table.lines)
+
+    labels = cells("label")
+    files = filenames.resolve(table, cells("file"), labels, inventory, listing.problems, listing.notes)
+    if "label" not in headings:
+        labels = _folder_labels(files, inventory)
+        if len(set(labels)) < 2:
+            raise _no_header(table)
+        listing.notes.append(f"{table.path.name} has no label column, so each file's folder gives its label.")
+
+    times = ranges.read(table, headings, listing.problems)
+    rows = zip(files, labels, cells("group"), cells("device"), cells("city"), times)
+    ids = []
+    for row, (file, label, group, device, city, (start, end)) in enumerate(rows):
+        recording = Recording(file, label, group or None, device or None, city or None, start, end)
+        ids.append(recording.id)
+        if file and label:
+            listing.recordings.append(recording)
+        else:
+            lack = "label" if file else "file"
+            listing.problems.append(f"{table.place(row)} has no {lack}. Fill or remove it. {UNMERGE}")
+
+    if "group" in headings:
+        _check_groups(table, headings["group"], listing)
+    if "fold" in headings:
+        listing.folds = _folds(table, headings["fold"], ids, listing)
+    elif "split" in headings:
+        listing.folds = _split(table, headings["split"], ids, listing)
+    if len(listing.recordings) < len(ids):
+        listing.folds = []  # They would name the rows that are already refused.
+    return listing

@@ -1,0 +1,84 @@
+"""The time ranges of a manifest: reading them, and finding those that contradict each other."""
+
+import math
+import re
+
+from tfasc.corpora.listing import Recording
+from tfasc.corpora.tables import Table
+
+_TIME = re.compile(r"((?:\d+:){0,2})(\d+\.?\d*|\.\d+)(e-?\d\d?)?\s*s?")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+def seconds(cell: str) -> float | None:
+    """From `90.5`, `90,5`, `1:30.5` or `0:01:30.5`. None if the cell is not a time."""
+    match = _TIME.fullmatch(cell.lower().replace(",", "."))
+    if not match:
+        return None
+    clock, number, exponent = match.groups("")
+    minutes = 0
+    for unit in clock.split(":")[:-1]:
+        minutes = minutes * 60 + int(unit)
+    return round(minutes * 60 + float(number + exponent), 9)
+
+
+def _has_decimal_commas(cells: list[str]) -> bool:
+    """Whether some cell's comma cannot be a thousands separator."""
+    return any("," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
+
+
+def read(table: Table, headings: dict[str, str], problems: list[str]) -> list[tuple[float, float | None]]:
+    """Each row's start and end. An empty cell stands for the start or the end of the file."""
+    given = {role: table.columns[headings[role]] for role in ("start", "end", "duration") if role in headings}
+    if not given:
+        return [(0.0, None)] * len(table.lines)
+    decimal_commas = any(map(_has_decimal_commas, given.values()))
+
+    def time(role: str, row: int) -> float | None:
+        cell = given[role][row] if role in given else ""
+        if not cell:
+            return None
+        value = seconds(cell)
+        if value is None:
+            problems.append(f"{table.place(row)} has the {role} {cell!r}. Give seconds, or h:mm:ss.")
+        elif not decimal_commas and _MAYBE_THOUSANDS.fullmatch(cell):
+            problems.append(
+                f"{table.place(row)} has the {role} {cell!r}, which can be read in two ways. "
+                f"Write {cell.replace(',', '.')} or {cell.replace(',', '')}."
+            )
+        return value
+
+    ranges = []
+    for row in range(len(table.lines)):
+        start = time("start", row) or 0.0
+        duration = time("duration", row)
+        end = time("end", row) if duration is None else round(start + duration, 9)
+        if end is not None and end <= start:
+            problems.append(f"{table.place(row)} ends at {end:g} s, which is not after its start at {start:g} s.")
+        ranges.append((start, end))
+    return ranges
+
+
+def _end(recording: Recording) -> float:
+    return math.inf if recording.end is None else recording.end
+
+
+def in_order(recordings: list[Recording]) -> list[Recording]:
+    return sorted(recordings, key=lambda recording: (recording.file, recording.start, _end(recording)))
+
+
+def clashes(ordered: list[Recording]) -> list[str]:
+    """A problem for each recording that shares audio with an earlier one of another label."""
+    problems = []
+    furthest = None  # Of this file's recordings so far, the one that ends last.
+    for recording in ordered:
+        if furthest is None or furthest.file != recording.file:
+            furthest = recording
+        if recording.start < _end(furthest) and recording.label != furthest.label:
+            problems.append(
+                f"{furthest.id} ({furthest.label}) overlaps {recording.id} ({recording.label}). "
+                "A moment can have only one label: shorten or remove one of the rows."
+            )
+        if _end(recording) > _end(furthest):
+            furthest = recording
+    return problems
