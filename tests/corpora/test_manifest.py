@@ -72,6 +72,8 @@ def test_labels_that_differ_in_case_or_spaces_are_one_class_and_it_is_said(tmp_p
         ("file,label,start,end\n1.wav,a,5,5\n", "line 2, ends at 5 s"),
         ("file,label,start,end\n1.wav,a,0,5\n1.wav,a,-1,9\n", "line 3, has the start '-1'"),
         ("file;label;start;end\n1.wav;a;0;1,200\n", "Write 1.200 or 1200"),
+        ("file;label;start;end\n1.wav;a;0,5;1.200\n", "Write 1,200 or 1200"),
+        ("file,label,start,end\n1.wav,a,1m30,2m10\n", "has the start '1m30'"),
         ("file,label,start_ms,end_ms\n1.wav,a,0,500\n", "in seconds"),
         ("file,label\n1.wav,a\n1.wav,b\n", "1.wav is listed twice"),
     ],
@@ -103,6 +105,12 @@ def test_columns_of_our_own_names_win_and_every_other_is_named(tmp_path):
     assert [(r.id, r.label, r.group) for r in listing.recordings] == [("1.wav", "a", "x"), ("2.wav", "b", "y")]
     assert not listing.folds
     assert "not used: path, class, location, set, start_time, duration, unnamed column 10." in notes(listing)
+
+
+def test_dates_are_not_a_range(tmp_path):
+    listing = manifest(tmp_path, "file,label,start,end\n1.wav,a,2024-05-01 10:00,1.5.2024 10:05\n")
+    assert listing.recordings[0].id == "1.wav"
+    assert "not used: start, end." in notes(listing)
 
 
 def test_of_nested_groups_the_widest_is_used_and_a_constant_is_none(tmp_path):
@@ -147,6 +155,8 @@ def test_val_trains_unless_there_is_no_test(tmp_path, parts, train, test, note):
         "file;label;onset;offset;fold\n1.wav;b;100;3723,5;2\n1.wav;a;9,500;100;1\n",
         "file,label,start_time,end_time,fold\n1.wav,b,1:40,1:02:03.5,2\n1.wav,a,0:00:09.5,00:01:40,1\n",
         "file,label,Start (s),End (s),fold\n1.wav,b,100,3723.5,2\n1.wav,a,9.5,1e2,1\n",
+        'file,label,start,end,fold\n1.wav,b,1.0E+02,"3,723.5",2\n1.wav,a,9.5E+00,100,1\n',
+        "file;label;start;end;fold\n1.wav;b;100;3.723,5;2\n1.wav;a;9,5;100;1\n",
         "file,label,offset,duration,fold\n1.wav,b,100,3623.5,2\n1.wav,a,9.5,90.5,1\n",
     ],
 )
@@ -226,6 +236,8 @@ def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
 def test_a_workbook_with_gaps_two_tables_or_damage_is_refused(tmp_path):
     rows = [["file", "label", "group"], ["1", "a", "x"], ["2", "a"]]
     assert "line 3, has no group" in workbook(tmp_path, rows).problems[0]
+    failed_formula = [["file", "label", "start", "end"], ["1", "a", 0, 2], ["1", "a", "#DIV/0!", 5]]
+    assert "line 3, has the start '#DIV/0!'" in workbook(tmp_path, failed_formula).problems[0]
     with pytest.raises(UserError, match="a table on each of the sheets"):
         workbook(tmp_path, rows, other_sheet=rows[0])
     (tmp_path / "manifest.xlsx").write_text("not a workbook")

@@ -2,7 +2,7 @@
 
 import re
 
-from tfasc.corpora import ranges, sides
+from tfasc.corpora import sides
 from tfasc.corpora.tables import Table
 from tfasc.errors import UserError
 
@@ -25,6 +25,7 @@ _ROLES = {heading: role for role, headings in HEADINGS.items() for heading in he
 _RANKS = {heading: rank for rank, heading in enumerate(_ROLES)}
 _TIMES = ("start", "end", "duration")
 _SECONDS = re.compile(r"(.+?)(?:in)?(?:s|sec|secs|seconds)")
+_DATE_OR_WORD = re.compile(r"\D*|\d{1,4}([-/.])\d\d?\1\d{1,4}.*")
 _OTHER_UNITS = re.compile(r"(?:start|begin|onset)(?:time)?(?:ms|msec|millis|milliseconds|samples?|frames?|min|minutes)")
 
 
@@ -114,11 +115,11 @@ def _fold_or_split(table: Table) -> dict[str, str | None]:
 
 
 def _times(table: Table) -> dict[str, str | None]:
-    """The columns of a range. One that holds no time at all, such as a column of dates, is not among them."""
+    """The columns of a range. One that holds only dates or words is not among them."""
 
     def first(role: str) -> str | None:
         for heading in _candidates(table, role):
-            if any(ranges.seconds(cell) is not None for cell in table.columns[heading]):
+            if not all(map(_DATE_OR_WORD.fullmatch, table.columns[heading])):
                 return heading
         return None
 

@@ -39,7 +39,8 @@ class _Finder:
 
     def matches(self, name: str, label: str) -> list[str]:
         """The files that the name can mean. Among namesakes, one in the folder of the row's label is meant."""
-        for spelling in (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)):
+        spellings = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+        for spelling in dict.fromkeys(spellings):
             if os.path.isfile(os.path.join(self.inventory.root, spelling)):
                 return [spelling]
         ending = plain_spelling(self.inventory.relative(name))

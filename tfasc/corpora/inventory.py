@@ -22,7 +22,7 @@ def _walk(root: Path, folder: str, above: frozenset[Path], files: list[str], hid
     for entry in entries:
         if entry.name.startswith((".", "~$", "__MACOSX")):
             hidden.append(folder + entry.name)
-        elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+        elif os.path.isdir(entry):  # Unlike entry.is_dir(), it does not raise on a circle of links.
             _walk(root, f"{folder}{entry.name}/", above | {real, *real.parents}, files, hidden)
         else:
             files.append(folder + entry.name)

@@ -26,9 +26,9 @@ def _read_chosen_table(path: Path, inventory: Inventory, with_groups: bool) -> L
     return listing
 
 
-def _passed_over(listing: Listing, inventory: Inventory, table: Path) -> list[str]:
+def _passed_over(listing: Listing, inventory: Inventory, table: Path, *also_used: str) -> list[str]:
     name = table.relative_to(inventory.root).as_posix()
-    return inventory.passed_over([*_files(listing), name], f"that {name} does not list")
+    return inventory.passed_over([*_files(listing), name, *also_used], f"that {name} does not list")
 
 
 def _read_table_file(path: Path, with_groups: bool) -> Listing:
@@ -54,7 +54,8 @@ def _read_folder(root: Path, with_groups: bool) -> Listing:
     if recognised := published.recognise(root):
         reader, marker = recognised
         listing = reader(inventory, marker)
-        listing.notes += _passed_over(listing, inventory, marker)
+        fold_lists = [file for file in inventory.files if file.startswith(f"{published.SETUP}/")]
+        listing.notes += _passed_over(listing, inventory, marker, *fold_lists)
         return listing
 
     notes: list[str] = []
@@ -111,10 +112,11 @@ def _spellings(names: list[str], what: str, notes: list[str]) -> dict[str, str]:
 def _respell(listing: Listing) -> None:
     labels = _spellings([recording.label for recording in listing.recordings], "labels", listing.notes)
     groups = _spellings([r.group for r in listing.recordings if r.group], "groups", listing.notes)
-    listing.recordings = [
-        recording._replace(label=labels[recording.label], group=groups.get(recording.group or ""))
-        for recording in listing.recordings
-    ]
+    for index, recording in enumerate(listing.recordings):
+        label = labels[recording.label]
+        group = groups.get(recording.group or "")
+        if label != recording.label or group != recording.group:
+            listing.recordings[index] = recording._replace(label=label, group=group)
 
 
 def _drop_repeats(listing: Listing) -> None:

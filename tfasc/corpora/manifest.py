@@ -73,7 +73,9 @@ def _folder_labels(files: list[str], inventory: Inventory) -> list[str]:
     return [place.label or "" for place in folders.places([inventory.relative(file) for file in files])]
 
 
-def _no_header(table: Table) -> UserError:
+def _lacks_columns(table: Table) -> UserError:
+    if columns.has_files(table) and "label" in table.columns:
+        return UserError(f"{table.place(0)} has no label, and nor has any other row. Fill the label column.")
     found = ", ".join(table.columns)[:200] or "nothing"
     return UserError(f"{table.path} needs a header row with the columns file and label. It has: {found}.")
 
@@ -82,10 +84,8 @@ def read(table: Table, inventory: Inventory, with_groups: bool) -> Listing:
     """Without a label column, each file's folder gives its label."""
     if table.columns and not table.lines:
         raise UserError(f"{table.path} has no rows below its header.")
-    if columns.has_files(table) and "label" in table.columns and not columns.lists_recordings(table):
-        raise UserError(f"{table.place(0)} has no label, and nor has any other row. Fill the label column.")
     if not columns.lists_recordings(table):
-        raise _no_header(table)
+        raise _lacks_columns(table)
     headings = columns.choose(table, with_groups)
     listing = Listing(inventory.root, LAYOUT, [])
     listing.notes += table.notes + columns.describe(table, headings, with_groups)
@@ -98,7 +98,7 @@ def read(table: Table, inventory: Inventory, with_groups: bool) -> Listing:
     if "label" not in headings:
         labels = _folder_labels(files, inventory)
         if len(set(labels)) < 2:
-            raise _no_header(table)
+            raise _lacks_columns(table)
         listing.notes.append(f"{table.path.name} has no label column, so each file's folder gives its label.")
 
     times = ranges.read(table, headings, listing.problems)

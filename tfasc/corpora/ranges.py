@@ -6,13 +6,15 @@ import re
 from tfasc.corpora.listing import Recording
 from tfasc.corpora.tables import Table
 
-_TIME = re.compile(r"((?:\d+:){0,2})(\d+\.?\d*|\.\d+)(e-?\d\d?)?\s*s?")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_TIME = re.compile(r"((?:\d+:){0,2})(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?\s*s?")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
+_SURE_THOUSANDS = re.compile(r",(?=\d{3}\.\d)|\.(?=\d{3},\d)|(?<=\d)\s(?=\d{3})")
 
 
-def seconds(cell: str) -> float | None:
+def _seconds(cell: str) -> float | None:
     """From `90.5`, `90,5`, `1:30.5` or `0:01:30.5`. None if the cell is not a time."""
-    match = _TIME.fullmatch(cell.lower().replace(",", "."))
+    ungrouped = _SURE_THOUSANDS.sub("", cell)
+    match = _TIME.fullmatch(ungrouped.lower().replace(",", "."))
     if not match:
         return None
     clock, number, exponent = match.groups("")
@@ -24,7 +26,7 @@ def seconds(cell: str) -> float | None:
 
 def _has_decimal_commas(cells: list[str]) -> bool:
     """Whether some cell's comma cannot be a thousands separator."""
-    return any("," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
+    return any("," in cell.rpartition(".")[2] and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
 
 
 def read(table: Table, headings: dict[str, str], problems: list[str]) -> list[tuple[float, float | None]]:
@@ -32,19 +34,19 @@ def read(table: Table, headings: dict[str, str], problems: list[str]) -> list[tu
     given = {role: table.columns[headings[role]] for role in ("start", "end", "duration") if role in headings}
     if not given:
         return [(0.0, None)] * len(table.lines)
-    decimal_commas = any(map(_has_decimal_commas, given.values()))
+    decimal_mark = "," if any(map(_has_decimal_commas, given.values())) else "."
 
     def time(role: str, row: int) -> float | None:
         cell = given[role][row] if role in given else ""
         if not cell:
             return None
-        value = seconds(cell)
+        value = _seconds(cell)
         if value is None:
             problems.append(f"{table.place(row)} has the {role} {cell!r}. Give seconds, or h:mm:ss.")
-        elif not decimal_commas and _MAYBE_THOUSANDS.fullmatch(cell):
+        elif decimal_mark not in cell and _MAYBE_THOUSANDS.fullmatch(cell):
             problems.append(
                 f"{table.place(row)} has the {role} {cell!r}, which can be read in two ways. "
-                f"Write {cell.replace(',', '.')} or {cell.replace(',', '')}."
+                f"Write {cell[:-4]}{decimal_mark}{cell[-3:]} or {cell[:-4]}{cell[-3:]}."
             )
         return value
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from tfasc.errors import UserError
 
@@ -94,6 +94,8 @@ def _text_lines(path: Path, is_known: IsKnown) -> Iterator[Line]:
 
 def _cell_text(value: object) -> str:
     """What was typed: a workbook stores the number 7 as 7.0."""
+    if isinstance(value, CellError):
+        return value.value
     if isinstance(value, datetime.timedelta):
         value = value.total_seconds()
     if isinstance(value, float):
@@ -101,9 +103,11 @@ def _cell_text(value: object) -> str:
     return str(value).strip()
 
 
-def _sheet_rows(sheet: CalamineSheet, tells_merges: bool) -> list[list[str]]:
+def _sheet_rows(workbook: CalamineWorkbook, name: str, tells_merges: bool) -> list[list[str]]:
     """A cell that is merged down several rows gives its value to each of them."""
-    rows = [[_cell_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=tells_merges)
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [[_cell_text(value) for value in row] for row in values]
     merges = sheet.merged_cell_ranges if tells_merges else []
     for (top, column), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:
@@ -117,10 +121,8 @@ def _workbook_lines(path: Path, is_known: IsKnown, notes: list[str]) -> Iterator
     _check_size(path)
     tells_merges = path.suffix.lower() != ".ods"
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=tells_merges) as workbook:
-            sheets = {
-                name: _sheet_rows(workbook.get_sheet_by_name(name), tells_merges) for name in workbook.sheet_names
-            }
+        with CalamineWorkbook.from_path(path) as workbook:
+            sheets = {name: _sheet_rows(workbook, name, tells_merges) for name in workbook.sheet_names}
     except CalamineError as error:
         raise UserError(f"{path} cannot be read as a workbook: {error}. Save it again, or as 'CSV UTF-8'.") from None
     headers = {name: _find_header(rows[:HEADER_WITHIN_LINES], is_known) for name, rows in sheets.items() if rows}
