@@ -7,9 +7,8 @@ import scipy.signal
 from tests.encoding import write
 from tests.support import noise, rows, write_rows
 from tfasc.config import loading
-from tfasc.corpora import layouts, likeness
+from tfasc.corpora import likeness
 from tfasc.corpora.corpus import survey
-from tfasc.corpora.listing import ListedFold, Listing, Recording
 
 LABELS = ("dog", "sea waves")
 
@@ -109,9 +108,7 @@ def test_a_large_class_is_linked_in_batches_that_keep_most_sources_whole():
     assert len(set(zip(found, sources))) == len(set(found)) < 275
 
 
-def test_groups_files_finds_none(tmp_path, monkeypatch):
-    read = layouts.read
-    monkeypatch.setattr(layouts, "read", lambda path, groups: read(path))
+def test_groups_files_finds_none(tmp_path):
     make(tmp_path, "walk{source}_{clip}.wav", sound=in_a_room)
     corpus = surveyed(tmp_path, groups="files")
     assert corpus.groups.max() == 23
@@ -163,28 +160,26 @@ def test_a_second_survey_decodes_nothing_and_gives_the_same_corpus(tmp_path, mon
 
 
 @pytest.fixture
-def ranges(tmp_path, monkeypatch):
-    """A listing of three files, each with two ranges of each class."""
-    recordings = []
+def ranges(tmp_path):
+    """A manifest's rows for three files, each with two ranges of each class."""
+    table = []
     for number in range(3):
         write(tmp_path / f"{number}.wav", noise(32_000, number))
-        recordings += [Recording(f"{number}.wav", LABELS[start % 2], start=start, end=start + 1) for start in range(4)]
-    listing = Listing(tmp_path, "manifest", recordings)
-    monkeypatch.setattr(layouts, "read", lambda *_: listing)
-    return listing
+        for start in range(4):
+            table.append({"file": f"{number}.wav", "label": LABELS[start % 2], "start": start, "end": start + 1})
+    return table
 
 
-def test_the_ranges_of_a_file_are_one_group(ranges):
-    corpus = surveyed(ranges.root)
+def test_the_ranges_of_a_file_are_one_group(tmp_path, ranges):
+    corpus = surveyed(write_rows(tmp_path / "manifest.csv", ranges))
     assert corpus.groups.tolist() == [0] * 4 + [1] * 4 + [2] * 4
     assert [info.seconds for info in corpus.infos] == [1] * 12
     assert "all the ranges of a file on one side" in corpus.folds_note
 
 
-def test_given_folds_name_ranges_by_id(ranges):
-    ids = [recording.id for recording in ranges.recordings]
-    ranges.folds.append(ListedFold("1", ids[:10], ids[10:]))
-    corpus = surveyed(ranges.root)
+def test_given_folds_name_ranges_by_id(tmp_path, ranges):
+    table = [{**row, "split": "train" if number < 10 else "test"} for number, row in enumerate(ranges)]
+    corpus = surveyed(write_rows(tmp_path / "manifest.csv", table))
     assert corpus.folds[0].test.tolist() == [10, 11]
     assert "the accuracy may be inflated" in corpus.folds_note
 

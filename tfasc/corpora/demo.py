@@ -26,14 +26,16 @@ def scene(pitch_hz: float, rhythm_hz: float, samples: int, rate: int, rng: np.ra
     def band(centre_hz: float) -> np.ndarray:
         return noise(np.exp(-0.5 * (np.log2(hz / centre_hz) / 0.3) ** 2))
 
-    phase = 2 * np.pi * (rhythm_hz * 2 ** rng.normal(0, 0.15) * np.arange(samples) / rate + rng.random())
-    source = band(pitch_hz * 2 ** rng.normal(0, 0.15)) * (0.5 + 0.5 * np.sin(phase)) ** 3
+    own_rhythm_hz = rhythm_hz * 2 ** rng.normal(0, 0.15)
+    phase = 2 * np.pi * (own_rhythm_hz * np.arange(samples) / rate + rng.random())
+    pulses = (0.5 + 0.5 * np.sin(phase)) ** 3
+    own_pitch_hz = pitch_hz * 2 ** rng.normal(0, 0.15)
+    source = band(own_pitch_hz) * pulses
     distraction = band(2 ** rng.uniform(8, 11.5)) * rng.uniform(0, 0.3)
-    return (
-        0.05
-        * 2 ** rng.uniform(-1, 1)
-        * (source + distraction + noise(hz ** -rng.uniform(0.2, 0.7)) * rng.uniform(0.1, 0.4))
-    )
+    gain = 0.05 * 2 ** rng.uniform(-1, 1)
+    slope = rng.uniform(0.2, 0.7)
+    background = noise(hz**-slope) * rng.uniform(0.1, 0.4)
+    return gain * (source + distraction + background)
 
 
 def write(folder: Path, places: int = 8, seconds: float = 2.0, rate: int = 8000) -> None:

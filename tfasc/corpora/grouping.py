@@ -8,6 +8,7 @@ import numpy as np
 from tfasc.corpora import likeness, linking, names
 from tfasc.corpora.checked import Corpus
 from tfasc.corpora.linking import Keys
+from tfasc.corpora.listing import examples
 from tfasc.corpora.memory import Memory
 
 MAX_GROUP_SHARE = 0.9  # Of a class. A larger group would leave its fold next to nothing to train on.
@@ -73,7 +74,7 @@ class _Search:
         """Link by the keys, as far as each class stays several groups. Returns whose sources they tell."""
         keys, spared = _usable(keys, self.groups, self.corpus.labels)
         if len(spared):
-            classes = ", ".join(self.corpus.classes[label] for label in spared[:8])
+            classes = examples([self.corpus.classes[label] for label in spared])
             self.notes.append(
                 f"By {clue}, {len(spared)} class(es) would be all or nearly all one group ({classes}), so those links "
                 "are not used. If such a class is one source, its accuracy is inflated: record it elsewhere too."

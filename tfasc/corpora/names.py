@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from tfasc.corpora import likeness, linking
+from tfasc.corpora import likeness, linking, sides
 from tfasc.corpora.listing import Recording
 
 Words = tuple[str, ...]
@@ -18,11 +18,10 @@ Words = tuple[str, ...]
 GENERIC = frozenset(
     "audio aud clip clips copy data dsc dscn file files img item memo mov movie mvi new no nr number of pxl rec "  # noqa: SIM905
     "record recording recordings sample samples seg segment snd sound sounds take track untitled vid video voice "
-    "wav wavs flac mp3 ogg m4a whatsapp ptt train training test testing val valid validation dev eval".split()
+    "wav wavs flac mp3 ogg m4a whatsapp ptt".split()
 )
 COUNTER = re.compile(r"0*\d{1,4}s?|[a-z]|(?:seg|segment|part|pt|p|chunk|clip|cut|slice|take|tr|ch|t|s|n)\d+")
 SERIAL = re.compile(r"[1-9]\d{4,}")  # Too long for a counter: a source's number, or a date.
-FOLD = re.compile(r"fold\d*")
 MIN_SHARING = 0.2  # Of names. Fewer that begin alike do so by chance.
 MIN_NEARER_SHARE = 0.75
 MAX_TRIALS = 1000
@@ -38,7 +37,8 @@ _label_words = cache(_words)
 def _names_a_source(words: Words, label: str) -> bool:
     """Whether the words say more than the class, or than that this is audio."""
     of_label = _label_words(label)
-    return any(word not in GENERIC and word not in of_label and word != "".join(of_label) for word in words)
+    other_words = [word for word in words if word not in of_label and word != "".join(of_label)]
+    return any(word not in GENERIC and word not in sides.WORDS for word in other_words)
 
 
 def by_folder(recordings: Sequence[Recording]) -> list[str | None]:
@@ -48,9 +48,8 @@ def by_folder(recordings: Sequence[Recording]) -> list[str | None]:
     def telling_folders(folder: str, label: str) -> Words:
         kept = []
         for name in folder.split("/"):
-            words = _words(name)
-            is_split = bool(words) and (FOLD.fullmatch(words[0]) or words[1:] == ("set",))
-            if _names_a_source(words, label) and not is_split:
+            is_split = sides.part_named(name) or sides.fold_named(name)
+            if _names_a_source(_words(name), label) and not is_split:
                 kept.append(name)
         return tuple(kept)
 
