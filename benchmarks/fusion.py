@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from benchmarks import peers, plain
+from benchmarks import peers, scripts
 from benchmarks.common import CORES, Row, Setup, isolated, processes, seconds, tfasc_command
 from tfasc.config import loading
 from tfasc.corpora import layouts
@@ -19,8 +19,8 @@ C = {"compare": 0.01, "wpte": 10, "wef": 0.1}
 def _features(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
     x = soundfile.read(path, 441_000, dtype="float32", always_2d=True)[0].mean(axis=1)
     return [
-        (plain.compare_summary(x), plain.compare_episodes(x)),
-        *(plain.wavelet_views(x, k) for k in ("wpte", "wef")),
+        (scripts.compare_summary(x), scripts.compare_episodes(x)),
+        *(scripts.wavelet_views(x, k) for k in ("wpte", "wef")),
     ]
 
 

@@ -8,15 +8,17 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.common import CORES, Row, Setup, processes, seconds
 from tfasc.config import loading
-from tfasc.data import store
+from tfasc.config.run import Config
 from tfasc.experiment import startup, systems
+from tfasc.experiment.fits import Fitter
+from tfasc.experiment.planning import Plan
 from tfasc.runtime import start_tensorflow
 
 
-def _cross_validate(config: Any, run: Path) -> Any:
-    with startup.trainer_for(config, run, None, None, quiet=True) as trainer:
-        systems.train(trainer, {})
-        return trainer
+def _cross_validate(config: Config, run: Path) -> Plan:
+    with startup.started(config, run, replaced=[], workers=None, address=None, quiet=True) as (plan, scheduler):
+        systems.train(plan, Fitter(plan, scheduler), scheduler, tuned={})
+        return plan
 
 
 def _in_processes(count: int, function: Any, folds: list[peers.Fold]) -> None:
@@ -26,7 +28,7 @@ def _in_processes(count: int, function: Any, folds: list[peers.Fold]) -> None:
 
 def _compare(setup: Setup, title: str, rate: int, features: dict[str, str], kind: str, epochs: int) -> list[Row]:
     start_tensorflow()
-    from tfasc.data.records import Reader
+    from tfasc.data.records import ShardReader
 
     def config(model: dict[str, Any]) -> Any:
         settings = {"corpus": str(setup.data), "feature_store": str(setup.scratch / "store"), "sample_rate": rate}
@@ -37,12 +39,11 @@ def _compare(setup: Setup, title: str, rate: int, features: dict[str, str], kind
     name = f"{kind}-{features['kind']}"
     # The smallest of members fills the store, from which the peers' arrays are taken too.
     filler = {"kind": "lda"} if features["kind"] == "logmel" else {"kind": "gru", "units": 1, "epochs": 1}
-    trainer = _cross_validate(config(filler), setup.scratch / f"{name}-features")
-    corpus, shards = trainer.corpus, trainer.shards
-    folder = store.folder(trainer.store, trainer.config.members["m"].features, trainer.audio)
-    source = store.Source(folder, [shard.name for shard in shards], [shard.first for shard in shards])
+    plan = _cross_validate(config(filler), setup.scratch / f"{name}-features")
+    corpus = plan.corpus
+    reader = ShardReader(plan.source(plan.config.members["m"].features), np.arange(len(corpus.recordings)), 0)
     array = setup.scratch / f"{name}.npy"
-    np.save(array, np.concatenate([values for values, _ in Reader(source, trainer.everything.train, 0)]))
+    np.save(array, np.concatenate([chunk.values for chunk in reader]))
 
     ours = seconds(_cross_validate, config({"kind": kind, "epochs": epochs}), setup.scratch / name)
     folds = [peers.Fold(str(array), corpus.labels, f.train, f.test, kind, epochs, CORES) for f in corpus.folds]

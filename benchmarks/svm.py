@@ -11,25 +11,20 @@ GRID = [10.0**exponent for exponent in range(-5, 6)]
 
 def run(setup: Setup) -> list[Row]:
     start_tensorflow()
-    import tensorflow as tf
     from sklearn.model_selection import GridSearchCV, PredefinedSplit
     from sklearn.svm import SVC
 
-    from tfasc.data import records
-    from tfasc.data.store import Source
+    from tfasc.data.readers import ArrayReader
     from tfasc.data.training import Training
     from tfasc.models.svm import fit_svm
+    from tfasc.scoring.targets import Targets
 
     rng, numbers = np.random.default_rng(0), np.arange(3510)
     labels, parts = numbers % 15, numbers // 15 % 3
     # Like real features: a few hundred correlated factors, in which the classes overlap.
     factors = rng.standard_normal((3510, 300)) + 0.2 * rng.standard_normal((15, 300))[labels]
     x = (factors @ rng.standard_normal((300, 6373)) / 25 + 0.7 * rng.standard_normal((3510, 6373))).astype("f")
-    path = setup.scratch / "svm.tfrecord"
-    with tf.io.TFRecordWriter(str(path)) as writer:
-        for number, row in enumerate(x):
-            writer.write(records.record(row[None], "x", recording=number))
-    data = Training(records.Reader(Source(path.parent, [path.name], [0]), numbers, 1e9), labels, parts, 15, False)
+    data = Training(ArrayReader(x[:, None]), Targets(labels, 15), parts, balance=False)
     ours = seconds(fit_svm, Svm(kind="svm", C=tuple(GRID)), data)
     splits = list(PredefinedSplit(parts).split())
     grid, used = (GRID, splits) if setup.full else (GRID[2:3], splits[:CORES])

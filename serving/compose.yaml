@@ -5,8 +5,7 @@ services:
     command:
       - --model_config_file=/config/models.config
       - --model_config_file_poll_wait_seconds=10
-      - --enable_batching
-      - --batching_parameters_file=/config/batching.config
+      # Batching is off: a batch has one status, so one caller's bad request would fail its neighbours'.
     ports:
       - "127.0.0.1:8500:8500" # gRPC
       - "127.0.0.1:8501:8501" # REST

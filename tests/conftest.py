@@ -1,5 +1,6 @@
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,10 @@ from filelock import FileLock
 import tfasc
 from tests import support
 from tfasc.corpora import demo
-from tfasc.runtime import start_tensorflow
+from tfasc.runtime import confine
+from tfasc.work import scheduling
 
-start_tensorflow()
+confine(threads=1, gpu=None)  # As a worker is, so that this process gives a worker's results.
 
 
 @pytest.fixture(scope="session")
@@ -40,9 +42,15 @@ def own_corpus(corpus, tmp_path):
 
 @pytest.fixture(scope="session")
 def train(common, corpus):
+    """`tfasc.run`. Unless `workers` is given, its tasks run in this process, which saves starting TensorFlow again."""
+
     def run(config, out, data=corpus, **options):
-        config = {"feature_store": str(common / "store"), **config}
-        return tfasc.run(config, data, out, **{"workers": 1, "quiet": True, **options})
+        if isinstance(config, dict):
+            config = {"feature_store": str(common / "store"), **config}
+        with pytest.MonkeyPatch.context() as patch:
+            if "workers" not in options:
+                patch.setattr(scheduling, "Pool", lambda seats, log: ThreadPoolExecutor(1))
+            return tfasc.run(config, data, out, **{"workers": 1, "quiet": True, **options})
 
     return run
 
@@ -51,7 +59,7 @@ def train(common, corpus):
 def trained(common, train):
     """Every kind of member under every rule, with `calibrated` deployed. Read only."""
     with FileLock(common / "trained.lock"):
-        return train(support.EVERYTHING, common / "trained", workers=2)
+        return train(support.EVERYTHING, common / "trained")
 
 
 @pytest.fixture(scope="session")

@@ -1,25 +1,28 @@
-"""Training data made from given arrays, through real shards."""
+"""Training data made from given arrays: in memory, or through real shards."""
 
 import numpy as np
 import tensorflow as tf
 
 from tfasc.data import records
+from tfasc.data.readers import ArrayReader
 from tfasc.data.store import Source
 from tfasc.data.training import Training
+from tfasc.scoring.targets import Targets
 
 
-def source(folder, values, owners=None, per_shard=4):
-    """`values` is [segments, steps, dims], and `owners` is each segment's recording."""
-    owners = np.arange(len(values)) if owners is None else np.asarray(owners)
-    firsts = list(range(0, owners.max() + 1, per_shard))
+def shard_reader(folder, values, memory, per_shard):
+    """`values` is [recordings, steps, dims]."""
+    firsts = list(range(0, len(values), per_shard))
     for first in firsts:
         with tf.io.TFRecordWriter(str(folder / f"{first}.tfrecord")) as writer:
-            for index in np.flatnonzero((owners >= first) & (owners < first + per_shard)):
-                writer.write(records.record(values[index], "x", recording=owners[index] - first))
-    return Source(folder, [f"{first}.tfrecord" for first in firsts], firsts)
+            for number, features in enumerate(values[first : first + per_shard]):
+                writer.write(records.record(features, "x", recording=number))
+    source = Source(folder, [f"{first}.tfrecord" for first in firsts], firsts)
+    return records.ShardReader(source, np.arange(len(values)), memory)
 
 
-def training(folder, values, labels, owners=None, memory=1e9, balance=False, per_shard=4):
-    everything = np.arange(len(labels))
-    reader = records.Reader(source(folder, values, owners, per_shard), everything, memory)
-    return Training(reader, np.asarray(labels, np.int32), everything // 7 % 3, max(labels) + 1, balance)
+def training(values, labels, owners=None, memory=1e9, balance=False, **options):
+    """`values` is a reader, or [segments, steps, dims] with each segment's recording in `owners`."""
+    reader = ArrayReader(values, owners, memory) if isinstance(values, np.ndarray) else values
+    parts = np.arange(len(labels)) // 7 % 3
+    return Training(reader, Targets(labels, max(labels) + 1), parts, balance, **options)

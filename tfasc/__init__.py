@@ -26,5 +26,9 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'tfasc' has no attribute {name!r}")
-    module = "errors" if name == "UserError" else "plugins" if name.startswith("register_") else "api"
+    module = "api"
+    if name == "UserError":
+        module = "errors"
+    elif name.startswith("register_"):
+        module = "plugins"
     return getattr(importlib.import_module(f"tfasc.{module}"), name)

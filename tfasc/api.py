@@ -1,8 +1,9 @@
 """The Python interface: the stages, in order."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ import numpy as np
 from tfasc import audio, runs
 from tfasc.config import loading
 from tfasc.experiment import publishing, startup, systems, tuning
+from tfasc.experiment.fits import Fitter
 from tfasc.exporting import versions
-from tfasc.files import write_text
 from tfasc.inference import evaluation
 from tfasc.inference.model import Model
 from tfasc.inference.opening import open_model
 from tfasc.plugins import configure
 from tfasc.report import tables, terminal
 from tfasc.runtime import start_tensorflow
+from tfasc.scoring.results import Outcome
 
 Place = str | Path
 
@@ -47,13 +49,32 @@ def run(
     scheduler: str | None = None,
     quiet: bool = False,
 ) -> Result:
-    """Cross-validate every system of a config, and refit the deployed one on all recordings."""
+    """Cross-validate every system of a config, and train the deployed one.
+
+    Args:
+        config: A shipped config's name, a YAML file, or the same as a dict.
+        data: The corpus, as a folder or a manifest. It replaces the config's.
+        out: The run's folder. By default runs/CONFIG-CORPUS.
+        overrides: Settings to change, by their dotted keys.
+        plugins: Python files that register kinds of your own.
+        workers: How many cores to use. By default all.
+        scheduler: The address of a Dask scheduler, to use its workers instead.
+        quiet: Whether to hide progress and notes.
+
+    Returns:
+        A result with `accuracy`, `metrics` and `out`, which prints as the table.
+
+    >>> tfasc.run("default", data="my_sounds", overrides={"folds": 4}).accuracy
+    0.86
+    """
     settings = configure(config, data, overrides, plugins)
-    folder = runs.folder(out, config, settings.corpus)
-    with startup.trainer_for(settings, folder, workers, scheduler, quiet) as trainer:
-        tuned, searches = tuning.nested(trainer)
-        folders = systems.train(trainer, tuned)
-        return Result(folder, publishing.publish(trainer, folders, searches))
+    folder = Path(out).expanduser() if out else startup.default_run(config, settings.corpus)
+    replaced = startup.replaced_results(folder, settings)
+    with startup.started(settings, folder, replaced, workers, scheduler, quiet) as (plan, tasks):
+        fitter = Fitter(plan, tasks)
+        tuned, searches = tuning.nested(plan, fitter, tasks.progress.say)
+        trained = systems.train(plan, fitter, tasks, tuned)
+        return Result(folder, publishing.publish(plan, tasks, trained, searches, replaced))
 
 
 def search(
@@ -66,48 +87,98 @@ def search(
     workers: int | None = None,
     scheduler: str | None = None,
     quiet: bool = False,
-) -> tuple[Path, dict[str, tuning.Outcome]]:
-    """Search each member's `tune` block. Returns the path of best.yaml, and each member's trials."""
+) -> tuple[Path, dict[str, Outcome]]:
+    """Search each member's `tune` block. The arguments are those of `run`.
+
+    Returns:
+        The path of best.yaml, and for each member its `trials` and the `best` of them.
+
+    >>> best, outcomes = tfasc.search("demo-tuning")
+    >>> tfasc.run(best)
+    """
     settings = configure(config, data, overrides, plugins)
     tuning.check_searchable(settings)
-    folder = runs.folder(out, config, settings.corpus)
-    with startup.trainer_for(settings, folder, workers, scheduler, quiet) as trainer:
-        best, outcomes = tuning.best_config(trainer)
-        warning = "\nAll of the corpus chose them, so their accuracy on it is optimistic." if best.tuned_on else ""
-        write_text(trainer.run / runs.BEST, loading.dump(best, f"The best settings that the search found.{warning}"))
+    folder = Path(out).expanduser() if out else startup.default_run(config, settings.corpus)
+    with startup.started(settings, folder, [runs.BEST], workers, scheduler, quiet) as (plan, tasks):
+        best, outcomes = tuning.best_config(plan, Fitter(plan, tasks), tasks)
+        comment = "The best settings that the search found. On the recordings that chose them, accuracy is optimistic."
+        runs.write_files(plan.run, {runs.BEST: loading.dump(best, comment)})
     return folder / runs.BEST, outcomes
 
 
 def load(model: Place, timeout: float = 60) -> Model:
-    """Open a run, an export, or grpc://host:port/name. `timeout` is the deadline of each call to a server."""
+    """Open a trained model, for `predict` and `timeline`.
+
+    Args:
+        model: A run, an export, or grpc://host:port/name.
+        timeout: The deadline of each call to a server, in seconds.
+
+    >>> tfasc.load("runs/mine").predict("street.wav").label
+    'bus'
+    """
     return open_model(model, timeout)
 
 
 def export(run: Place, destination: Place, force: bool = False) -> Path:
-    """Write the run's deployed model as the next version in `destination`, and return that version's folder."""
+    """Write a run's deployed model as the next version in `destination`, and return that version's folder.
+
+    Without `force`, a model whose classes or sample rate differ from the last version's is refused.
+
+    >>> tfasc.export("runs/mine", "serving/models/scenes").name
+    '1'
+    """
     return versions.export(Path(run).expanduser(), Path(destination).expanduser(), force)
 
 
 def evaluate(model: Place, data: Place, quiet: bool = False) -> dict[str, Any]:
-    """Score a run or an export on a labelled corpus, leaving out the audio that it was trained on."""
+    """Score a run or an export on a labelled corpus, leaving out the audio that it was trained on.
+
+    Returns:
+        What metrics.json holds for a system, with the counts of `recordings` and of those `left_out`.
+
+    >>> tfasc.evaluate("runs/mine", "other_sounds")["accuracy"]
+    0.81
+    """
     return evaluation.evaluate(load(model), Path(data).expanduser(), quiet)
 
 
+def _whole() -> ModuleType:
+    start_tensorflow()
+    from tfasc.features import whole
+
+    return whole
+
+
 def extract(samples: np.ndarray, sample_rate: int, kind: str = "logmel", **settings: Any) -> np.ndarray:
-    """[steps, dims] over all the samples, at their own rate. The settings are those of a config's `features`."""
+    """The features of an array, at its own rate.
+
+    Args:
+        samples: [samples] or [samples, channels], as floats or integers.
+        sample_rate: In Hz.
+        kind, settings: As in a config's `features`.
+
+    Returns:
+        [steps, dims], over all the samples.
+
+    >>> tfasc.extract(np.zeros(44100), 44100, kind="wpte", view="frames").shape
+    (49, 255)
+    """
     features = loading.features({"kind": kind, **settings})
     blocks = list(audio.array_blocks(samples, sample_rate, sample_rate))
-    start_tensorflow()
-    from tfasc.features import extraction
+    return _whole().features(blocks, int(sample_rate), features, xla=True)
 
-    waveform = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-    return extraction.whole(waveform, int(sample_rate), features, xla=True)
+
+def extract_file(file: Path, sample_rate: int, settings: Mapping[str, Any]) -> Iterator[np.ndarray]:
+    """As `extract`, a run of steps at a time. One file never repays XLA's compilation."""
+    features = loading.features(settings)
+    return _whole().stream(audio.file_blocks(file, sample_rate), sample_rate, features, xla=False)
 
 
 def feature_names(kind: str = "logmel", **settings: Any) -> list[str]:
-    """A name for each dimension of what `extract` gives."""
-    features = loading.features({"kind": kind, **settings})
-    start_tensorflow()
-    from tfasc.features import extraction
+    """A name for each dimension of what `extract` gives with these settings.
 
-    return extraction.names(features, 44_100)
+    >>> tfasc.feature_names(kind="logmel", bands=2)
+    ['mel0', 'mel1']
+    """
+    features = loading.features({"kind": kind, **settings})
+    return _whole().names(features, 44_100)

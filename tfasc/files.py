@@ -8,13 +8,17 @@ import os
 import re
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 PARTIAL = ".tfasc-partial-"
+SEAL = ".tfasc-seal.json"
+CHECKSUM_BYTES = 1 << 22
 
 
 def fingerprint(*parts: Any) -> str:
@@ -22,8 +26,14 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
+@cache
+def library_version(name: str) -> str:
+    return version(name)
+
+
 def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("tfasc", "tensorflow", "keras", "numpy", "scikit-learn", "soxr")}
+    names = ("tfasc", "tensorflow", "keras", "numpy", "scikit-learn", "soxr")
+    return {name: library_version(name) for name in names}
 
 
 def remove(path: Path) -> None:
@@ -45,26 +55,76 @@ def atomic(path: Path) -> Iterator[Path]:
         remove(partial)
 
 
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(CHECKSUM_BYTES):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether `sealed` wrote this folder, and every file that it wrote is still as it was."""
+    try:
+        return all(_checksum(folder / name) == checksum for name, checksum in read_json(folder / SEAL).items())
+    except (OSError, ValueError):
+        return False
+
+
+@contextmanager
+def sealed(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder for a task's result. It replaces a damaged `folder`, with a checksum of each file.
+
+    Two workers of a cluster may do one task. The first to finish wins, and what that does to the other is no error.
+    """
+    try:
+        with atomic(folder) as partial:
+            partial.mkdir()
+            yield partial
+            files = [path for path in partial.rglob("*") if path.is_file()]
+            write_json(partial / SEAL, {path.relative_to(partial).as_posix(): _checksum(path) for path in files})
+            if folder.exists() and not is_whole(folder):
+                remove(folder)
+    except OSError:
+        if not is_whole(folder):
+            raise
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        partial.write_bytes(encoded(text))
+
+
+def encoded(text: str) -> bytes:
+    """A file name that is not valid Unicode is spelled out."""
+    return text.encode(errors="backslashreplace")
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    write_text(path, json_text(value))
 
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def csv_text(rows: Iterable[Sequence[object]], separator: str = ",") -> str:
+def delimited_text(rows: Iterable[Iterable[object]], separator: str) -> str:
+    """Every cell exactly as it is, for programs to read."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str) or re.fullmatch(r"-[\d.]+", cell):
+        return cell
+    return f"'{cell}" if re.match(r"\s*[=+\-@]", cell) else cell
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """CSV in which no cell is a spreadsheet formula: text that would be one gets a leading apostrophe."""
-
-    def inert(cell: object) -> object:
-        formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(r"-[\d.]+", cell)
-        return f"'{cell}" if formula else cell
-
-    out = io.StringIO()
-    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(map(inert, row) for row in rows)
-    return out.getvalue()
+    return delimited_text((map(_inert, row) for row in rows), ",")

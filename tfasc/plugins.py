@@ -26,46 +26,72 @@ from tfasc.runtime import start_tensorflow
 Function = Callable[..., Any]
 
 
+class Source(NamedTuple):
+    """A plugin's file as it was read. Workers are sent this, so an edit during a run changes nothing in that run."""
+
+    path: Path
+    code: bytes
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.code).hexdigest()
+
+
 class Plugin(NamedTuple):
     function: Function
-    path: Path
-    digest: str
+    source: Source
 
 
-REGISTERED: dict[tuple[str, str], Plugin] = {}
-_loaded: dict[Path, str] = {}
-_loading: list[Path] = []
+REGISTERED: dict[tuple[str, str], Plugin] = {}  # By role and name.
+_executed: dict[Path, Source] = {}
+_executing: list[Source] = []
 
 
 class _Kind(NamedTuple):
     """Stands in a table of kinds. It validates into a class of ours, which a worker can unpickle."""
 
-    own: type[Settings]
-    shared: type[Settings]
+    declared: type[Settings]
+    picklable: type[Settings]
 
     def model_validate(self, data: dict[str, Any]) -> Settings:
-        whole = self.own.model_validate(data).model_dump(mode="json")
-        return self.shared.model_validate(whole)
+        with_defaults = self.declared.model_validate(data).model_dump(mode="json")
+        return self.picklable.model_validate(with_defaults)
+
+
+def _settings_of(function: Function) -> dict[str, Any]:
+    """The keyword-only parameters, as pydantic's (type, default) pairs."""
+    fields = {}
+    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+            default = ... if parameter.default is parameter.empty else parameter.default
+            fields[name] = (annotation, default)
+    return fields
 
 
 def _register(role: str, name: str, function: Function, taken: Iterable[str], base: type[Settings]) -> type[Settings]:
-    if not _loading:
+    if not _executing:
         raise UserError(f"The {role} {name} must be registered in a file given as --plugin, or in plugins=[...].")
-    if name != name.lower() or (name in taken and (role, name) not in REGISTERED):
-        raise UserError(f"{_loading[-1]} cannot name its {role} {name}: use a lower-case name that is not one of ours.")
-    fields: dict[str, Any] = {
-        p.name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
-        for p in inspect.signature(function, eval_str=True).parameters.values()
-        if p.kind is p.KEYWORD_ONLY
-    }
+    source = _executing[-1]
+    is_ours = name in taken and (role, name) not in REGISTERED
+    if is_ours or name != name.lower():
+        raise UserError(f"{source.path} cannot name its {role} {name}: use a lower-case name that is not one of ours.")
+    fields = _settings_of(function)
     if clash := set(fields) & set(base.model_fields):
-        raise UserError(f"{_loading[-1]}: every {role} already has the setting {clash.pop()}. Rename that parameter.")
-    REGISTERED[role, name] = Plugin(function, _loading[-1], _loaded[_loading[-1]])
+        raise UserError(f"{source.path}: every {role} already has the setting {clash.pop()}. Rename that parameter.")
+    REGISTERED[role, name] = Plugin(function, source)
     return create_model(name, __base__=base, **fields)
 
 
 def register_model(name: str) -> Callable[[Function], Function]:
-    """Register `f(clips, *, settings)`, which applies Keras layers: [batch, steps, dims] -> [batch, width]."""
+    """Register `f(clips, *, settings)`, which applies Keras layers: [batch, steps, dims] -> [batch, width].
+
+    Configs can then say `model: {kind: NAME}`. tfasc adds the output layer.
+
+    >>> @tfasc.register_model("pooled")
+    ... def pooled(clips, *, units: int = 16):
+    ...     return keras.layers.GlobalMaxPooling1D()(keras.layers.Dense(units)(clips))
+    """
 
     def register(function: Function) -> Function:
         MODELS[name] = _Kind(_register("model", name, function, MODELS, Network), PluginNetwork)
@@ -75,7 +101,14 @@ def register_model(name: str) -> Callable[[Function], Function]:
 
 
 def register_feature(name: str) -> Callable[[Function], Function]:
-    """Register `f(waveform, sample_rate, *, settings)`, in TensorFlow ops: [samples] -> [frames, dims]."""
+    """Register `f(waveform, sample_rate, *, settings)`, in TensorFlow ops: [samples] -> [frames, dims].
+
+    Configs can then say `features: {kind: NAME}`, in any view.
+
+    >>> @tfasc.register_feature("peaks")
+    ... def peaks(waveform, sample_rate, *, size: int = 256):
+    ...     return tf.reduce_max(tf.signal.frame(waveform, size, size), axis=1, keepdims=True)
+    """
 
     def register(function: Function) -> Function:
         FEATURES[name] = _Kind(_register("feature", name, function, FEATURES, Framed), PluginFeatures)
@@ -85,36 +118,49 @@ def register_feature(name: str) -> Callable[[Function], Function]:
 
 
 def register_augmentation(name: str) -> Callable[[Function], Function]:
-    """Register `f(clips, seed, *, settings)`, in stateless TensorFlow ops, on [batch, steps, dims]."""
+    """Register `f(clips, seed, *, settings)`, in stateless TensorFlow ops, on [batch, steps, dims].
+
+    Configs can then say `augment: {NAME: {}}`.
+
+    >>> @tfasc.register_augmentation("jitter")
+    ... def jitter(clips, seed, *, amount: float = 0.1):
+    ...     return clips + amount * tf.random.stateless_normal(tf.shape(clips), seed)
+    """
 
     def register(function: Function) -> Function:
-        own = _register("augmentation", name, function, Augment.model_fields, Settings)
-        PLUGIN_AUGMENTATIONS[name] = lambda value: own.model_validate(value).model_dump(mode="json")
+        declared = _register("augmentation", name, function, Augment.model_fields, Settings)
+        PLUGIN_AUGMENTATIONS[name] = lambda value: declared.model_validate(value).model_dump(mode="json")
         return function
 
     return register
 
 
-def load(paths: Iterable[str | Path]) -> None:
-    """Run each file, unless this process has already run it as it is now."""
-    for path in (Path(p).expanduser().resolve() for p in paths):
-        if not path.is_file():
-            raise UserError(f"The plugin {path} does not exist.")
-        source = path.read_bytes()
-        digest = hashlib.sha256(source).hexdigest()
-        if _loaded.get(path) == digest:
-            continue
-        start_tensorflow()
-        module = sys.modules[f"tfasc_plugin_{digest[:12]}"] = types.ModuleType(f"tfasc_plugin_{digest[:12]}")
-        module.__file__, _loaded[path] = str(path), digest
-        _loading.append(path)
-        try:
-            exec(compile(source, path, "exec"), module.__dict__)
-        except BaseException:
-            del _loaded[path]
-            raise
-        finally:
-            _loading.pop()
+def read(path: str | Path) -> Source:
+    path = Path(path).expanduser().resolve()
+    if not path.is_file():
+        raise UserError(f"The plugin {path} does not exist.")
+    return Source(path, path.read_bytes())
+
+
+def is_executed(source: Source) -> bool:
+    return _executed.get(source.path) == source
+
+
+def execute(source: Source) -> None:
+    """Run a plugin's code, unless this process has already run it as it is."""
+    if is_executed(source):
+        return
+    start_tensorflow()
+    module = types.ModuleType(f"tfasc_plugin_{source.digest[:12]}")
+    module.__file__ = str(source.path)
+    sys.modules[module.__name__] = module
+    _executed.pop(source.path, None)
+    _executing.append(source)
+    try:
+        exec(compile(source.code, source.path, "exec"), module.__dict__)
+    finally:
+        _executing.pop()
+    _executed[source.path] = source
 
 
 def function(role: str, name: str) -> Function:
@@ -123,13 +169,14 @@ def function(role: str, name: str) -> Function:
 
 def digest(role: str, name: str) -> str | None:
     """What the fingerprint of work done by this kind must include. None for a kind of ours."""
-    return REGISTERED[role, name].digest if (role, name) in REGISTERED else None
+    return REGISTERED[role, name].source.digest if (role, name) in REGISTERED else None
 
 
-def used_by(member: Member) -> list[Plugin]:
-    augmentations = [("augmentation", name) for name in (member.augment and member.augment.model_extra) or ()]
-    keys = [("feature", member.features.kind), ("model", member.model.kind), *augmentations]
-    return [REGISTERED[key] for key in keys if key in REGISTERED]
+def used_by(member: Member) -> list[Source]:
+    keys = [("feature", member.features.kind), ("model", member.model.kind)]
+    if member.augment:
+        keys += [("augmentation", name) for name in member.augment.model_extra or ()]
+    return [REGISTERED[key].source for key in keys if key in REGISTERED]
 
 
 def configure(
@@ -139,6 +186,10 @@ def configure(
     files: Iterable[str | Path],
 ) -> Config:
     """Load a config that may use the kinds in these files. `data` replaces its corpus, test set included."""
-    load([files] if isinstance(files, str | Path) else files)
-    test_set = {"test_corpus": None} if data else {}
-    return loading.load(config, {**test_set, **(overrides or {}), **({"corpus": data} if data else {})})
+    for file in [files] if isinstance(files, str | Path) else files:
+        execute(read(file))
+    changes = dict(overrides or {})
+    if data:
+        changes.setdefault("test_corpus", None)
+        changes["corpus"] = data
+    return loading.load(config, changes)

@@ -1,7 +1,10 @@
 """The run folder. `run.json` is its index, and is written last: a run is opened by that alone."""
 
+import hashlib
+import json
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,14 +12,28 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from tfasc.errors import UserError, refuse
-from tfasc.files import PARTIAL, fingerprint, library_versions, read_json, remove, write_json
+from tfasc.files import (
+    PARTIAL,
+    atomic,
+    encoded,
+    fingerprint,
+    library_versions,
+    read_json,
+    remove,
+    write_json,
+    write_text,
+)
 
 FORMAT = 1
 INDEX = "run.json"
-RESULTS = ("config.yaml", "metrics.json", "predictions.csv", "report.html", "results.md", "results.tex")
-FOLDERS = ("fits", "fusions", "models", "searches", "tensorboard", "work", "earlier")
+CONFIG, METRICS, PREDICTIONS, REPORT = "config.yaml", "metrics.json", "predictions.csv", "report.html"
+MARKDOWN, LATEX = "results.md", "results.tex"
+RESULTS = (CONFIG, METRICS, PREDICTIONS, REPORT, MARKDOWN, LATEX)
+EARLIER = "earlier"
+FOLDERS = ("fits", "fusions", "models", "searches", "tensorboard", "work", EARLIER)
 LOG = "workers.log"
 BEST = "best.yaml"
+Index = dict[str, Any]
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
@@ -32,42 +49,120 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     return content
 
 
-def read_index(folder: Path) -> dict[str, Any]:
-    return read_versioned(folder / INDEX, FORMAT)
+def read_index(run: Path) -> Index:
+    return read_versioned(run / INDEX, FORMAT)
 
 
-def write_index(folder: Path, index: dict[str, Any]) -> None:
-    write_json(folder / INDEX, {**index, "format": FORMAT, "libraries": library_versions()})
+def update_index(run: Path, **entries: Any) -> None:
+    index = read_index(run) if _has_content(run / INDEX) else {}
+    write_json(run / INDEX, {**index, **entries, "format": FORMAT, "libraries": library_versions()})
 
 
-def check(folder: Path) -> None:
-    """Refuse a folder in which training would replace something that is not ours."""
-    if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file. Give --out a folder.")
-    if (folder / INDEX).exists():
-        read_index(folder)
+def _has_content(path: Path) -> bool:
+    """A power cut can leave a new file empty, or full of zeros."""
+    return path.exists() and (path.is_dir() or bool(path.read_bytes().strip(b"\0")))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
+
+
+def is_as_written(run: Path, index: Index, name: str) -> bool:
+    """Whether the file holds what `write_files` put there."""
+    path = run / name
+    return path.is_file() and _digest(path.read_bytes()) in index.get("written", {}).get(name, ())
+
+
+def _is_broken_json(path: Path) -> bool:
+    try:
+        json.loads(path.read_bytes())
+    except ValueError:
+        return path.suffix == ".json"
+    return False
+
+
+def is_the_users(run: Path, index: Index, name: str) -> bool:
+    """Whether replacing the file would lose something that training cannot make again."""
+    if not _has_content(run / name) or is_as_written(run, index, name):
+        return False
+    if "written" not in index:  # The index records no digests, so it vouches for every file.
+        return False
+    return (run / name).is_dir() or not _is_broken_json(run / name)
+
+
+def check(run: Path, replaced: Iterable[str]) -> None:
+    """Refuse a folder in which writing the `replaced` files would lose something that is not ours."""
+    if run.exists() and not run.is_dir():
+        raise UserError(f"{run} is a file. Give --out a folder.")
+    if not (run / INDEX).exists():
+        refuse(
+            f"{run / name} exists, and {run} is not a run of tfasc. Choose another --out."
+            for name in (*RESULTS, *FOLDERS, LOG, BEST)
+            if (run / name).exists()
+        )
+    elif _has_content(run / INDEX):
+        index = read_index(run)
+        refuse(
+            f"{run / name} is not as tfasc wrote it, and would be replaced. Move it, or choose another --out."
+            for name in replaced
+            if is_the_users(run, index, name)
+        )
+
+
+def write_files(run: Path, texts: Mapping[str, str]) -> None:
+    """Replace files at the top of a run, and record that they are ours. A kill at any point leaves that true."""
+    check(run, texts)
+    written = read_index(run).get("written", {})
+    for name in (*RESULTS, BEST):
+        if (run / name).is_file() and not is_the_users(run, read_index(run), name):
+            written[name] = [_digest((run / name).read_bytes())]
+    new = {name: [_digest(encoded(text))] for name, text in texts.items()}
+    update_index(run, written=written | {name: written.get(name, []) + new[name] for name in new})
+    for name, text in texts.items():
+        write_text(run / name, text)
+    update_index(run, written=written | new)
+
+
+def keep_earlier(run: Path, key: str) -> None:
+    """The fits of another config stay in the run. This keeps the config, results and index that go with them."""
+    kept = run / EARLIER / slug(key)
+    if kept.exists():
         return
-    refuse(
-        f"{folder / name} exists, and {folder} is not a run of tfasc. Choose another --out."
-        for name in (*RESULTS, *FOLDERS, LOG, BEST)
-        if (folder / name).exists()
-    )
+    with atomic(kept) as partial:
+        partial.mkdir()
+        for name in (INDEX, CONFIG, METRICS, PREDICTIONS):
+            if (run / name).exists():
+                shutil.copy(run / name, partial)
+
+
+def deployed_model(run: Path) -> Path:
+    """The SavedModel of a run, or of one of its earlier states."""
+    deployed = read_index(run).get("deployed")
+    if not deployed:
+        raise UserError(
+            f"{run} has no deployed model: its training has not finished, or its config says `deploy: none`."
+        )
+    above = run.resolve().parent
+    is_earlier_state = above.name == EARLIER and not (run / "models").exists()
+    owner = above.parent if is_earlier_state else run
+    return owner / "models" / Path(deployed["model"]).name
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(run: Path) -> Iterator[None]:
     """Hold the run for this process, and clear what a killed one left half written."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".tfasc.lock", timeout=0)
+    run.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(run / ".tfasc.lock", timeout=0)
     try:
         lock.acquire()
     except Timeout:
-        raise UserError(f"Another process is working on {folder}. Wait for it, or choose another --out.") from None
+        raise UserError(f"Another process is working on {run}. Wait for it, or choose another --out.") from None
     try:
-        check(folder)
-        if not (folder / INDEX).exists():
-            write_index(folder, {})
-        for parent in (folder, *(folder / name for name in FOLDERS)):
+        if not (run / INDEX).exists():
+            update_index(run, written={})
+        elif not _has_content(run / INDEX):
+            update_index(run)
+        for parent in (run, *(run / name for name in FOLDERS)):
             for partial in parent.glob(f"{PARTIAL}*"):
                 remove(partial)
         yield
@@ -79,9 +174,3 @@ def slug(name: str) -> str:
     """A system's or fold's name as one safe, distinct component of a path."""
     safe = re.sub(r"[^\w+=.-]", "_", name).strip(".")[:80]
     return safe if safe == name else f"{safe}-{fingerprint(name)[:4]}"
-
-
-def folder(out: str | Path | None, config: object, corpus: str | None) -> Path:
-    """`out`, or else runs/CONFIG-CORPUS."""
-    names = [Path(config).stem if isinstance(config, str | Path) else "run", Path(corpus or "").resolve().name]
-    return Path(out).expanduser() if out else Path("runs", "-".join(dict.fromkeys(names)))

@@ -4,9 +4,13 @@ import atexit
 import gc
 import importlib
 import os
+import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 @contextmanager
@@ -60,7 +64,8 @@ def confine(threads: int, gpu: int | None) -> None:
 
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(1)
-    tf.config.set_visible_devices([] if gpu is None else tf.config.list_physical_devices("GPU")[gpu:][:1], "GPU")
+    gpus = tf.config.list_physical_devices("GPU")
+    tf.config.set_visible_devices([] if gpu is None else gpus[gpu : gpu + 1], "GPU")
     importlib.import_module("scipy.linalg")  # It brings its own BLAS, which must be loaded to be limited.
     threadpool_limits(threads)
 
@@ -75,3 +80,16 @@ def accelerator() -> str | None:
     import tensorflow as tf
 
     return next((device.name for device in tf.config.list_logical_devices("GPU")), None)
+
+
+def loadable(saved_model: Path) -> str:
+    """A path from which TensorFlow can load this SavedModel.
+
+    It takes the path of the variables for a pattern, which `run [1]` does not match, and it has no escape that both
+    the matching and the reading accept. Such a folder is copied, for the life of the process.
+    """
+    if not re.search(r"[\[\]*?\\]", saved_model.as_posix()):
+        return str(saved_model)
+    scratch = tempfile.mkdtemp(prefix="tfasc-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return str(shutil.copytree(saved_model, Path(scratch, "model"), copy_function=shutil.copyfile))

@@ -27,7 +27,8 @@ def test_a_shipped_config_survives_being_written_out(name, tmp_path):
         ("members.lstm.tune.space.model.unitz=[8]", "Did you mean units?"),
         ("fusions.both.of=[lstm, lstm-as]", "fusions.both.of names lstm-as"),
         ("deploy=gru", "deploy is gru, which is not a system"),
-        ("groups=(", "groups must be 'folders' or a regular expression"),
+        ("groups=(", "groups must be 'files', 'folders' or a regular expression"),
+        ("members.lstm.features={kind: logmel, hop_samples: 220, hop_seconds: 0.1}", "hop_seconds are both given"),
         ("epochs", "must be KEY=VALUE"),
     ],
 )
@@ -59,6 +60,32 @@ def test_a_sweep_with_seeds_is_their_product():
     config = loading.load({"members": {"a": member, "b": LDA}, "fusions": {"f": {"of": ["a/units=4", "b"]}}})
     assert config.variants["a/units=4-2/seed=2"].member.model.units == (4, 2)
     assert config.parts("f") == ("a/units=4/seed=1", "a/units=4/seed=2", "b")
+
+
+def test_each_kind_of_a_sweep_has_its_own_defaults_in_the_stored_config_too(tmp_path):
+    member = {"features": "wpte", "model": "lda", "sweep": {"features.kind": ["wpte", "wef"]}}
+    config = loading.load({"members": {"a": member}})
+    (tmp_path / "stored.yaml").write_text(loading.dump(config, ""))
+    for each in (config, loading.load(tmp_path / "stored.yaml")):
+        assert [variant.member.features.wavelet for variant in each.variants.values()] == ["rbio3.3", "db7"]
+
+
+@pytest.mark.parametrize("sweep", [{"model.epochs": [5, 9]}, {"model": ["gru", {"kind": "lstm", "epochs": 9}]}])
+def test_top_level_epochs_override_a_sweep(sweep):
+    config = loading.load({"epochs": 2, "members": {"a": {"features": "logmel", "model": "cnn", "sweep": sweep}}})
+    assert [variant.member.model.epochs for variant in config.variants.values()] == [2, 2]
+
+
+def test_a_length_that_is_set_replaces_the_one_in_the_other_unit():
+    in_samples = loading.load("demo", {"members.lstm.features.hop_samples": 100})
+    in_seconds = loading.load("sequence-augmentation", {"members.lstm.features.hop_seconds": 0.1})
+    assert [config.members["lstm"].features.framing(8000)[1] for config in (in_samples, in_seconds)] == [100, 800]
+
+
+def test_a_config_stored_with_lengths_in_both_units_keeps_the_seconds():
+    stored = {"view": "frames", "episode_seconds": 1, "functionals": ["max"], "bands": 64, "low_hz": 0}
+    lengths = {"frame_samples": 1024, "hop_samples": 300, "hop_seconds": 0.1}
+    assert loading.features({"kind": "logmel", **stored, **lengths}).framing(8000) == (1024, 800)
 
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))

@@ -17,7 +17,8 @@ CLIPS = SEGMENTS * 5
 def data(request, tmp_path):
     """Each frame holds its segment and its step, and the classes come in runs, as in a corpus's folders."""
     values = np.stack(np.meshgrid(range(SEGMENTS), range(STEPS), indexing="ij"), axis=2).astype(np.float32)
-    found = stores.training(tmp_path, values, np.arange(SEGMENTS) // 4, memory=request.param, per_shard=2)
+    reader = stores.shard_reader(tmp_path, values, memory=request.param, per_shard=2)
+    found = stores.training(reader, np.arange(SEGMENTS) // 4)
     assert bool(found.reader.cached) == (request.param == 1e9)
     return found
 
@@ -88,9 +89,9 @@ def test_draws_differ_between_clips_and_epochs_and_repeat_for_one_epoch(data):
     assert len(np.unique(np.concatenate([first, second]), axis=0)) == 2 * SEGMENTS
 
 
-def test_mixup_blends_clips_and_targets_alike(tmp_path):
+def test_mixup_blends_clips_and_targets_alike():
     labels = np.arange(32) % 4
-    data = stores.training(tmp_path, np.eye(4, dtype="f")[labels, None], labels)
+    data = stores.training(np.eye(4, dtype="f")[labels, None], labels)
     features = {"kind": "wef", "view": "summary"}
     member = Member.model_validate({"features": features, "model": "gru", "augment": {"mixup": 1}})
     clips, targets = next(pipeline.batches(data, member, range(1)).dataset.as_numpy_iterator())
@@ -98,23 +99,23 @@ def test_mixup_blends_clips_and_targets_alike(tmp_path):
     assert (targets.max(axis=1) < 0.9).any()
 
 
-def test_one_long_recording_does_not_outweigh_its_class(tmp_path):
+def test_one_long_recording_does_not_outweigh_its_class():
     owners = [0] * 40 + [1, 2, 3, 4]
-    data = stores.training(tmp_path, np.random.default_rng(0).random((44, 1, 2)), [0, 0, 0, 0, 1], owners, balance=True)
+    data = stores.training(np.random.default_rng(0).random((44, 1, 2)), [0, 0, 0, 0, 1], owners, balance=True)
     np.testing.assert_allclose(np.bincount(owners, data.weights) / 44, [1 / 8, 1 / 8, 1 / 8, 1 / 8, 1 / 2])
 
 
-def test_batches_are_prefetched_to_the_given_device(tmp_path):
+def test_batches_are_prefetched_to_the_given_device():
     script = """
-import pathlib, sys, numpy as np, tensorflow as tf
+import numpy as np, tensorflow as tf
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
 from tests import stores
 from tfasc.config.member import Member
 from tfasc.data.pipeline import batches
-data = stores.training(pathlib.Path(sys.argv[1]), np.random.rand(8, 128, 2), [0, 1] * 4)
+data = stores.training(np.random.rand(8, 128, 2), [0, 1] * 4)
 member = Member.model_validate({"features": "logmel", "model": "lstm"})
 print(next(iter(batches(data, member, range(1), "/device:CPU:1").dataset))[0].device)
 """
-    done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, cwd=ROOT)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT)
     assert done.stdout.strip().endswith("CPU:1"), done.stderr

@@ -21,7 +21,7 @@ from tests import stores
 from tests.support import COMMAND, EVERYTHING, LDA, LSTM, MEMBERS, command, noise, rows, stamps
 from tfasc import runs
 from tfasc.config.member import Member
-from tfasc.models import fitting
+from tfasc.models import network_training
 
 CONFIG = {**EVERYTHING, "members": {"lstm": LSTM, "lda": LDA, "svm": MEMBERS["svm"]}, "fusions": {}, "deploy": "none"}
 
@@ -127,8 +127,8 @@ def test_two_runs_share_a_store_and_rebuild_its_damaged_shards(arguments, start,
 
 @pytest.mark.parametrize("mixed", [False, True])
 def test_training_resumes_from_its_checkpoint_to_the_same_weights(tmp_path, monkeypatch, mixed):
-    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
-    data = stores.training(tmp_path, noise((12, 40, 3)), [0, 1] * 6)
+    monkeypatch.setattr(network_training, "CHECKPOINT_SECONDS", 0)
+    data = stores.training(noise((12, 40, 3)), [0, 1] * 6)
     member = Member.model_validate(LSTM).changed({"model.epochs": 4, "model.mixed_precision": mixed})
     checkpoint, seen = tmp_path / "checkpoint.npz", []
 
@@ -136,13 +136,16 @@ def test_training_resumes_from_its_checkpoint_to_the_same_weights(tmp_path, monk
         if len(history) == 2:
             shutil.copy(checkpoint, tmp_path / "second.npz")
 
-    whole = fitting.train(member, data, checkpoint, keep_second).get_weights()
-    fitting.train(member.changed({"model.units": 2}), data, tmp_path / "other.npz", print)  # As if in a new process.
-    resumed = fitting.train(member, data, tmp_path / "second.npz", lambda history: seen.append(len(history)))
+    whole = network_training.train(member, data, checkpoint, keep_second)[0].get_weights()
+    network_training.train(member.changed({"model.units": 2}), data, None, None)  # As if in a new process.
+    resumed, _ = network_training.train(
+        member, data, tmp_path / "second.npz", lambda history: seen.append(len(history))
+    )
     assert seen == [2, 3, 4]
     assert {layer.compute_dtype for layer in resumed.layers[1:]} == {"float32"}
     np.testing.assert_equal(resumed.get_weights(), whole)
-    np.testing.assert_equal(fitting.train(member, data, tmp_path / "anew.npz", print).get_weights(), whole)
+    checkpoint.write_bytes(b"")
+    np.testing.assert_equal(network_training.train(member, data, checkpoint, None)[0].get_weights(), whole)
 
 
 def test_a_failed_training_leaves_the_earlier_model_usable(trained, train, tmp_path):
@@ -173,8 +176,11 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(arguments, sta
     dask, address = Path(sys.executable).with_name("dask"), f"tcp://127.0.0.1:{port}"
     local = {"cwd": tmp_path, "stderr": subprocess.DEVNULL}
     options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    start(dask, "scheduler", "--port", port, *options, **local)
-    workers = [start(dask, "worker", address, "--nthreads", 1, "--no-nanny", *options, **local) for _ in range(2)]
+    impatient = {**os.environ, "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
+    start(dask, "scheduler", "--port", port, *options, **local, env=impatient)
+    # Dask would pause these for good, as soon as they have imported TensorFlow.
+    small = ["--nthreads", 1, "--no-nanny", "--memory-limit", "400MB"]
+    workers = [start(dask, "worker", address, *small, *options, **local) for _ in range(2)]
     from distributed import Client
 
     from tfasc.work import cluster
@@ -193,3 +199,7 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(arguments, sta
     assert driver.wait(180) == 0
     assert rows(tmp_path / "run/predictions.csv") == unbroken(trained)
     assert not (tmp_path / "run/workers.log").exists()
+
+    start(dask, "worker", address, *small, *options, **local)
+    with pytest.raises(tfasc.UserError, match="One task killed 2 worker"), cluster.connect(address, []) as executor:
+        executor.submit(os._exit, 1).result()

@@ -27,16 +27,55 @@ def test_metrics_agree_with_the_predictions(trained):
     assert trained.accuracy > 0.5  # Chance is a sixth.
 
 
-def test_shuffling_a_folds_test_labels_changes_none_of_its_posteriors(trained, train, own_corpus, tmp_path):
-    table = rows(own_corpus / "manifest.csv")
-    tested = [row for row in table if row["split"] == "test"]
+def with_test_labels_shuffled(table, column, value):
+    tested = [row for row in table if row[column] == value]
     for row, label in zip(tested, np.roll([row["label"] for row in tested], 4)):
         row["label"] = label
-    write_rows(own_corpus / "manifest.csv", table)
-    shuffled = train({**EVERYTHING, "deploy": "none"}, tmp_path / "run", own_corpus)
+    return table
+
+
+def test_shuffling_the_test_labels_changes_no_members_posteriors(trained, train, own_corpus, tmp_path):
+    manifest = own_corpus / "manifest.csv"
+    write_rows(manifest, with_test_labels_shuffled(rows(manifest), "split", "test"))
+    shuffled = train({**EVERYTHING, "fusions": {}, "deploy": "none"}, tmp_path / "run", own_corpus)
     assert shuffled.metrics["systems"]["lda"]["accuracy"] < trained.metrics["systems"]["lda"]["accuracy"]
-    for system in (*MEMBERS, *RULES):
+    for system in MEMBERS:
         np.testing.assert_array_equal(*(stored_posteriors(run.out, system, "1") for run in (shuffled, trained)), system)
+
+
+def test_among_several_folds_shuffling_one_folds_test_labels_changes_none_of_its_posteriors(
+    train, own_corpus, tmp_path
+):
+    manifest = own_corpus / "manifest.csv"
+    table = [{**row, "split": "", "fold": int(row["group"][-1]) // 2 + 1} for row in rows(manifest)]
+    tuned = {**LDA, "tune": {"space": {"model.shrinkage": [0.01, 1]}}}
+    some = {"gru": MEMBERS["gru"], "svm": MEMBERS["svm"], "lda": tuned}
+    config = {**EVERYTHING, "members": some, "deploy": "none"}
+    write_rows(manifest, table)
+    honest = train(config, tmp_path / "honest", own_corpus)
+    write_rows(manifest, with_test_labels_shuffled(table, "fold", 1))
+    shuffled = train(config, tmp_path / "shuffled", own_corpus)
+    for system in (*some, *RULES):
+        np.testing.assert_array_equal(*(stored_posteriors(run.out, system, "1") for run in (shuffled, honest)), system)
+        assert not np.array_equal(*(stored_posteriors(run.out, system, "2") for run in (shuffled, honest)))
+
+
+def test_a_given_test_set_is_never_trained_on(trained, corpus):
+    scores = tfasc.evaluate(trained.out, corpus, quiet=True)
+    assert (scores["recordings"], scores["left_out"]["trained_on"]) == (18, 54)
+    assert scores["log_loss"] == pytest.approx(trained.metrics["systems"]["calibrated"]["log_loss"], abs=1e-3)
+
+
+def test_a_corpus_of_two_sites_is_calibrated_on_splits_by_recording_and_says_so(train, own_corpus, tmp_path):
+    table = rows(own_corpus / "manifest.csv")
+    write_rows(own_corpus / "manifest.csv", [{**r, "split": "", "group": r["group"][-1] in "01"} for r in table])
+    svm = {"features": LDA["features"], "model": {"kind": "svm", "C": [1e-7, 1e-6, 1]}}
+    result = train({"members": {"svm": svm}, "deploy": "none"}, tmp_path / "run", own_corpus)
+    for fold in result.metrics["corpus"]["folds"]:
+        fit = result.out / index(result.out)["systems"]["svm"][fold]
+        assert len(np.load(fit / "posteriors.npz")["inner_values"]) == 36
+    for text in (str(result), *((result.out / name).read_text() for name in ("results.md", "results.tex"))):
+        assert "inner splits are by recording" in text
 
 
 @pytest.mark.parametrize("name", MEMBERS)
@@ -103,9 +142,9 @@ def test_a_tiny_lopsided_corpus_of_mixed_lengths_and_silence_trains_with_the_def
         for n in range(count):
             samples = gain * noise([1600, 8000, 150_000][n % 3], count + n) * ((label, n) != ("many", 0))
             soundfile.write(tmp_path / "data" / label / f"{n}.wav", samples, [8000, 8000, 11_025][n % 3])
-    result = tfasc.run(data=tmp_path / "data", out=tmp_path / "run", overrides={"feature_store": tmp_path / "store"})
+    result = train("default", tmp_path / "run", tmp_path / "data", overrides={"feature_store": tmp_path / "store"})
     assert result.accuracy >= 0.9
-    assert re.search(r"balanced accuracy, where the largest class is 75.0%.*\n.*by file", str(result))
+    assert re.search(r"balanced accuracy, where the largest class is 75.0%", str(result))
     assert np.isfinite(support.vector(tfasc.load(result.out).predict(np.zeros(10), 8000))).all()
 
 

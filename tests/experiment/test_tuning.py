@@ -11,6 +11,7 @@ from tensorboard.plugins.hparams import metadata
 import tfasc
 from tests.support import LDA, command, noise, rows, stamps, write_rows
 from tfasc.config.search import Tune
+from tfasc.corpora import demo
 from tfasc.experiment.oracle import Oracle
 
 SPACE = {"model.shrinkage": {"min": 0.01, "max": 1.0, "log": True}, "features.bands": [2, 16]}
@@ -54,6 +55,19 @@ def test_a_small_range_of_whole_numbers_is_searched_whole(tmp_path, algorithm):
     assert sorted(values["n"] for values, _ in trials) == list(range(1, 17))
 
 
+@pytest.mark.parametrize(("algorithm", "trials"), [("grid", None), ("random", 24), ("bayesian", 9), ("hyperband", 20)])
+def test_a_search_spends_its_whole_budget_on_distinct_trials(tmp_path, algorithm, trials):
+    space = {"x": [0.1, 0.2, 0.3, 0.4, 0.5], "c": [0, 1, 2, [3], 4]}
+    made = searched(tmp_path, algorithm=algorithm, trials=trials, space=space)
+    assert len(made) == len(set(map(str, made))) == (trials or 25)
+
+
+def test_a_grid_that_its_budget_would_cut_short_is_refused(train, tmp_path):
+    tune = {"algorithm": "grid", "trials": 2, "space": {"model.shrinkage": [0.1, 0.2, 0.3]}}
+    with pytest.raises(tfasc.UserError, match="is a grid of 3 points"):
+        train({"members": {"lda": {**LDA, "tune": tune}}}, tmp_path)
+
+
 def test_a_bayesian_search_prints_no_warnings(tmp_path, recwarn):
     oracle, costs = Oracle(Tune(space={"x": {"min": 0.0, "max": 1.0}}, trials=12), 1, 0, tmp_path), iter(noise(12, 0))
     while wave := oracle.ask():
@@ -79,7 +93,7 @@ def test_tuning_never_sees_a_folds_test_recordings(train, own_corpus, tmp_path):
     assert "Tuning lda" in (tmp_path / "a/report.html").read_text()
 
 
-def test_tune_resumes_and_writes_a_config_that_is_marked_as_optimistic(own_corpus, common, tmp_path):
+def test_tune_resumes_and_writes_a_config_that_is_marked_as_optimistic(train, own_corpus, common, tmp_path):
     write_rows(own_corpus / "manifest.csv", [{**row, "split": ""} for row in rows(own_corpus / "manifest.csv")])
     config = {**TUNED, "folds": 2, "feature_store": str(common / "store")}
     (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
@@ -102,7 +116,11 @@ def test_tune_resumes_and_writes_a_config_that_is_marked_as_optimistic(own_corpu
     assert (run / "best.yaml").read_text() == best
     assert len(stamps(run, "fits/*/fit.json").items() - kept.items()) == 1
 
-    assert "optimistic" in str(tfasc.run(run / "best.yaml", out=run, workers=1, quiet=True))
+    assert "optimistic" in str(train(run / "best.yaml", run, data=None))
+    fewer = write_rows(own_corpus / "fewer.csv", rows(own_corpus / "manifest.csv")[1:])
+    assert "optimistic" in str(train(run / "best.yaml", tmp_path / "fewer", fewer))
+    demo.write(tmp_path / "other", places=2, seconds=1.1)
+    assert "optimistic" not in str(train(run / "best.yaml", tmp_path / "other run", tmp_path / "other"))
 
     space = {"members.lda.tune.space": {"model.shrinkage": [0.5]}}
     _, outcomes = tfasc.search(config, own_corpus, run, overrides=space, workers=1, quiet=True)

@@ -1,3 +1,7 @@
+import shutil
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 import pywt
@@ -9,7 +13,7 @@ import tfasc
 from tests.support import command, noise
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
-from tfasc.features.extraction import segment_features
+from tfasc.features import bank, whole
 
 RATE = 44_100
 
@@ -149,9 +153,30 @@ def test_compare_is_opensmiles_own_and_avoids_its_traps():
 
 def test_features_that_share_a_spectrum_equal_each_alone():
     wanted = [{"bands": 8, "high_hz": 2000}, {"hop_samples": 100}, {"bands": 20, "range_db": 10}]
-    compute = segment_features([loading.features({"kind": "logmel", **w}) for w in wanted], AudioFormat(RATE, 9000))
-    for found, settings in zip(compute(noise(9000)), wanted, strict=True):
-        np.testing.assert_allclose(found, tfasc.extract(noise(9000), RATE, **settings), atol=1e-4)
+    compute = bank.on_arrays([loading.features({"kind": "logmel", **w}) for w in wanted], AudioFormat(RATE, 9000))
+    batch = noise((3, 9000)) * np.array([[1], [9], [0.1]], "f")
+    for found, settings in zip(compute(batch), wanted, strict=True):
+        np.testing.assert_allclose(found, [tfasc.extract(row, RATE, **settings) for row in batch], atol=1e-4)
+
+
+@pytest.mark.parametrize("settings", [{}, {"view": "episodes"}, {"view": "summary"}, {"hop_samples": 3000}])
+def test_a_recording_in_pieces_gives_what_it_gives_at_once(settings, monkeypatch):
+    samples = noise(7 * RATE + 123) * np.linspace(0.1, 1, 7 * RATE + 123, dtype="f")
+    at_once = tfasc.extract(samples, RATE, **settings)
+    monkeypatch.setattr(whole, "PIECE_SECONDS", 2)
+    runs = list(whole.stream(np.array_split(samples, 31), RATE, loading.features({"kind": "logmel", **settings}), True))
+    assert len(runs) > 1 or settings == {"view": "summary"}
+    np.testing.assert_allclose(np.concatenate(runs), at_once, atol=1e-4)
+
+
+def test_compare_works_in_a_folder_that_is_not_ascii(tmp_path, monkeypatch):
+    library = pytest.importorskip("opensmile.core.lib")
+    expected = tfasc.extract(noise(RATE), RATE, "compare")
+    folder = tmp_path / "Zoë"
+    shutil.copytree(Path(library.__file__).with_name("config"), folder / "config")
+    monkeypatch.setattr(library, "__file__", str(folder / "lib.py"))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    np.testing.assert_array_equal(tfasc.extract(noise(RATE), RATE, "compare"), expected)
 
 
 def test_the_command_covers_the_whole_file_at_44100_hz(tmp_path):
@@ -161,3 +186,10 @@ def test_the_command_covers_the_whole_file_at_44100_hz(tmp_path):
     )
     assert np.load(tmp_path / "x.npy").shape == (3, 1148) == (3, len(done.stdout.splitlines()))
     assert done.stderr.splitlines() == ["Wrote 3 steps of 1,148 values to x.npy."]
+
+
+def test_the_command_replaces_no_file(tmp_path):
+    (tmp_path / "mine.csv").write_text("mine")
+    done = command("features", "a.flac", "--out", "mine.csv", cwd=tmp_path)
+    assert (done.returncode, (tmp_path / "mine.csv").read_text()) == (2, "mine")
+    assert "--force" in done.stderr

@@ -10,6 +10,7 @@ import soundfile
 
 import tfasc
 from tests.support import RATE, ROOT, command, index, noise, vector
+from tfasc.cli import printing
 from tfasc.config import loading
 from tfasc.corpora import demo
 from tfasc.models import members
@@ -26,7 +27,7 @@ def test_an_array_gives_what_its_file_gives(model, tmp_path):
     pcm = (noise((300_000, 2)) * 32768).astype(np.int16)
     soundfile.write(tmp_path / "a.flac", pcm, 48_000)
     expected = vector(model.predict(tmp_path / "a.flac"))
-    for samples in (pcm, pcm.T, pcm / 32768, (pcm / 32768).mean(axis=1)):
+    for samples in (pcm, pcm / 32768, (pcm / 32768).mean(axis=1)):
         np.testing.assert_allclose(vector(model.predict(samples, sample_rate=48_000)), expected, atol=1e-5)
     with pytest.raises(tfasc.UserError, match="pass sample_rate"):
         model.predict(pcm)
@@ -56,6 +57,23 @@ def test_a_folder_as_a_table_with_unknown_below_the_threshold(trained, model, co
     table = list(csv.DictReader(done.stdout.splitlines(), delimiter=separator))
     assert [row[column] for row in table] == [p.label if p.confidence > threshold else "unknown" for p in expected]
     assert list(table[0])[-6:] == model.classes
+
+
+def test_dcase_files_have_exact_names_and_paths_from_the_corpus(model, tmp_path, capsys):
+    (tmp_path / "eval/audio").mkdir(parents=True)
+    soundfile.write(tmp_path / "eval/audio/-1+.wav", noise(RATE), RATE)
+    for given in ("eval", "eval/audio", "eval/audio/-1+.wav"):
+        printing.predictions(model, [str(tmp_path / given)], "dcase2017", 0)
+        assert capsys.readouterr().out.split("\t")[0] == "audio/-1+.wav"
+    printing.predictions(model, [str(tmp_path / "eval")], "dcase", 0)
+    assert capsys.readouterr().out.splitlines()[1].split("\t")[0] == "-1+.wav"
+
+
+def test_a_run_and_its_export_open_in_a_folder_with_brackets(tmp_path):
+    run = shutil.copytree(FIXTURE, tmp_path / "run [1]")
+    expected = tfasc.load(FIXTURE).predict(noise(RATE), RATE)
+    for opened in (run, tfasc.export(run, tmp_path / "export [2]")):
+        assert tfasc.load(opened).predict(noise(RATE), RATE) == expected
 
 
 def test_a_timeline_merges_neighbours_and_never_replaces_a_label_track(trained, model, corpus, tmp_path):

@@ -1,10 +1,11 @@
 import io
-import json
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
@@ -15,13 +16,14 @@ import tensorflow as tf
 import yaml
 from google.protobuf import text_format
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 import tfasc
-from tests.support import EVERYTHING, LDA, MEMBERS, RATE, ROOT, RULES, command, index, noise, vector
+from tests.support import LDA, MEMBERS, RATE, ROOT, command, index, noise, vector
 from tfasc import audio
-from tfasc.inference.client import predict_request
+from tfasc.inference import messages
 from tfasc.models import fusion, members
 
 COMPARE = {
@@ -31,53 +33,71 @@ COMPARE = {
 }
 
 
+LINEAR = {"lda": LDA, "kernel": MEMBERS["kernel"]}
+SETTINGS = {"calibrated": MEMBERS, "margin": LINEAR, "vote": LINEAR, "compare": COMPARE}
+IN_GRAPH = ["calibrated", "margin", "vote"]
+SERVICE = yaml.safe_load((ROOT / "serving/compose.yaml").read_text())["services"]["serving"]
+SHIPPED_FLAGS = [flag for flag in SERVICE["command"] if not flag.startswith("--model_config_file")]
+
+
 @pytest.fixture(scope="module")
 def exports(trained, train, tmp_path_factory):
-    """An export of each rule over every kind of member, and of a system with ComParE members."""
+    """Exports of every kind of member under a fitted rule, of two unfitted rules, and of ComParE members."""
     folder = tmp_path_factory.mktemp("exports")
-    run = shutil.copytree(trained.out, folder / "run")
-    for rule in RULES[::-1]:
-        train({**EVERYTHING, "deploy": rule}, run)
-        tfasc.export(run, folder / rule)
-        (folder / rule / "run.index").write_text(json.dumps(index(run)))
-    train({"members": COMPARE, "fusions": {"all": {"rule": "mean"}}}, folder / "compare-run")
-    tfasc.export(folder / "compare-run", folder / "compare")
+    shutil.copytree(trained.out, folder / "calibrated-run")
+    for rule in ("margin", "vote"):
+        train({"members": SETTINGS[rule], "fusions": {rule: {"rule": rule}}}, folder / f"{rule}-run")
+    train({"members": COMPARE, "fusions": {"compare": {"rule": "mean"}}}, folder / "compare-run")
+    for name in SETTINGS:
+        tfasc.export(folder / f"{name}-run", folder / name)
     return folder
 
 
-@pytest.fixture(scope="module", params=["stand-in", "tensorflow_model_server"])
-def server(request, exports):
+@pytest.fixture(scope="module")
+def local(exports):
+    return {name: tfasc.load(exports / name) for name in SETTINGS}
+
+
+@contextmanager
+def serving(program, exports, names, flags):
     """The gRPC address and the REST address."""
-    names = (*RULES, "compare")
-    if request.param == "stand-in":
-        words = [sys.executable, Path(__file__).with_name("stand_in.py"), *(f"{n}={exports / n}" for n in names)]
+    if program == "stand-in":
+        named = [f"{name}={exports / name}" for name in names]
+        words = [sys.executable, Path(__file__).with_name("stand_in.py"), *flags, *named]
         process = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
         ports = process.stdout.readline().split()
-    elif shutil.which(request.param):
+    elif shutil.which(program):
         with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
             ports = [probe.getsockname()[1] for probe in (a, b)]
         entries = "".join(
             f'config {{name: "{n}" base_path: "{exports / n}" model_platform: "tensorflow"}}' for n in names
         )
         (exports / "models.config").write_text(f"model_config_list {{{entries}}}")
-        flags = [
-            f"--port={ports[0]}",
-            f"--rest_api_port={ports[1]}",
-            f"--model_config_file={exports / 'models.config'}",
-        ]
-        flags += ["--enable_batching", f"--batching_parameters_file={ROOT / 'serving/config/batching.config'}"]
-        process = subprocess.Popen([request.param, *flags])
+        addresses = [f"--port={ports[0]}", f"--rest_api_port={ports[1]}"]
+        process = subprocess.Popen([program, *addresses, f"--model_config_file={exports / 'models.config'}", *flags])
         grpc.channel_ready_future(grpc.insecure_channel(f"127.0.0.1:{ports[0]}")).result(120)
         time.sleep(1)
     else:
         pytest.skip("tensorflow_model_server is not on the PATH")
-    yield [f"127.0.0.1:{port}" for port in ports]
-    process.kill()
+    try:
+        yield [f"127.0.0.1:{port}" for port in ports]
+    finally:
+        process.kill()
+
+
+@pytest.fixture(scope="module", params=["stand-in", "tensorflow_model_server"])
+def server(request, exports):
+    with serving(request.param, exports, SETTINGS, SHIPPED_FLAGS) as addresses:
+        yield addresses
 
 
 def ask(server, name, signature="serving_default", **inputs):
+    """With the official messages, and none of ours."""
+    request = PredictRequest(model_spec={"name": name, "signature_name": signature})
+    for key, value in inputs.items():
+        request.inputs[key].CopyFrom(tf.make_tensor_proto(value))
     with grpc.insecure_channel(server[0]) as channel:
-        response = PredictionServiceStub(channel).Predict(predict_request(name, signature, inputs), timeout=60)
+        response = PredictionServiceStub(channel).Predict(request, timeout=60)
     return {key: tf.make_ndarray(value) for key, value in response.outputs.items()}
 
 
@@ -87,9 +107,9 @@ def recordings(corpus, samples):
     return np.stack(joined)[:, :samples]
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_the_served_export_agrees_with_predict_alone_and_in_a_batch(server, exports, corpus, rule):
-    model = tfasc.load(exports / rule)
+@pytest.mark.parametrize("rule", IN_GRAPH)
+def test_the_served_export_agrees_with_predict_alone_and_in_a_batch(server, local, corpus, rule):
+    model = local[rule]
     for samples in (3000, RATE, RATE + 399, RATE + 400, 20_500):
         batch = recordings(corpus, samples)
         expected = [model.predict(row, RATE) for row in batch]
@@ -100,31 +120,78 @@ def test_the_served_export_agrees_with_predict_alone_and_in_a_batch(server, expo
             assert answer["classes"].astype(str).tolist() == [model.classes] * size
 
 
-@pytest.mark.parametrize("rule", [*RULES, "compare"])
-def test_the_export_fuses_its_saved_members_by_segment_and_then_averages(exports, corpus, rule):
-    run, settings, system = (
-        (exports / "compare-run", COMPARE, "all") if rule == "compare" else (exports / "run", MEMBERS, rule)
-    )
+@pytest.mark.parametrize("system", SETTINGS)
+def test_the_export_fuses_its_saved_members_by_segment_and_then_averages(exports, local, corpus, system):
+    run = exports / f"{system}-run"
     samples = recordings(corpus, 20_500)[0]
     segments = [segment for _, segment in audio.segments([samples], RATE)]
-    stored = index(run) if rule == "compare" else json.loads((exports / rule / "run.index").read_text())
-    systems, posteriors = stored["systems"], []
-    for name, member in settings.items():
+    systems, posteriors = index(run)["systems"], []
+    for name, member in SETTINGS[system].items():
         features = np.stack([tfasc.extract(segment, RATE, **member["features"]) for segment in segments])
-        posteriors.append(members.load(run / systems[name]["all"]).score(tf.constant(features))["posteriors"])
-    weights = np.load(run / systems[system]["all"] / "posteriors.npz")["weights"]
-    expected = fusion.fuse(rule.replace("compare", "mean"), tf.stack(posteriors, axis=1), weights).numpy().mean(axis=0)
-    np.testing.assert_allclose(vector(tfasc.load(exports / rule).predict(samples, RATE)), expected, atol=1e-4)
+        posteriors.append(members.load(run / systems[name]["1"]).score(tf.constant(features))["posteriors"])
+    weights = np.load(run / systems[system]["1"] / "posteriors.npz")["weights"]
+    fused = fusion.fuse(system.replace("compare", "mean"), tf.stack(posteriors, axis=1), weights)
+    np.testing.assert_allclose(vector(local[system].predict(samples, RATE)), fused.numpy().mean(axis=0), atol=1e-4)
 
 
-def test_the_wav_signature_takes_any_channels_and_lengths(server, exports, tmp_path):
+def failures_beside_a_bad_request(server):
+    """Of three requests sent at once: two good ones of different lengths, and one at the wrong rate."""
+
+    def fails(samples, rate):
+        try:
+            ask(server, "margin", waveform=noise((1, samples)), sample_rate=np.array([rate], np.int32))
+        except grpc.RpcError:
+            return True
+        return False
+
+    with ThreadPoolExecutor(3) as callers:
+        return list(callers.map(fails, [RATE, 2 * RATE, RATE], [RATE, RATE, 44_100]))
+
+
+def test_under_the_shipped_flags_one_callers_bad_request_fails_no_other(server):
+    assert failures_beside_a_bad_request(server) == [False, False, True]
+
+
+def test_with_batching_it_would_fail_them_all(exports):
+    with serving("stand-in", exports, ["margin"], ["--enable_batching"]) as server:
+        assert failures_beside_a_bad_request(server) == [True, True, True]
+
+
+def test_our_messages_are_the_official_ones():
+    arrays = {"floats": noise((2, 3)), "integers": np.array([7, -1], np.int32)}
+    request = PredictRequest.FromString(messages.request("scenes", "wav", arrays, version=3))
+    assert (request.model_spec.name, request.model_spec.signature_name) == ("scenes", "wav")
+    assert request.model_spec.version.value == 3
+    np.testing.assert_equal({key: tf.make_ndarray(value) for key, value in request.inputs.items()}, arrays)
+
+    # The server answers with a field for each type, where make_tensor_proto would pack the values.
+    response = PredictResponse(model_spec={"version": {"value": 3}})
+    fields = {"float_val": [0.5, 2.0], "int_val": [7, -1], "string_val": [b"a", b""], "bool_val": [True, False]}
+    for field, values in fields.items():
+        tensor = tf.make_tensor_proto([values])
+        tensor.ClearField("tensor_content")
+        getattr(tensor, field)[:] = values
+        response.outputs[field].CopyFrom(tensor)
+    outputs, version = messages.response(response.SerializeToString())
+    assert {key: array.tolist() for key, array in outputs.items()} == {key: [row] for key, row in fields.items()}
+    assert version == 3
+
+
+def test_a_served_model_is_used_without_tensorflow(server):
+    script = "import sys, numpy, tfasc; tfasc.load(sys.argv[1]).predict(numpy.ones(99), 8000); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script, f"grpc://{server[0]}/margin"], text=True).split()
+    assert "grpc" in modules
+    assert "tensorflow" not in modules
+
+
+def test_the_wav_signature_takes_any_channels_and_lengths(server, local, tmp_path):
     contents, expected = [], []
     for samples in (noise(3000), noise((19_000, 2))):
         soundfile.write(wav := io.BytesIO(), samples, RATE, "PCM_16", format="WAV")
         (tmp_path / "a.wav").write_bytes(wav.getvalue())
         contents.append(wav.getvalue())
-        expected.append(vector(tfasc.load(exports / "mean").predict(tmp_path / "a.wav")))
-    answer = ask(server, "mean", "wav", wav_bytes=np.array(contents, object))
+        expected.append(vector(local["margin"].predict(tmp_path / "a.wav")))
+    answer = ask(server, "margin", "wav", wav_bytes=np.array(contents, object))
     np.testing.assert_allclose(answer["probabilities"], expected, atol=1e-4)
 
 
@@ -133,14 +200,14 @@ def test_the_wav_signature_takes_any_channels_and_lengths(server, exports, tmp_p
 )
 def test_the_export_refuses_bad_audio_with_the_cause(server, samples, rate, cause):
     with pytest.raises(grpc.RpcError, match=cause):
-        ask(server, "mean", waveform=np.array([samples], np.float32), sample_rate=np.array([rate], np.int32))
+        ask(server, "margin", waveform=np.array([samples], np.float32), sample_rate=np.array([rate], np.int32))
 
 
 @pytest.mark.parametrize("name", ["calibrated", "compare"])
-def test_the_client_learns_the_format_and_gives_the_local_answer(server, exports, name):
+def test_the_client_learns_the_format_and_gives_the_local_answer(server, local, name):
     samples = noise(22_050 * (40 if name == "calibrated" else 3))
-    remote, local = (tfasc.load(m).predict(samples, 22_050) for m in (f"grpc://{server[0]}/{name}", exports / name))
-    np.testing.assert_allclose(vector(remote), vector(local), atol=1e-4)
+    remote = tfasc.load(f"grpc://{server[0]}/{name}").predict(samples, 22_050)
+    np.testing.assert_allclose(vector(remote), vector(local[name].predict(samples, 22_050)), atol=1e-4)
 
 
 def test_the_client_says_plainly_what_is_wrong_with_the_server(server, corpus):
@@ -148,16 +215,16 @@ def test_the_client_says_plainly_what_is_wrong_with_the_server(server, corpus):
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "has no model named other" in done.stderr
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        url = f"grpc://127.0.0.1:{mute.getsockname()[1]}/mean"
+        url = f"grpc://127.0.0.1:{mute.getsockname()[1]}/margin"
         with pytest.raises(tfasc.UserError, match=r"did not answer in 0\.3 s"):
             tfasc.load(url, timeout=0.3)
     with pytest.raises(tfasc.UserError, match="No server answers"):
         tfasc.load(url)
 
 
-def test_the_examples_and_the_smoke_test_run(server, exports, corpus):
-    file, url = corpus / "low-slow/place0-0.wav", f"http://{server[1]}/v1/models/mean"
-    label = tfasc.load(exports / "mean").predict(file).label
+def test_the_examples_and_the_smoke_test_run(server, exports, local, corpus):
+    file, url = corpus / "low-slow/place0-0.wav", f"http://{server[1]}/v1/models/margin"
+    label = local["margin"].predict(file).label
 
     def run(*words):
         return subprocess.run(words, capture_output=True, text=True, cwd=ROOT / "serving")
@@ -165,12 +232,12 @@ def test_the_examples_and_the_smoke_test_run(server, exports, corpus):
     assert run(sys.executable, "request.py", file, url).stdout.split()[0] == label
     if shutil.which("sox") and shutil.which("curl"):
         assert f'"label": "{label}"' in run("./request.sh", file, url).stdout
-    assert "answers as" in run(sys.executable, "smoke_test.py", exports / "mean", f"grpc://{server[0]}/mean").stdout
-    assert "is off by" in run(sys.executable, "smoke_test.py", exports / "vote", f"grpc://{server[0]}/mean").stderr
+    assert "answers as" in run(sys.executable, "smoke_test.py", exports / "margin", f"grpc://{server[0]}/margin").stdout
+    assert "is off by" in run(sys.executable, "smoke_test.py", exports / "vote", f"grpc://{server[0]}/margin").stderr
 
 
 def test_no_export_holds_an_op_that_the_server_lacks(exports):
-    for name in (*RULES, "compare"):
+    for name in SETTINGS:
         (meta,) = SavedModel.FromString((exports / name / "1/saved_model.pb").read_bytes()).meta_graphs
         functions = meta.graph_def.library.function
         nodes = [*meta.graph_def.node, *(node for function in functions for node in function.node_def)]
@@ -181,15 +248,14 @@ def test_no_export_holds_an_op_that_the_server_lacks(exports):
 
 
 def test_the_model_card_states_opensmiles_licence_only_where_it_applies(exports):
-    ours, theirs = ((exports / name / "1/MODEL_CARD.md").read_text() for name in ("mean", "compare"))
+    ours, theirs = ((exports / name / "1/MODEL_CARD.md").read_text() for name in ("margin", "compare"))
     assert "openSMILE" in theirs
     assert "openSMILE" not in ours
     assert all(text in ours for text in ("low-slow", "8000 Hz", "72 recordings", "95% interval", "Parameters"))
 
 
 def test_the_compose_file_is_pinned_bound_to_loopback_and_matches_the_model_config():
-    service = yaml.safe_load((ROOT / "serving/compose.yaml").read_text())["services"]["serving"]
-    assert service["image"].startswith("tensorflow/serving:2.")
-    assert all(port.startswith("127.0.0.1:") for port in service["ports"])
+    assert SERVICE["image"].startswith("tensorflow/serving:2.")
+    assert all(port.startswith("127.0.0.1:") for port in SERVICE["ports"])
     config = text_format.Parse((ROOT / "serving/config/models.config").read_text(), ModelServerConfig())
-    assert config.model_config_list.config[0].base_path == service["volumes"][0]["target"]
+    assert config.model_config_list.config[0].base_path == SERVICE["volumes"][0]["target"]

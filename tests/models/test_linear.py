@@ -15,11 +15,11 @@ from tfasc.config.models import Kernel, Lda, Svm
 from tfasc.models import discriminant, linear, svm
 
 
-def problem(folder, classes=4, count=120, **options):
+def problem(classes=4, count=120, **options):
     rng = np.random.default_rng(0)
     labels = np.arange(count) % classes
     x = (rng.standard_normal((count, 6)) + rng.standard_normal((classes, 6))[labels]) * [1, 2, 3, 4, 5, 100] + 50
-    data = stores.training(folder, x[:, None], labels, per_shard=40, **options)
+    data = stores.training(x[:, None], labels, **options)
     return data, x, StandardScaler().fit_transform(x), labels
 
 
@@ -30,8 +30,8 @@ def scores(solution, z):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_the_svm_is_libsvms_and_its_calibration_never_sees_the_rows_it_scores(tmp_path, classes):
-    data, _, z, labels = problem(tmp_path, classes)
+def test_the_svm_is_libsvms_and_its_calibration_never_sees_the_rows_it_scores(classes):
+    data, _, z, labels = problem(classes)
     solution = svm.fit_svm(Svm(kind="svm", C=0.1), data)
 
     def oracle(train, test):
@@ -49,29 +49,29 @@ def test_pairwise_odds_that_agree_give_back_their_posterior():
     np.testing.assert_allclose(np.exp(found[0]), posterior, atol=1e-6)
 
 
-def test_the_search_for_c_passes_over_a_useless_value(tmp_path):
-    data = problem(tmp_path)[0]
+def test_the_search_for_c_passes_over_a_useless_value():
+    data = problem()[0]
     assert svm.fit_svm(Svm(kind="svm", C=[1e-5, 1]), data).arrays["C"] == 1
 
 
 @pytest.mark.parametrize("memory", [1000, 50_000])
-def test_without_room_for_the_gram_matrix_the_primal_svm_is_liblinears(tmp_path, memory):
-    data, _, z, labels = problem(tmp_path, memory=memory)
+def test_without_room_for_the_gram_matrix_the_primal_svm_is_liblinears(memory):
+    data, _, z, labels = problem(memory=memory)
     expected = LinearSVC(C=0.1, dual=False, tol=1e-8).fit(z, labels).decision_function(z)
     np.testing.assert_allclose(scores(svm.fit_svm(Svm(kind="svm", C=0.1), data), z), expected, atol=1e-2)
 
 
 @pytest.mark.parametrize("memory", [1000, 1e9])
-def test_lda_is_scikit_learns(tmp_path, memory):
-    data, _, z, labels = problem(tmp_path, memory=memory)
+def test_lda_is_scikit_learns(memory):
+    data, _, z, labels = problem(memory=memory)
     expected = LinearDiscriminantAnalysis("lsqr", shrinkage=0.2).fit(z, labels).decision_function(z) + np.log(4)
     np.testing.assert_allclose(
         scores(discriminant.fit_lda(Lda(kind="lda", shrinkage=0.2), data), z), expected, atol=1e-3
     )
 
 
-def test_the_kernel_member_is_kernel_ridge_regression(tmp_path):
-    data, _, z, labels = problem(tmp_path)
+def test_the_kernel_member_is_kernel_ridge_regression():
+    data, _, z, labels = problem()
     solution = discriminant.fit_kernel(Kernel(kind="kernel", ridge=0.5, gamma=3), data)
 
     def oracle(train):
@@ -82,14 +82,20 @@ def test_the_kernel_member_is_kernel_ridge_regression(tmp_path):
     np.testing.assert_allclose(solution.held_out[held], oracle(~held)[held], atol=1e-2)
 
 
-def test_confidence_is_calibrated_on_new_data(tmp_path):
-    _, x, _, labels = problem(tmp_path, count=3000)
-    data = stores.training(tmp_path, x[:600, None], labels[:600], per_shard=200)
+def test_confidence_is_calibrated_on_new_data():
+    _, x, _, labels = problem(count=3000)
+    data = stores.training(x[:600, None], labels[:600])
     arrays, _ = linear.finish(svm.fit_svm(Svm(kind="svm", C=1), data), data)
     posteriors = linear.posteriors(tf.constant(x[600:, None], tf.float32), arrays).numpy()
     accuracy = np.mean(posteriors.argmax(axis=1) == labels[600:])
     assert 0.6 < accuracy < 0.95
     assert abs(posteriors.max(axis=1).mean() - accuracy) < 0.04
+
+
+def test_a_small_fit_takes_the_solver_of_the_runs_largest():
+    alone, beside_a_larger = (problem(memory=1e6, most_segments=count)[0] for count in (120, 1000))
+    assert "pairs" in svm.fit_svm(Svm(kind="svm"), alone).arrays
+    assert "pairs" not in svm.fit_svm(Svm(kind="svm"), beside_a_larger).arrays
 
 
 def test_a_pickle_that_would_run_code_is_refused(tmp_path):

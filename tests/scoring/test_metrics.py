@@ -3,15 +3,18 @@ import pytest
 from scipy import stats
 from sklearn import metrics as oracle
 
+from tfasc.report import tables
 from tfasc.scoring import metrics
-from tfasc.work.scheduling import network_seats
-from tfasc.work.worker import Seat
+from tfasc.scoring.targets import Targets
 
 
 def predictions(posteriors, labels, folds=None):
     count = len(labels)
     return metrics.Predictions(
-        np.array(posteriors), np.array(labels), np.arange(count), folds if folds is not None else np.zeros(count, int)
+        np.array(posteriors),
+        Targets(labels, len(posteriors[0])),
+        np.arange(count),
+        folds if folds is not None else np.zeros(count, int),
     )
 
 
@@ -39,12 +42,14 @@ def test_calibration_error_is_the_weighted_gap_between_confidence_and_accuracy()
 def test_the_interval_counts_groups_and_not_recordings(size):
     found = predictions([[1, 0]] * 1000, np.repeat([0, 1], 500))
     half = 1.96 * 0.5 / np.sqrt(1000 / size)
-    assert metrics.interval(found, np.arange(1000) // size) == pytest.approx([0.5 - half, 0.5 + half], abs=half / 5)
+    assert metrics.interval(found, np.arange(1000) // size)[:2] == pytest.approx([0.5 - half, 0.5 + half], abs=half / 5)
 
 
 def test_a_perfect_score_on_few_groups_is_not_certain():
     exact = stats.binomtest(16, 16).proportion_ci()
-    assert metrics.interval(predictions([[1, 0]] * 16, [0] * 16), np.arange(16)) == pytest.approx(list(exact))
+    summary = metrics.summarise(predictions([[1, 0]] * 16, [0] * 16), ["a", "b"], np.arange(16))
+    assert summary["interval"] == pytest.approx(list(exact))
+    assert "only 16 groups" in tables.interval_caveat(summary)[0]
 
 
 def test_the_z_test_is_one_tail_of_the_chi_squared_test():
@@ -54,13 +59,5 @@ def test_the_z_test_is_one_tail_of_the_chi_squared_test():
 
 
 def test_accuracy_by_device():
-    found = metrics.by_condition(predictions([[0.5, 0.25]] * 3, [0, 1, 0]), ["a", "a", "b"])
+    found = metrics.by_attribute(predictions([[0.5, 0.25]] * 3, [0, 1, 0]), ["a", "a", "b"])
     assert found["a"] == pytest.approx({"count": 2, "accuracy": 0.5, "log_loss": 1.5 * np.log(2)})
-
-
-@pytest.mark.parametrize(
-    ("cores", "gpus", "planned", "seats"),
-    [(4, 0, 8, [Seat()] * 4), (8, 0, 2, [Seat(4)] * 2), (8, 2, 10, [Seat(4, 0), Seat(4, 1)])],
-)
-def test_one_worker_for_each_core_or_gpu_and_spare_cores_as_threads(cores, gpus, planned, seats):
-    assert network_seats(cores, gpus, planned) == seats

@@ -1,13 +1,12 @@
 """`tfasc predict`: results go to stdout as they come, and the files that failed are returned as problems."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from tfasc import audio
 from tfasc.cli import formats
 from tfasc.errors import UserError, printable
-from tfasc.inference.model import Model, Prediction, expand
+from tfasc.inference.model import Model, Span, expand
 from tfasc.work.progress import bar
 
 
@@ -24,21 +23,24 @@ def _files(paths: list[str], problems: list[str]) -> list[str]:
 def predictions(model: Model, paths: list[str], form: str, min_confidence: float) -> list[str]:
     problems: list[str] = []
     files = _files(paths, problems)
-
-    def good() -> Iterator[Prediction]:
-        # On a terminal the lines themselves show the progress.
-        with bar(quiet=sys.stdout.isatty()) as shown:
-            for found in shown.track(
-                model.predict_each(files, None, min_confidence), len(files), description="Classifying"
-            ):
-                if found.error:
-                    problems.append(found.error)
-                else:
-                    yield found
-
-    for line in formats.prediction_lines(good(), form, model.classes, max(map(len, ["file", *files]))):
-        print(line, end="", flush=True)
+    lines = formats.Lines(form, model.classes, paths, files)
+    header = lines.header()
+    # On a terminal the lines themselves show the progress.
+    with bar(quiet=sys.stdout.isatty()) as shown:
+        answers = model.predict_each(files, min_confidence=min_confidence)
+        for prediction in shown.track(answers, len(files), description="Classifying"):
+            if prediction.error:
+                problems.append(prediction.error)
+            else:
+                print(header + lines.line(prediction), end="", flush=True)
+                header = ""
     return problems
+
+
+def _timeline(model: Model, file: str, min_confidence: float) -> list[Span]:
+    with bar(quiet=False) as shown:
+        task = shown.add_task(printable(Path(file).name), total=audio.duration(Path(file)))
+        return model.timeline(file, None, min_confidence, on_progress=lambda done: shown.update(task, completed=done))
 
 
 def timelines(model: Model, paths: list[str], form: str, min_confidence: float, folder: Path) -> list[str]:
@@ -46,9 +48,7 @@ def timelines(model: Model, paths: list[str], form: str, min_confidence: float, 
     first = True
     for file in _files(paths, problems):
         try:
-            with bar(quiet=False) as shown:
-                task = shown.add_task(printable(Path(file).name), total=audio.duration(Path(file)))
-                spans = model.timeline(file, None, min_confidence, lambda done: shown.update(task, completed=done))  # noqa: B023
+            spans = _timeline(model, file, min_confidence)
         except UserError as error:
             problems += error.args
             continue

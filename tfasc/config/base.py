@@ -43,22 +43,28 @@ class Settings(BaseModel):
                     raise Problem(key, f"is not a setting. {suggest(key, cls.model_fields)}")
         return data
 
-    def plain(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, Any]:
+        """Every setting, defaults included."""
         return self.model_dump(mode="json", exclude_none=True)
+
+    def as_given(self) -> dict[str, Any]:
+        """Only what was set, so that another `kind` brings its own defaults."""
+        return self.model_dump(mode="json", exclude_none=True, exclude_unset=True)
+
+
+def of_kind(table: dict[str, Any], data: Any) -> Any:
+    """Validate a mapping, or a kind's name alone, as the settings class that its `kind` names in `table`."""
+    if isinstance(data, str):
+        data = {"kind": data}
+    if not isinstance(data, dict):
+        return data
+    if "kind" not in data:
+        raise Problem("kind", f"is missing. Use one of: {', '.join(table)}.")
+    kind = str(_word(data["kind"]))
+    if kind not in table:
+        raise Problem("kind", f"is {kind}, which is unknown. {suggest(kind, table)} Your own kind needs --plugin.")
+    return table[kind].model_validate({**data, "kind": kind})
 
 
 def by_kind(table: dict[str, Any]) -> BeforeValidator:
-    """Validate a mapping as the settings class that its `kind` names in `table`."""
-
-    def validate(data: Any) -> Any:
-        data = {"kind": data} if isinstance(data, str) else data
-        if not isinstance(data, dict):
-            return data
-        kind = str(_word(data.get("kind")))
-        if "kind" not in data:
-            raise Problem("kind", f"is missing. Use one of: {', '.join(table)}.")
-        if kind not in table:
-            raise Problem("kind", f"is {kind}, which is unknown. {suggest(kind, table)} Your own kind needs --plugin.")
-        return table[kind].model_validate({**data, "kind": kind})
-
-    return BeforeValidator(validate)
+    return BeforeValidator(lambda data: of_kind(table, data))

@@ -13,6 +13,9 @@ Samples = Annotated[int, Field(ge=8, le=262_144)]
 FrameSeconds = Annotated[float, Field(ge=0.001, le=2)]
 MIN_SPECTRAL_STEPS = 24  # The modulation spectrum needs this many frames to fill its bands of rate.
 SPECTRAL = {"modulation", "coherence", "sweeps"}
+DEFAULT_FRAME_SAMPLES, DEFAULT_HOP_SAMPLES = 1024, 220
+# The config.yaml of a run of format 1 can hold all these keys. Its lengths in seconds were the ones in force.
+STORED_BY_FORMAT_1 = {"view", "episode_seconds", "functionals", "frame_samples", "hop_samples", "bands", "low_hz"}
 
 
 class AudioFormat(NamedTuple):
@@ -32,6 +35,9 @@ class Features(Settings):
     episode_seconds: Seconds = 1.0
     episode_hop_seconds: Annotated[float, Field(ge=0.01, le=600)] = 0.5
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())  # A plugin's settings may hold lists.
+
     def samples_for(self, steps: int, rate: int) -> int:
         """The least audio that gives this many steps."""
         if self.view == "episodes":
@@ -41,7 +47,7 @@ class Features(Settings):
     def front_end(self) -> dict[str, Any]:
         """The settings that views share: features that agree in these are computed from the same frames."""
         views = ("view", "episode_seconds", "episode_hop_seconds", "functionals")
-        return {key: value for key, value in self.plain().items() if key not in views}
+        return {key: value for key, value in self.as_dict().items() if key not in views}
 
 
 class Compare(Features):
@@ -71,19 +77,20 @@ class Windowed(Framed):
 
     def samples_for(self, steps: int, rate: int) -> int:
         frame, hop = self.framing(rate)
-        if self.view == "episodes":
-            return max(super().samples_for(steps, rate), frame + hop * MIN_SPECTRAL_STEPS * self._spectral())
-        least = steps if self.view == "frames" else MIN_SPECTRAL_STEPS if self._spectral() else 2
-        return frame + (least - 1) * hop
-
-    def _spectral(self) -> bool:
-        return bool(SPECTRAL & set(self.functionals))
+        spectral = bool(SPECTRAL & set(self.functionals))
+        if self.view == "frames":
+            return frame + (steps - 1) * hop
+        if self.view == "summary":
+            frames = MIN_SPECTRAL_STEPS if spectral else 2
+            return frame + (frames - 1) * hop
+        one_episode = frame + MIN_SPECTRAL_STEPS * hop if spectral else frame
+        return max(super().samples_for(steps, rate), one_episode)
 
 
 class Logmel(Windowed):
-    # Lengths in seconds suit a config that must work at any rate. They replace those in samples.
-    frame_samples: Samples = 1024
-    hop_samples: Samples = 220
+    # Each length is in samples, or in seconds, which suit a config that must work at any rate.
+    frame_samples: Samples | None = None
+    hop_samples: Samples | None = None
     frame_seconds: FrameSeconds | None = None
     hop_seconds: FrameSeconds | None = None
     bands: Annotated[int, Field(ge=1, le=1024)] = 64
@@ -92,8 +99,27 @@ class Logmel(Windowed):
     range_db: Positive | None = None
 
     def framing(self, rate: int) -> tuple[int, int]:
-        frame = round(self.frame_seconds * rate) if self.frame_seconds else self.frame_samples
-        return max(frame, 8), max(round(self.hop_seconds * rate), 1) if self.hop_seconds else self.hop_samples
+        frame = self.frame_samples or DEFAULT_FRAME_SAMPLES
+        if self.frame_seconds:
+            frame = max(round(self.frame_seconds * rate), 8)
+        hop = self.hop_samples or DEFAULT_HOP_SAMPLES
+        if self.hop_seconds:
+            hop = max(round(self.hop_seconds * rate), 1)
+        return frame, hop
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_unit_each(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = dict(data)
+        is_stored = set(data) >= STORED_BY_FORMAT_1
+        for length in ("frame", "hop"):
+            if data.get(f"{length}_samples") and data.get(f"{length}_seconds"):
+                if not is_stored:
+                    raise Problem(f"{length}_samples", f"and {length}_seconds are both given. Remove one.")
+                del data[f"{length}_samples"]
+        return data
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -109,7 +135,9 @@ class Wpte(Windowed):
     hop_seconds: FrameSeconds = 0.02
 
     def framing(self, rate: int) -> tuple[int, int]:
-        return max(round(self.frame_seconds * rate), 2), max(round(self.hop_seconds * rate), 1)
+        frame = max(round(self.frame_seconds * rate), 2)
+        hop = max(round(self.hop_seconds * rate), 1)
+        return frame, hop
 
     @field_validator("wavelet")
     @classmethod

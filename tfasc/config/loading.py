@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from tfasc.config import dotted
-from tfasc.config.base import Problem, by_kind
+from tfasc.config.base import Problem, of_kind
 from tfasc.config.features import FEATURES, Features
 from tfasc.config.messages import explain
 from tfasc.config.run import Config
@@ -18,6 +18,14 @@ from tfasc.errors import UserError, suggest
 MAX_BYTES = 256_000
 MAX_DEPTH = 24
 MAX_VALUES = 100_000
+
+
+def _refuse_repeated_keys(mapping: yaml.MappingNode) -> None:
+    seen = set()
+    for key, _ in mapping.value:
+        if isinstance(key, yaml.ScalarNode) and key.value in seen and key.value != "<<":
+            raise yaml.YAMLError(f"{key.value} is given twice (line {key.start_mark.line + 1})")
+        seen.add(str(key.value))
 
 
 class _Loader(yaml.SafeLoader):
@@ -38,11 +46,8 @@ class _Loader(yaml.SafeLoader):
             return node
         children = [] if isinstance(node, yaml.ScalarNode) else node.value
         if isinstance(node, yaml.MappingNode):
-            children, seen = [part for pair in node.value for part in pair], set()
-            for key, _ in node.value:
-                if isinstance(key, yaml.ScalarNode) and key.value in seen and key.value != "<<":
-                    raise yaml.YAMLError(f"{key.value} is given twice (line {key.start_mark.line + 1})")
-                seen.add(str(key.value))
+            _refuse_repeated_keys(node)
+            children = [part for pair in node.value for part in pair]
         node.size = 1 + sum(child.size for child in children)
         node.height = 1 + max((child.height for child in children), default=0)
         if node.size > MAX_VALUES or node.height > MAX_DEPTH:
@@ -70,7 +75,7 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def _read(source: str | Path) -> Any:
+def read_tree(source: str | Path) -> Any:
     path = Path(source).expanduser()
     if not path.is_file():
         if str(source) not in shipped():
@@ -96,7 +101,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def load(source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Config:
-    tree = dict(source) if isinstance(source, Mapping) else _read(source)
+    tree = dict(source) if isinstance(source, Mapping) else read_tree(source)
     for key, value in (overrides or {}).items():
         tree = dotted.assign(tree, key, str(value) if isinstance(value, Path) else value)
     try:
@@ -106,14 +111,14 @@ def load(source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | 
 
 
 def dump(config: Config, comment: str) -> str:
-    text = yaml.safe_dump(config.plain(), sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
+    text = yaml.safe_dump(config.as_dict(), sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
     return "".join(f"# {line}\n" for line in comment.splitlines()) + text
 
 
 def features(settings: Mapping[str, Any]) -> Features:
     """The settings of one feature, outside any config."""
     try:
-        return by_kind(FEATURES).func(dict(settings))  # type: ignore[call-arg]
+        return of_kind(FEATURES, dict(settings))
     except ValidationError as error:
         raise UserError(*explain(error)) from None
     except Problem as problem:

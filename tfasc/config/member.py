@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import Field, SerializeAsAny, ValidationError, model_validator
 
 from tfasc.config import dotted
-from tfasc.config.augment import Augment
+from tfasc.config.augment import Augment, Sequence
 from tfasc.config.base import Listed, Problem, Seed, Settings, by_kind
 from tfasc.config.features import FEATURES, Features
 from tfasc.config.messages import explain
@@ -36,9 +36,14 @@ class Member(Settings):
             return None
         return self.model.clip_steps or (FRAMES_PER_CLIP if self.features.view == "frames" else None)
 
+    @property
+    def sequence(self) -> Sequence | None:
+        """Its sequence augmentation."""
+        return self.augment.sequence if self.augment else None
+
     def changed(self, values: Mapping[str, Any]) -> "Member":
         """This member with dotted keys set, and with nothing left to tune or sweep."""
-        tree = {key: value for key, value in self.plain().items() if key not in ("tune", "sweep", "seeds")}
+        tree = {key: value for key, value in self.as_given().items() if key not in ("tune", "sweep", "seeds")}
         for key, value in values.items():
             tree = dotted.assign(tree, key, value)
         return Member.model_validate(tree)
@@ -47,12 +52,14 @@ class Member(Settings):
     def _parts_fit(self) -> Self:
         if self.augment and not isinstance(self.model, Network):
             raise Problem("augment", f"applies to networks, and {self.model.kind} is not one. Remove it.")
-        sequence, steps = self.augment and self.augment.sequence, self.clip_steps
+        sequence, steps = self.sequence, self.clip_steps
         if sequence and self.features.view == "summary":
             raise Problem("augment.sequence", "needs a sequence, and a summary is one step. Use frames or episodes.")
         if sequence and steps and steps % sequence.length:
             divisors = [n for n in range(1, steps + 1) if steps % n == 0]
-            near = [n for n in divisors if n < sequence.length][-1:] + [n for n in divisors if n > sequence.length][:1]
+            below = [divisor for divisor in divisors if divisor < sequence.length]
+            above = [divisor for divisor in divisors if divisor > sequence.length]
+            near = below[-1:] + above[:1]
             raise Problem(
                 "augment.sequence.length",
                 f"is {sequence.length}, which does not divide the clip's {steps} {self.features.view}. "
@@ -62,19 +69,26 @@ class Member(Settings):
 
     @model_validator(mode="after")
     def _alternatives_are_valid(self) -> Self:
-        if math.prod(map(len, (self.sweep or {}).values())) * len(self.seeds or [0]) > MAX_VARIANTS:
+        points = math.prod(len(values) for values in (self.sweep or {}).values())
+        if points * len(self.seeds or [0]) > MAX_VARIANTS:
             raise Problem("sweep", f"makes more than {MAX_VARIANTS} systems.")
         if self.tune and self.tune.algorithm == "hyperband" and not isinstance(self.model, Network):
             raise Problem("tune.algorithm", "is hyperband, which needs a network's epochs. Use bayesian or grid.")
         if self.tune and self.tune.algorithm == "grid" and self.tune.size == math.inf:
             raise Problem("tune.algorithm", "is grid, which needs lists of choices and no ranges.")
-        tried = [("tune.space", {key: value}) for key, value in self.tune.corners()] if self.tune else []
-        for block, values in tried + [("sweep", point) for point in self.points() if point]:
+        alternatives = [("sweep", point) for point in self.points() if point]
+        if self.tune:
+            alternatives += [("tune.space", {key: value}) for key, value in self.tune.corners()]
+        for block, values in alternatives:
             try:
                 self.changed(values)
             except ValidationError as error:
                 raise Problem(block, f"holds a value that cannot work: {explain(error)[0]}") from None
         return self
+
+    def with_epochs(self, epochs: int | None) -> "Member":
+        """As `changed`. Only a network has epochs, and None leaves them."""
+        return self.changed({"model.epochs": epochs} if epochs and isinstance(self.model, Network) else {})
 
     def points(self) -> list[dict[str, Any]]:
         sweep = self.sweep or {}
@@ -98,13 +112,23 @@ def value_text(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) and len(str(value)) > 8 else str(value).lower()
 
 
-def variants(name: str, member: Member, overrides: Mapping[str, Any]) -> dict[str, Variant]:
-    found = {}
-    short = len({key.rpartition(".")[2] for key in member.sweep or {}}) == len(member.sweep or {})
+def _row_name(name: str, point: dict[str, Any]) -> str:
+    """Such as lstm/length=16. Keys are cut to their last word, unless two would then be alike."""
+    last_words = [key.rpartition(".")[2] for key in point]
+    keys = last_words if len(set(last_words)) == len(point) else list(point)
+    return name + "".join(f"/{key}={value_text(value)}" for key, value in zip(keys, point.values()))
+
+
+def variants(name: str, member: Member, default_seed: int, epochs: int | None) -> dict[str, Variant]:
+    """By the name of each system. `epochs` overrides every network's, swept or not."""
+    by_system = {}
     for point in member.points():
-        row = name + "".join(f"/{k.rpartition('.')[2] if short else k}={value_text(v)}" for k, v in point.items())
+        row = _row_name(name, point)
         for seed in member.seeds or [None]:
-            values = {**overrides, **point} | ({} if seed is None else {"seed": seed})
-            settled = member.changed(values).model_copy(update={"tune": member.tune})
-            found[row if seed is None else f"{row}/seed={seed}"] = Variant(settled, name, row, point)
-    return found
+            values = {"seed": default_seed if member.seed is None else member.seed, **point}
+            if seed is not None:
+                values["seed"] = seed
+            settled = member.changed(values).with_epochs(epochs).model_copy(update={"tune": member.tune})
+            system = row if seed is None else f"{row}/seed={seed}"
+            by_system[system] = Variant(member=settled, source=name, row=row, point=point)
+    return by_system

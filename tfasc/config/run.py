@@ -2,13 +2,12 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from tfasc.config.base import Count, Problem, Seconds, Seed, Settings, Word
 from tfasc.config.member import Member, Variant, variants
-from tfasc.config.models import Network
 from tfasc.errors import suggest
 
 DEMO = "demo"
@@ -41,13 +40,15 @@ class Config(Settings):
     deploy: str | None = None
     baseline: Annotated[float, Field(gt=0, lt=1)] | None = None  # An accuracy to test each system against.
     paper: Annotated[Literal["sequence-augmentation", "wavelets-svm", "wavelets-gru"], Word] | None = None
-    tuned_on: str | None = None  # The audio whose labels chose these settings, as `tfasc tune` records it.
+    tuned_on: str | None = None  # Marks of the audio whose labels chose these settings, from `tfasc tune`.
 
     @field_validator("members", "fusions", mode="before")
     @classmethod
     def _without_removed(cls, systems: object) -> object:
         """`--set members.x=null` takes a system out."""
-        return {k: v for k, v in systems.items() if v is not None} if isinstance(systems, dict) else systems or {}
+        if not isinstance(systems, dict):
+            return systems or {}
+        return {name: system for name, system in systems.items() if system is not None}
 
     @field_validator("groups")
     @classmethod
@@ -55,26 +56,36 @@ class Config(Settings):
         try:
             re.compile(groups or "")
         except re.error as error:
-            raise ValueError(f"must be 'folders' or a regular expression: {error}.") from None
+            raise ValueError(f"must be 'files', 'folders' or a regular expression: {error}.") from None
         return groups
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
         """Every member that is trained, by the name of its system, with the top-level seed and epochs applied."""
-        found: dict[str, Variant] = {}
+        by_system: dict[str, Variant] = {}
         for name, member in self.members.items():
-            overrides = {"seed": self.seed if member.seed is None else member.seed}
-            if self.epochs and isinstance(member.model, Network):
-                overrides["model.epochs"] = self.epochs
-            found |= variants(name, member, overrides)
-        return found
+            by_system |= variants(name, member, self.seed, self.epochs)
+        return by_system
+
+    def as_dict(self) -> dict[str, Any]:
+        """A swept or tuned member keeps only what was set, since its defaults depend on the values that are tried."""
+        tree = super().as_dict()
+        for name, member in self.members.items():
+            if member.sweep or member.tune:
+                tree["members"][name] = member.as_given()
+        return tree
 
     def parts(self, system: str) -> tuple[str, ...]:
         """The members that make up a system. A fusion of a swept or repeated member takes all its variants."""
         if system not in self.fusions:
             return (system,)
-        names = self.fusions[system].of or self.members
-        return tuple(dict.fromkeys(k for n in names for k, v in self.variants.items() if n in (k, v.row, v.source)))
+        parts = [
+            name
+            for wanted in self.fusions[system].of or self.members
+            for name, variant in self.variants.items()
+            if wanted in (name, variant.row, variant.source)
+        ]
+        return tuple(dict.fromkeys(parts))
 
     @property
     def systems(self) -> list[str]:

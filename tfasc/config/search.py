@@ -7,6 +7,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tfasc.config.base import Problem, Settings, Word
 
+DEFAULT_TRIALS = 20
+MAX_TRIALS = 10_000
+
 
 class Range(Settings):
     """Whole numbers when both ends are, and otherwise any."""
@@ -43,14 +46,25 @@ def _dimension(value: Any) -> Any:
 class Tune(Settings):
     space: Annotated[dict[str, Annotated[Range | list[Any], BeforeValidator(_dimension)]], Field(min_length=1)]
     algorithm: Annotated[Literal["hyperband", "bayesian", "random", "grid"], Word] = "bayesian"
-    trials: Annotated[int, Field(ge=1, le=10_000)] = 20
+    trials: Annotated[int, Field(ge=1, le=MAX_TRIALS)] | None = None
     objective: Annotated[Literal["accuracy", "log_loss"], Word] = "accuracy"
     splits: Annotated[int, Field(ge=1)] | None = None  # How many of the inner splits score a trial; all by default.
 
     @property
     def size(self) -> float:
-        return math.prod(d.size if isinstance(d, Range) else len(d) for d in self.space.values())
+        """How many points the space holds."""
+        return math.prod(each.size if isinstance(each, Range) else len(each) for each in self.space.values())
+
+    @property
+    def budget(self) -> int:
+        """How many trials are made."""
+        unless_set = MAX_TRIALS if self.algorithm == "grid" else DEFAULT_TRIALS
+        return int(min(self.trials or unless_set, self.size))
 
     def corners(self) -> list[tuple[str, Any]]:
         """Each choice and each end of a range."""
-        return [(key, v) for key, d in self.space.items() for v in ((d.min, d.max) if isinstance(d, Range) else d)]
+        corners = []
+        for key, dimension in self.space.items():
+            values = [dimension.min, dimension.max] if isinstance(dimension, Range) else dimension
+            corners += [(key, value) for value in values]
+        return corners

@@ -26,4 +26,6 @@ def mixup(clips: tf.Tensor, targets: tf.Tensor, alpha: float, seed: tf.Tensor) -
     """Blend each clip and its target with the next in the batch, in a share drawn from Beta(alpha, alpha)."""
     draws = tf.random.stateless_gamma([2, clips.shape[0], 1], seed, alpha)
     share = draws[0] / (draws[0] + draws[1])
-    return clips + share[:, None] * (tf.roll(clips, 1, 0) - clips), targets + share * (tf.roll(targets, 1, 0) - targets)
+    blended_clips = clips + share[:, None] * (tf.roll(clips, 1, 0) - clips)
+    blended_targets = targets + share * (tf.roll(targets, 1, 0) - targets)
+    return blended_clips, blended_targets

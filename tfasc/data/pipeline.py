@@ -15,7 +15,7 @@ from tfasc.config.augment import Augment
 from tfasc.config.member import Member
 from tfasc.config.models import Network
 from tfasc.data.augment import mixup, rearranged_steps
-from tfasc.data.records import plain
+from tfasc.data.records import no_autograph
 from tfasc.data.training import Training
 from tfasc.errors import UserError
 
@@ -29,70 +29,102 @@ def clip_steps(member: Member, steps: int) -> np.ndarray:
     """[clips, length]: the steps of a segment that each of its clips holds."""
     assert isinstance(member.model, Network)
     length = member.clip_steps or steps
-    sequence = member.augment and member.augment.sequence
-    if length > steps or (sequence and sequence.length > length):
+    if length > steps or (member.sequence and member.sequence.length > length):
         key = "model.clip_steps" if length > steps else "augment.sequence.length"
         raise UserError(f"{key} is more than a segment's {steps} steps of {member.features.kind}. Lower it.")
-    starts = np.arange(0, steps - length + 1, member.model.clip_hop or max(length // 2, 1))
+    hop = member.model.clip_hop or max(length // 2, 1)
+    starts = np.arange(0, steps - length + 1, hop)
     return (starts[:, None] + np.arange(length)).astype(np.int32)
+
+
+def _fold_in(seed: tf.Tensor, number: tf.Tensor | int) -> tf.Tensor:
+    return tf.random.experimental.stateless_fold_in(seed, tf.cast(number, tf.int64), alg="philox")
+
+
+class _Cutter:
+    """Turns a block of standardised segments into shuffled, augmented batches of clips."""
+
+    def __init__(self, data: Training, member: Member) -> None:
+        assert isinstance(member.model, Network)
+        clips = clip_steps(member, data.reader.steps)
+        self.clips_per_segment, self.clip_length = clips.shape
+        self.clip_starts = tf.constant(clips[:, 0])
+        self.segment_steps = data.reader.steps
+        self.batch_size = member.model.batch_size
+        self.augment = member.augment or Augment()
+        self.targets = tf.constant(data.targets.matrix)
+        self.weights = tf.constant(data.recording_weights)
+
+    def _batch(
+        self, rows: tf.Tensor, positions: tf.Tensor, clips: tf.Tensor, is_real: tf.Tensor, seed: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """`rows` is the block as [segments * steps, dims], and `clips` numbers the clips to take from it."""
+        plugin_settings = self.augment.model_extra or {}
+        sequence_seed, mixup_seed, *plugin_seeds = tf.unstack(
+            tf.random.split(seed, 2 + len(plugin_settings), alg="philox")
+        )
+        steps = tf.range(self.clip_length)
+        if self.augment.sequence:
+            steps = rearranged_steps(self.batch_size, self.clip_length, self.augment.sequence, sequence_seed)
+        segments = clips // self.clips_per_segment
+        first_rows = segments * self.segment_steps + tf.gather(self.clip_starts, clips % self.clips_per_segment)
+        inputs = tf.gather(rows, first_rows[:, None] + steps)
+        for (name, settings), plugin_seed in zip(plugin_settings.items(), plugin_seeds):
+            inputs = plugins.function("augmentation", name)(inputs, plugin_seed, **settings)
+
+        recordings = tf.gather(positions, segments)
+        weights = tf.gather(self.weights, recordings) * tf.cast(is_real, tf.float32)
+        targets = tf.cast(tf.gather(self.targets, recordings), tf.float32) * weights[:, None]
+        if self.augment.mixup:
+            return mixup(inputs, targets, self.augment.mixup, mixup_seed)
+        return inputs, targets
+
+    def batches(self, values: tf.Tensor, positions: tf.Tensor, seed: tf.Tensor) -> tf.data.Dataset:
+        count = tf.shape(values)[0] * self.clips_per_segment
+        order = tf.random.experimental.stateless_shuffle(tf.range(count), seed)
+        rows = tf.reshape(values, [-1, values.shape[2]])
+
+        @no_autograph
+        def batch(number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            # The last batch is filled with clips of no weight, so that all have one shape.
+            places = tf.cast(number, tf.int32) * self.batch_size + tf.range(self.batch_size)
+            clips = tf.gather(order, places % count)
+            return self._batch(rows, positions, clips, places < count, _fold_in(seed, number))
+
+        batch_count = (count + self.batch_size - 1) // self.batch_size
+        numbers = tf.data.Dataset.range(tf.cast(batch_count, tf.int64))
+        return numbers.map(batch, num_parallel_calls=2, deterministic=True)
 
 
 def batches(data: Training, member: Member, epochs: range, device: str | None = None) -> Batches:
     """Every clip once in each epoch. Order and augmentation depend on the seed and the epoch alone."""
-    assert isinstance(member.model, Network)
-    reader, size, augment = data.reader, member.model.batch_size, member.augment or Augment()
-    clips = clip_steps(member, reader.steps)
-    per_segment, length = clips.shape
-    starts = tf.constant(clips[:, 0])
-    labels, weights = tf.constant(data.labels), tf.constant(data.recording_weights)
+    reader = data.reader
+    cutter = _Cutter(data, member)
     total = len(data.positions)
-    block_size = math.ceil(total / math.ceil(total * reader.segment_bytes / reader.memory_bytes))
+    if reader.cached:
+        block_size = total
+        all_values = tf.concat([data.scale(chunk.values) for chunk in reader.cached], axis=0)
+        all_positions = tf.concat([chunk.positions for chunk in reader.cached], axis=0)
+    else:
+        block_count = math.ceil(total * reader.segment_bytes / reader.memory_bytes)
+        block_size = math.ceil(total / block_count)
 
-    def scaled(values: tf.Tensor, positions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return data.scale(values), positions
-
-    cached = reader.cached and [tf.concat(parts, axis=0) for parts in zip(*(scaled(*c) for c in reader.cached))]
-    block_size = total if cached else block_size
-
-    def fold_in(seed: tf.Tensor, number: tf.Tensor | int) -> tf.Tensor:
-        return tf.random.experimental.stateless_fold_in(seed, tf.cast(number, tf.int64), alg="philox")
-
-    def block_batches(values: tf.Tensor, positions: tf.Tensor, seed: tf.Tensor) -> tf.data.Dataset:
-        count = tf.shape(values)[0] * per_segment
-        order = tf.random.experimental.stateless_shuffle(tf.range(count), seed)
-        rows = tf.reshape(values, [-1, reader.dims])
-
-        def batch(number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            # The last batch is filled with clips of no weight, so that all have one shape.
-            places = tf.cast(number, tf.int32) * size + tf.range(size)
-            chosen = tf.gather(order, places % count)
-            segments, extras = chosen // per_segment, augment.model_extra or {}
-            seeds = tf.unstack(tf.random.split(fold_in(seed, number), 2 + len(extras), alg="philox"))
-            steps = rearranged_steps(size, length, augment.sequence, seeds[0]) if augment.sequence else tf.range(length)
-            first = segments * reader.steps + tf.gather(starts, chosen % per_segment)
-            inputs = tf.gather(rows, first[:, None] + steps)
-            for (name, settings), own_seed in zip(extras.items(), seeds[2:]):
-                inputs = plugins.function("augmentation", name)(inputs, own_seed, **settings)
-            recordings = tf.gather(positions, segments)
-            weight = tf.gather(weights, recordings) * tf.cast(places < count, tf.float32)
-            targets = tf.one_hot(tf.gather(labels, recordings), data.classes) * weight[:, None]
-            return mixup(inputs, targets, augment.mixup, seeds[1]) if augment.mixup else (inputs, targets)
-
-        numbers = tf.data.Dataset.range(tf.cast((count + size - 1) // size, tf.int64))
-        return numbers.map(plain(batch), num_parallel_calls=2, deterministic=True)
-
+    @no_autograph
     def epoch_batches(epoch: tf.Tensor) -> tf.data.Dataset:
-        seed = fold_in(tf.constant([member.seed or 0, 0], tf.int64), epoch)
-        if cached:
-            return block_batches(cached[0], cached[1], seed)
-        blocks = reader.dataset(seed).map(plain(scaled)).unbatch().batch(block_size).enumerate()
-        return blocks.flat_map(plain(lambda number, block: block_batches(block[0], block[1], fold_in(seed, number))))
+        seed = _fold_in(tf.constant([member.seed or 0, 0], tf.int64), epoch)
+        if reader.cached:
+            return cutter.batches(all_values, all_positions, seed)
+        scaled = reader.dataset(seed).map(no_autograph(lambda values, positions: (data.scale(values), positions)))
+        blocks = scaled.unbatch().batch(block_size).enumerate()
+        return blocks.flat_map(
+            no_autograph(lambda number, block: cutter.batches(block[0], block[1], _fold_in(seed, number)))
+        )
 
-    dataset = tf.data.Dataset.range(epochs.start, epochs.stop).flat_map(plain(epoch_batches))
     options = tf.data.Options()
     options.autotune.enabled = False
     options.experimental_optimization.apply_default_optimizations = False
-    dataset = dataset.with_options(options)
+    dataset = tf.data.Dataset.range(epochs.start, epochs.stop).flat_map(epoch_batches).with_options(options)
     dataset = dataset.apply(tf.data.experimental.prefetch_to_device(device, 2)) if device else dataset.prefetch(2)
-    sizes = np.diff([*range(0, total, block_size), total])
-    return Batches(dataset, int(np.ceil(sizes * per_segment / size).sum()))
+    block_sizes = np.diff([*range(0, total, block_size), total])
+    batches_by_block = np.ceil(block_sizes * cutter.clips_per_segment / cutter.batch_size)
+    return Batches(dataset, per_epoch=int(batches_by_block.sum()))

@@ -1,29 +1,38 @@
 """Writing and reading the shards. tfrecords/README.md gives the format."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from tfasc import audio
 from tfasc.config.features import AudioFormat, Features
+from tfasc.data.readers import Reader
 from tfasc.data.store import Shard, Source
-from tfasc.features.extraction import segment_features
+from tfasc.features import bank
 from tfasc.files import atomic
 
-CHUNK_BYTES = 16_000_000
-plain = tf.autograph.experimental.do_not_convert  # AutoGraph would only slow the tracing of these functions.
+BATCH_SAMPLES = 1 << 20
+no_autograph = tf.autograph.experimental.do_not_convert  # AutoGraph would only slow the tracing of these functions.
 
 
-def record(values: np.ndarray, file: str, **numbers: int) -> bytes:
+class _Segment(NamedTuple):
+    recording: int  # Its number in the shard.
+    number: int
+    samples: np.ndarray
+
+
+def record(values: np.ndarray, recording_id: str, **numbers: int) -> bytes:
     example = tf.train.Example()
     fields = example.features.feature
     fields["features"].bytes_list.value.append(values.astype("<f4", copy=False).tobytes())
     fields["shape"].int64_list.value.extend(values.shape)
-    fields["file"].bytes_list.value.append(os.fsencode(file))
+    fields["file"].bytes_list.value.append(os.fsencode(recording_id))
     for name, number in numbers.items():
         fields[name].int64_list.value.append(number)
     return example.SerializeToString()
@@ -48,52 +57,62 @@ def intact(path: Path) -> bool:
     return _numbers(example, "last") == [1]
 
 
-def write_shard(root: Path, shard: Shard, fmt: AudioFormat, targets: dict[Path, Features]) -> None:
-    """Write each target that is missing or damaged. The audio is decoded once for all of them."""
-    targets = {path: features for path, features in targets.items() if not intact(path)}
-    if not targets:
-        return
-    compute = segment_features(list(targets.values()), fmt)
-    pieces = (
-        (file, recording, segment, samples)
-        for recording, (file, digest) in enumerate(zip(shard.files, shard.digests))
-        for segment, (_, samples) in enumerate(
-            audio.segments(audio.file_blocks(root / file, fmt.sample_rate, digest), fmt.segment_samples)
-        )
+def _batches(shard: Shard, audio_format: AudioFormat) -> Iterator[list[_Segment]]:
+    segments = (
+        _Segment(recording, number, samples)
+        for recording, blocks in enumerate(audio.read_each(shard.excerpts, audio_format.sample_rate))
+        for number, (_, samples) in enumerate(audio.segments(blocks, audio_format.segment_samples))
     )
+    size = max(BATCH_SAMPLES // audio_format.segment_samples, 1)
+    while batch := list(itertools.islice(segments, size)):
+        yield batch
+
+
+def write_shard(shard: Shard, audio_format: AudioFormat, outputs: dict[Path, Features]) -> None:
+    """Write each output that is missing or damaged. The audio is decoded once for all of them."""
+    outputs = {path: features for path, features in outputs.items() if not intact(path)}
+    if not outputs:
+        return
+    compute = bank.on_arrays(list(outputs.values()), audio_format)
     with ExitStack() as stack:
-        writers = [stack.enter_context(tf.io.TFRecordWriter(str(stack.enter_context(atomic(p))))) for p in targets]
-        following = next(pieces, None)
-        while following:
-            (file, recording, segment, samples), following = following, next(pieces, None)
-            for writer, values in zip(writers, compute(samples)):
-                writer.write(record(values, file, recording=recording, segment=segment, last=int(not following)))
+        partials = [stack.enter_context(atomic(path)) for path in outputs]
+        writers = [stack.enter_context(tf.io.TFRecordWriter(str(partial))) for partial in partials]
+        for batch, following in itertools.pairwise(itertools.chain(_batches(shard, audio_format), [[]])):
+            features = compute(np.stack([segment.samples for segment in batch]))
+            for row, segment in enumerate(batch):
+                is_last = not following and segment is batch[-1]
+                numbers = {"recording": segment.recording, "segment": segment.number, "last": int(is_last)}
+                for writer, values in zip(writers, features):
+                    writer.write(record(values[row], shard.ids[segment.recording], **numbers))
 
 
-class Reader:
-    """The segments of some recordings. Each comes with its recording's position among them."""
+class ShardReader(Reader):
+    """Some recordings' features, from the store. `recordings` are ascending indices in the corpus."""
 
     def __init__(self, source: Source, recordings: np.ndarray, memory_bytes: float) -> None:
         needed = np.unique(np.searchsorted(source.firsts, recordings, "right") - 1)
         self.paths = [str(source.folder / source.names[shard]) for shard in needed]
         self.firsts = np.array(source.firsts)[needed]
-        self.recordings, self.memory_bytes = recordings.astype(np.int64), memory_bytes
-        self.steps, self.dims = _numbers(next(_examples(Path(self.paths[0]))), "shape")
-        self.segment_bytes = 4 * self.steps * self.dims
-        self.cached: list[tuple[np.ndarray, np.ndarray]] | None = None
+        self.recordings = recordings.astype(np.int64)
+        steps, dims = _numbers(next(_examples(Path(self.paths[0]))), "shape")
+        super().__init__(steps, dims, memory_bytes)
 
     def dataset(self, seed: tf.Tensor | None = None) -> tf.data.Dataset:
-        """Chunks of ([segments, steps, dims], [segments]). With a seed, the shards come in a random order."""
-        paths, firsts, wanted = tf.constant(self.paths), tf.constant(self.firsts), tf.constant(self.recordings)
+        paths = tf.constant(self.paths)
+        firsts = tf.constant(self.firsts)
+        wanted = tf.constant(self.recordings)
         if seed is not None:
             order = tf.random.experimental.stateless_shuffle(tf.range(len(self.paths)), seed)
-            paths, firsts = tf.gather(paths, order), tf.gather(firsts, order)
+            paths = tf.gather(paths, order)
+            firsts = tf.gather(firsts, order)
         fields = {"features": tf.io.FixedLenFeature([], tf.string), "recording": tf.io.FixedLenFeature([], tf.int64)}
 
+        @no_autograph
         def read(path: tf.Tensor, first: tf.Tensor) -> tf.data.Dataset:
             records = tf.data.TFRecordDataset(path, buffer_size=1 << 20)
             return tf.data.Dataset.zip(records, tf.data.Dataset.from_tensors(first).repeat())
 
+        @no_autograph
         def parse(records: tf.Tensor, first: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             parsed = tf.io.parse_example(records, fields)
             recording = parsed["recording"] + first
@@ -102,19 +121,5 @@ class Reader:
             values = tf.io.decode_raw(tf.gather(parsed["features"], kept), tf.float32)
             return tf.reshape(values, [-1, self.steps, self.dims]), tf.gather(position, kept)
 
-        shards = tf.data.Dataset.from_tensor_slices((paths, firsts)).flat_map(plain(read))
-        return shards.batch(max(CHUNK_BYTES // self.segment_bytes, 1)).map(plain(parse))
-
-    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The chunks in order. If the first pass finds that they fit in memory, later ones are from there."""
-        if self.cached is not None:
-            yield from self.cached
-            return
-        kept: list[tuple[np.ndarray, np.ndarray]] = []
-        size = 0
-        for chunk in self.dataset().as_numpy_iterator():
-            if len(chunk[1]):
-                size += chunk[0].nbytes
-                kept = [*kept, chunk] if size <= self.memory_bytes else []
-                yield chunk
-        self.cached = kept or None
+        shards = tf.data.Dataset.from_tensor_slices((paths, firsts)).flat_map(read)
+        return shards.batch(self.chunk_segments).map(parse)

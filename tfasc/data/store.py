@@ -1,5 +1,6 @@
 """Where features are kept: a folder for each setting of them, holding a TFRecord file for each shard."""
 
+import itertools
 import os
 import re
 import time
@@ -9,10 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tfasc import plugins
+from tfasc.audio import Excerpt
 from tfasc.config.features import AudioFormat, Features
 from tfasc.corpora.corpus import Corpus
-from tfasc.files import PARTIAL, fingerprint, library_versions, read_json, write_json
+from tfasc.features import extractors
+from tfasc.files import PARTIAL, fingerprint, library_version, library_versions, read_json, write_json
 
 FORMAT = 1  # Raise it when the records or any feature's values change.
 SHARD_SECONDS = 200
@@ -23,8 +25,8 @@ OUR_FILES = re.compile(rf"[0-9a-f]{{20}}\.tfrecord|{re.escape(PARTIAL)}.*")
 class Shard(NamedTuple):
     name: str
     first: int  # The index in the corpus of its first recording.
-    files: list[str]
-    digests: list[str]
+    ids: list[str]
+    excerpts: list[Excerpt]
     seconds: float
 
 
@@ -36,35 +38,48 @@ class Source(NamedTuple):
     firsts: list[int]
 
 
-def plan_shards(corpus: Corpus, audio: AudioFormat) -> list[Shard]:
-    """Runs of recordings that end where a hash of the file name says, so a new file leaves other shards alone."""
-    shards, first, seconds = [], 0, 0.0
-    for end, (recording, info) in enumerate(zip(corpus.recordings, corpus.infos), 1):
-        own = max(info.seconds, audio.seconds)
-        seconds += own
-        lot = zlib.crc32(os.fsencode(recording.file)) / 2**32
-        if lot < own / SHARD_SECONDS or seconds >= 3 * SHARD_SECONDS or end == len(corpus.recordings):
-            files, digests = [r.file for r in corpus.recordings[first:end]], corpus.digests[first:end]
-            shards.append(Shard(f"{fingerprint(files, digests)}.tfrecord", first, files, digests, seconds))
-            first, seconds = end, 0.0
+def _shard(corpus: Corpus, first: int, end: int, seconds: float) -> Shard:
+    ids = [recording.id for recording in corpus.recordings[first:end]]
+    name = f"{fingerprint(ids, corpus.digests[first:end])}.tfrecord"
+    return Shard(name=name, first=first, ids=ids, excerpts=corpus.excerpts[first:end], seconds=seconds)
+
+
+def plan_shards(corpus: Corpus, audio_format: AudioFormat) -> list[Shard]:
+    """Runs of recordings that end where a hash of the file's name says, so a new file leaves other shards alone.
+
+    The ranges of a file stay together, so that it is decoded once.
+    """
+    shards = []
+    first = end = 0
+    shard_seconds = 0.0
+    for file, pairs in itertools.groupby(zip(corpus.recordings, corpus.infos), key=lambda pair: pair[0].file):
+        durations = [max(info.seconds, audio_format.seconds) for _, info in pairs]
+        end += len(durations)
+        shard_seconds += sum(durations)
+        lot = zlib.crc32(os.fsencode(file)) / 2**32
+        is_drawn = lot < sum(durations) / SHARD_SECONDS
+        if is_drawn or shard_seconds >= 3 * SHARD_SECONDS or end == len(corpus.recordings):
+            shards.append(_shard(corpus, first, end, shard_seconds))
+            first = end
+            shard_seconds = 0.0
     return shards
 
 
-def identity(features: Features, audio: AudioFormat) -> dict[str, Any]:
+def identity(features: Features, audio_format: AudioFormat) -> dict[str, Any]:
     """All that decides the features of given audio."""
-    plugin = plugins.digest("feature", features.kind)
-    return {"format": FORMAT, "features": features.plain(), "plugin": plugin, **audio._asdict()}
+    resampler = library_version("soxr")
+    return {"format": FORMAT, **extractors.identity(features), "soxr": resampler, **audio_format._asdict()}
 
 
-def folder(store: Path, features: Features, audio: AudioFormat) -> Path:
+def folder(store: Path, features: Features, audio_format: AudioFormat) -> Path:
     kind = re.sub(r"\W", "_", features.kind)
-    return store / f"{kind}-{features.view}-{fingerprint(identity(features, audio))}"
+    return store / f"{kind}-{features.view}-{fingerprint(identity(features, audio_format))}"
 
 
-def describe(store: Path, features: Features, audio: AudioFormat) -> None:
+def describe(store: Path, features: Features, audio_format: AudioFormat) -> None:
     """Write what a folder holds. The file's time is that of the folder's last use."""
-    description = {**identity(features, audio), "libraries": library_versions()}
-    write_json(folder(store, features, audio) / DESCRIPTION, description)
+    description = {**identity(features, audio_format), "libraries": library_versions()}
+    write_json(folder(store, features, audio_format) / DESCRIPTION, description)
 
 
 class Entry(NamedTuple):
@@ -81,7 +96,8 @@ def entries(store: Path) -> Iterator[Entry]:
             if "segment_samples" in read_json(description):
                 files = [path for path in description.parent.iterdir() if OUR_FILES.fullmatch(path.name)]
                 idle_days = (time.time() - description.stat().st_mtime) / 86400
-                yield Entry(description.parent, [*files, description], sum(f.stat().st_size for f in files), idle_days)
+                size = sum(file.stat().st_size for file in files)
+                yield Entry(folder=description.parent, files=[*files, description], size=size, idle_days=idle_days)
 
 
 def prune(entry: Entry) -> None:

@@ -1,11 +1,12 @@
-"""A member's training data: segments, with their labels, their weights and the scale of their features."""
+"""A member's training data: segments, with their targets, their weights and the scale of their features."""
 
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from tfasc.data.records import Reader
+from tfasc.data.readers import Reader
+from tfasc.scoring.targets import Targets
 
 # In deviations. A dimension that barely moved in training must not decide a prediction alone.
 CLIP = 10.0
@@ -19,34 +20,56 @@ class Scale(NamedTuple):
         return tf.clip_by_value((features - self.mean) * self.factor, -CLIP, CLIP)
 
 
-def segment_weights(labels: np.ndarray, positions: np.ndarray, balance: bool) -> np.ndarray:
+def segment_weights(targets: Targets, positions: np.ndarray, balance: bool) -> np.ndarray:
     """With a mean of 1. Balanced, all classes weigh the same, and so do all the recordings of a class."""
     if not balance:
         return np.ones(len(positions))
-    weights = 1 / (np.bincount(labels)[labels[positions]] * np.bincount(positions)[positions])
+    weights = targets.balancing_weights[positions] / np.bincount(positions)[positions]
     return weights / weights.mean()
 
 
 class Training:
-    """`labels` and `parts` are by recording; `positions` and `weights` are by segment."""
+    """`targets` and `parts` are by recording. A part is the inner split that holds a recording out, or -1.
 
-    def __init__(self, reader: Reader, labels: np.ndarray, parts: np.ndarray, classes: int, balance: bool) -> None:
-        self.reader, self.labels, self.parts, self.classes = reader, labels, parts, classes
-        self.positions = np.concatenate([positions for _, positions in reader])
-        self.weights = segment_weights(labels, self.positions, balance)
-        self.recording_weights = np.zeros(len(labels), np.float32)  # Of each one of a recording's segments.
+    `most_segments` is the count in the largest of the fits that must all use one algorithm.
+    """
+
+    def __init__(
+        self, reader: Reader, targets: Targets, parts: np.ndarray, balance: bool, most_segments: int | None = None
+    ) -> None:
+        self.reader = reader
+        self.targets = targets
+        self.parts = parts
+        self.classes = targets.classes
+        # By segment:
+        self.positions = np.concatenate([chunk.positions for chunk in reader])
+        self.weights = segment_weights(targets, self.positions, balance)
+        self.held_out = parts[self.positions] >= 0
+        self.most_segments = most_segments or len(self.positions)
+        # By recording, the weight of each one of its segments:
+        self.recording_weights = np.zeros(len(targets), np.float32)
         self.recording_weights[self.positions] = self.weights
         self.scale = self._scale()
 
+    @property
+    def inner_splits(self) -> list[int]:
+        return [part for part in np.unique(self.parts).tolist() if part >= 0]
+
     def _scale(self) -> Scale:
-        origin, moments = None, np.zeros((2, self.reader.dims))
+        """Sums are taken about the first row, so that a large mean costs the variance no precision."""
+        origin = next(iter(self.reader)).values[0, 0].astype(np.float64)
+        total = np.zeros(self.reader.dims)
+        total_square = np.zeros(self.reader.dims)
         for values, positions in self.reader:
-            origin = values[0, 0].astype(np.float64) if origin is None else origin
             shifted = (values - origin).reshape(-1, self.reader.dims)
             weights = np.repeat(self.recording_weights[positions], self.reader.steps).astype(np.float64)
-            moments += [weights @ shifted, weights @ np.square(shifted, out=shifted)]
-        offset, square = moments / (len(self.positions) * self.reader.steps)
-        mean, deviation = offset + origin, np.sqrt(np.maximum(square - offset**2, 0))
+            total += weights @ shifted
+            total_square += weights @ np.square(shifted, out=shifted)
+        rows = len(self.positions) * self.reader.steps
+        offset = total / rows
+        mean = origin + offset
+        deviation = np.sqrt(np.maximum(total_square / rows - offset**2, 0))
         # A dimension that is constant to float32's precision is left out.
         varies = deviation > 1e-6 * np.abs(mean) + 1e-20
-        return Scale(mean.astype(np.float32), (varies / np.where(varies, deviation, 1)).astype(np.float32))
+        factor = varies / np.where(varies, deviation, 1)
+        return Scale(mean.astype(np.float32), factor.astype(np.float32))

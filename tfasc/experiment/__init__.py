@@ -1,1 +1,1 @@
-"""Tasks, workers, the run folder, tuning and metrics. The driver imports no TensorFlow unless it tunes."""
+"""Planning an experiment, and seeing that its fits exist. The driver imports no TensorFlow unless it tunes."""

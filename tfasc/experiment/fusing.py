@@ -4,33 +4,44 @@ import numpy as np
 import tensorflow as tf
 
 from tfasc.data.training import segment_weights
-from tfasc.experiment.fits import POSTERIORS, read_posteriors
-from tfasc.experiment.systems import FusionJob, HeldOut
-from tfasc.files import atomic
+from tfasc.experiment.jobs import FusionJob, HeldOut
+from tfasc.files import is_whole, sealed
 from tfasc.models import fusion
+from tfasc.models.calibration import Examples
+from tfasc.scoring import posteriors
+from tfasc.scoring.posteriors import Posteriors
 
 
-def _held_out(sources: HeldOut) -> tuple[np.ndarray, np.ndarray]:
-    """A member's posteriors for the held-out training segments, and their recordings, in the recordings' order."""
-    pieces = [(read_posteriors(folder, prefix), places) for folder, prefix, places in sources]
-    positions = np.concatenate([places[piece.positions] for piece, places in pieces])
-    order = np.argsort(positions, kind="stable")
-    return np.concatenate([piece.values for piece, _ in pieces])[order], positions[order]
+def _held_out(sources: list[HeldOut]) -> Posteriors:
+    """One member's, with positions in the whole training side."""
+    parts = []
+    for source in sources:
+        part = Posteriors.read(source.folder, source.prefix)
+        parts.append(part._replace(positions=source.places[part.positions]))
+    return Posteriors.joined(parts)
+
+
+def _stacked(members: list[Posteriors]) -> np.ndarray:
+    """[segments, members, classes]"""
+    return np.stack([member.values for member in members], axis=1)
+
+
+def _weights(job: FusionJob) -> np.ndarray:
+    if not job.held_out or not all(job.held_out):
+        return np.ones(len(job.members), np.float32)
+    members = [_held_out(sources) for sources in job.held_out]
+    positions = members[0].positions
+    examples = Examples(_stacked(members), job.targets[positions], segment_weights(job.targets, positions, job.balance))
+    return fusion.fit(job.rule, examples, recordings=len(job.targets))
 
 
 def fuse(job: FusionJob) -> None:
-    if job.folder.exists():
+    if is_whole(job.folder):
         return
-    stored = {"weights": np.ones(len(job.members), np.float32)}
-    if job.held_out and all(job.held_out):
-        values, positions = zip(*map(_held_out, job.held_out))
-        weights = segment_weights(job.labels, positions[0], job.balance)
-        labels = job.labels[positions[0]]
-        stored["weights"] = fusion.fit(job.rule, np.stack(values, axis=1), labels, weights, len(job.labels))
-    if job.tested:
-        members = [read_posteriors(folder) for folder in job.members]
-        stacked = tf.constant(np.stack([member.values for member in members], axis=1))
-        stored.update(values=fusion.fuse(job.rule, stacked, stored["weights"]).numpy(), positions=members[0].positions)
-    with atomic(job.folder) as folder:
-        folder.mkdir()
-        np.savez(folder / POSTERIORS, allow_pickle=False, **stored)
+    arrays = {"weights": _weights(job)}
+    if job.has_test_side:
+        members = [Posteriors.read(folder) for folder in job.members]
+        fused = fusion.fuse(job.rule, tf.constant(_stacked(members)), arrays["weights"])
+        arrays |= Posteriors(fused.numpy(), members[0].positions).as_arrays()
+    with sealed(job.folder) as folder:
+        posteriors.write(folder, arrays)

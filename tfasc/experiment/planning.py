@@ -2,47 +2,130 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from tfasc.config.features import AudioFormat, Windowed
+from tfasc import plugins
+from tfasc.config.features import AudioFormat, Features
 from tfasc.config.member import Member
-from tfasc.config.models import Network, Recurrent
-from tfasc.config.run import Config
+from tfasc.config.models import Network
+from tfasc.config.run import DEMO, Config
 from tfasc.corpora import rates
 from tfasc.corpora.corpus import Corpus
+from tfasc.data import store
 from tfasc.errors import UserError, refuse
-from tfasc.features import compare
+from tfasc.experiment.splits import FitSplit, folds_and_deployed
+from tfasc.features import extractors
 
 MAX_DEFAULT_SECONDS = 30
-EXTRACTION_COST = {"compare": 0.03, "wef": 0.002}  # Of a core, for audio in real time.
+MAX_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config  # Resolved: it has absolute paths, the sample rate and the segment length.
+    corpus: Corpus
+    audio_format: AudioFormat
+    run: Path
+    folds: list[FitSplit]
+    deployed_split: FitSplit
+
+    @property
+    def feature_store(self) -> Path:
+        return Path(self.config.feature_store)
+
+    @cached_property
+    def shards(self) -> list[store.Shard]:
+        return store.plan_shards(self.corpus, self.audio_format)
+
+    @cached_property
+    def most_segments(self) -> int:
+        """At least as many as the largest fit trains on."""
+        seconds = np.array([info.seconds for info in self.corpus.infos])[self.deployed_split.train]
+        return int(np.ceil(np.maximum(seconds / self.audio_format.seconds - 0.04, 1)).sum())
+
+    def source(self, features: Features) -> store.Source:
+        folder = store.folder(self.feature_store, features, self.audio_format)
+        return store.Source(folder, [shard.name for shard in self.shards], [shard.first for shard in self.shards])
+
+    def splits(self, system: str) -> list[FitSplit]:
+        """The folds, and for what is deployed its split too."""
+        deployed = self.config.deployed
+        if deployed and system in (deployed, *self.config.parts(deployed)):
+            return list(dict.fromkeys([*self.folds, self.deployed_split]))
+        return self.folds
+
+    @property
+    def network_fits(self) -> float:
+        """How many networks are trained, leaving out inner fits: editing a fusion must change no member."""
+        members = [variant.member for variant in self.config.variants.values()]
+        networks = [member for member in members if isinstance(member.model, Network)]
+        if any(member.tune for member in networks):
+            return math.inf
+        return len(networks) * len(self.folds)
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What the results must say of how they were made."""
+        caveats = [
+            f"The top-level epochs ({self.config.epochs}) overrides the values that members.{name} tries."
+            for name, member in self.config.members.items()
+            if self.config.epochs and "model.epochs" in {**(member.sweep or {}), **_space(member)}
+        ]
+        splits = [*self.folds, self.deployed_split]
+        if any(not split.inner for split in splits):
+            caveats.append(
+                "Some folds train on one recording of each class, which leaves nothing to calibrate on. Their "
+                "confidence means little, and an SVM there takes the median of its values of C. Add recordings."
+            )
+        elif any(split.has_too_few_groups for split in splits):
+            caveats.append(
+                "Some folds train on only one group of most classes, so their inner splits are by recording. Accuracy "
+                "is still tested on other groups, but confidence will be too high there. Add a third group."
+            )
+        return caveats
+
+
+def _space(member: Member) -> dict:
+    return member.tune.space if member.tune else {}
 
 
 def candidates(config: Config) -> Iterator[tuple[str, Member]]:
     """Every member that may be trained, with tuned ones at each corner of their space."""
     for name, variant in config.variants.items():
         yield name, variant.member
-        for key, value in variant.member.tune.corners() if variant.member.tune else ():
-            yield name, variant.member.changed({key: value})
+        if variant.member.tune:
+            for key, value in variant.member.tune.corners():
+                yield name, variant.member.changed({key: value})
 
 
-def uses_compare(config: Config) -> bool:
-    return any(member.features.kind == "compare" for _, member in candidates(config))
+def plugin_sources(config: Config) -> list[plugins.Source]:
+    return sorted({source for _, member in candidates(config) for source in plugins.used_by(member)})
 
 
-def check_dependencies(config: Config) -> None:
-    if uses_compare(config):
-        compare.require()
+def check(config: Config) -> None:
+    """Refuse, before any audio is read, a config that cannot be carried out."""
+    for _, member in candidates(config):
+        extractors.of(member.features).require(member.features)
+    refuse(
+        f"members.{name}.tune is a grid of {member.tune.size:,} points, but its `trials` allow {member.tune.budget:,}. "
+        "Raise or remove `trials`, or use the algorithm random."
+        for name, member in config.members.items()
+        if member.tune and member.tune.algorithm == "grid" and member.tune.budget < member.tune.size
+    )
 
 
-def samples_needed(member: Member, rate: int) -> int:
-    sequence = member.augment and member.augment.sequence
-    return member.features.samples_for(member.clip_steps or (sequence.length if sequence else 1), rate)
+def _samples_needed(member: Member, rate: int) -> int:
+    steps = member.clip_steps or (member.sequence.length if member.sequence else 1)
+    return member.features.samples_for(steps, rate)
 
 
-def audio_format(config: Config, corpus: Corpus) -> AudioFormat:
+def _audio_format(config: Config, corpus: Corpus) -> AudioFormat:
     rate = rates.choose(corpus, config.sample_rate)
-    needs = [(name, samples_needed(member, rate)) for name, member in candidates(config)]
+    needs = [(name, _samples_needed(member, rate)) for name, member in candidates(config)]
     if config.segment_seconds:
         samples = round(config.segment_seconds * rate)
         refuse(
@@ -52,27 +135,29 @@ def audio_format(config: Config, corpus: Corpus) -> AudioFormat:
             if need > samples
         )
         return AudioFormat(rate, samples)
+    name, need = max(needs, key=lambda item: item[1])
+    if need > MAX_SECONDS * rate:
+        raise UserError(
+            f"members.{name} needs segments of {need / rate:,.0f} s; the limit is {MAX_SECONDS}. Shorten its clips."
+        )
     # To a hundredth of a second, so that one odd sample in a file does not decide it.
     median = round(float(np.median([info.seconds for info in corpus.infos])), 2)
-    name, need = max(needs, key=lambda item: item[1])
-    if need > 600 * rate:
-        raise UserError(f"members.{name} needs segments of {need / rate:,.0f} s; the limit is 600. Shorten its clips.")
-    return AudioFormat(rate, max(round(min(median, MAX_DEFAULT_SECONDS) * rate), need))
+    usual = round(min(median, MAX_DEFAULT_SECONDS) * rate)
+    return AudioFormat(rate, max(usual, need))
 
 
-def network_fits(config: Config, corpus: Corpus) -> float:
-    """How many networks the whole plan trains, leaving out inner fits: editing a fusion must change no member."""
-    networks = [variant.member for variant in config.variants.values() if isinstance(variant.member.model, Network)]
-    return math.inf if any(member.tune for member in networks) else len(networks) * len(corpus.folds)
+def _absolute(path: str | None) -> str | None:
+    return path and str(Path(path).expanduser().absolute())
 
 
-def fit_cost(member: Member, seconds: float, audio: AudioFormat) -> float:
-    """Rough seconds on one core, for the order of tasks and the time remaining."""
-    features, model = member.features, member.model
-    if not isinstance(model, Network):
-        return 0.5 + seconds / 4000
-    hop = features.framing(audio.sample_rate)[1] if isinstance(features, Windowed) else audio.sample_rate / 100
-    per_second = {"frames": 2 * audio.sample_rate / hop, "episodes": 1 / features.episode_hop_seconds}
-    dims = compare.DIMS if features.kind == "compare" else 64 if features.view == "frames" else 1100
-    units = model.units[0] if isinstance(model, Recurrent) else 64
-    return 4 + model.epochs * seconds * per_second.get(features.view, 0.1) * (dims + units) * units * 2.5e-10
+def make(config: Config, corpus: Corpus, run: Path) -> Plan:
+    audio_format = _audio_format(config, corpus)
+    resolved = {
+        "corpus": DEMO if config.corpus == DEMO else _absolute(config.corpus),
+        "test_corpus": _absolute(config.test_corpus),
+        "feature_store": _absolute(config.feature_store),
+        "sample_rate": audio_format.sample_rate,
+        "segment_seconds": audio_format.seconds,
+    }
+    folds, deployed_split = folds_and_deployed(corpus, config.inner_folds, config.seed)
+    return Plan(config.model_copy(update=resolved), corpus, audio_format, run, folds, deployed_split)

@@ -1,71 +1,121 @@
-"""The end of training: the deployed model, the report and, last, the run's index."""
+"""The end of training: the deployed model, the results and, last, the run's index."""
 
-import shutil
+from collections.abc import Collection
+from functools import partial
+from typing import Any
 
 from tfasc import runs
 from tfasc.config import loading
-from tfasc.experiment import planning, results
-from tfasc.experiment.fits import Trainer
-from tfasc.experiment.systems import Folders, sides
+from tfasc.corpora.trained_on import TrainedOn
+from tfasc.experiment import costs, planning, tasks, tuning
+from tfasc.experiment.jobs import DETAILS
+from tfasc.experiment.planning import Plan
+from tfasc.experiment.systems import Trained
 from tfasc.exporting import blueprint
-from tfasc.features import compare
-from tfasc.files import atomic, fingerprint, library_versions, read_json, write_json, write_text
+from tfasc.exporting.blueprint import Blueprint, Part
+from tfasc.features import extractors
+from tfasc.files import fingerprint, is_whole, json_text, library_version, read_json
 from tfasc.report import tables
-from tfasc.work.scheduling import Task
+from tfasc.scoring import results
+from tfasc.scoring.posteriors import Posteriors
+from tfasc.scoring.results import Results
+from tfasc.work.scheduling import Scheduler, Task
+
+VERSION = 2  # Raise it when the same fits would give other results or another report.
 
 
-def _keep_earlier(trainer: Trainer, earlier: str | None, key: str) -> None:
-    """The fits of another config stay in the run. This keeps the config, results and index that go with them."""
-    if earlier and earlier != key and not (kept := trainer.run / "earlier" / runs.slug(earlier)).exists():
-        with atomic(kept) as partial:
-            partial.mkdir()
-            for name in (runs.INDEX, "config.yaml", "metrics.json", "predictions.csv"):
-                if (trainer.run / name).exists():
-                    shutil.copy(trainer.run / name, partial)
+def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
+    split = plan.deployed_split
+    fits = [trained.fits[part, split] for part in plan.config.parts(system)]
+    fusion = trained.fusions.get((system, split))
+    return Blueprint(
+        parts=[Part(fit.member.features, fit.folder) for fit in fits],
+        rule=fusion.rule if fusion else "mean",
+        fusion=fusion.folder if fusion else None,
+        classes=plan.corpus.classes,
+        audio_format=plan.audio_format,
+        trained_on=TrainedOn.of(plan.corpus, split.train),
+        folder=plan.run / "models" / fingerprint(blueprint.VERSION, trained.folder(system, split).name),
+    )
 
 
-def publish(trainer: Trainer, folders: Folders, tuning: dict) -> dict:
-    """Returns what metrics.json holds. A run that is already as it should be is left untouched."""
-    config, corpus, run = trainer.config, trainer.corpus, trainer.run
-    plan = blueprint.plan(trainer, folders, config.deployed) if config.deployed else None
-    stored = {
-        name: {side.name: folders[name, side].relative_to(run).as_posix() for side in sides(trainer, name)}
+def _results(plan: Plan, trained: Trained, searches: dict[str, Any]) -> Results:
+    config = plan.config
+    folders = {name: [trained.folder(name, fold) for fold in plan.folds] for name in config.systems}
+    posteriors = {name: [Posteriors.read(folder) for folder in folders[name]] for name in config.systems}
+    details = {name: [read_json(folder / DETAILS) for folder in folders[name]] for name in config.variants}
+    gathered = results.gather(config, plan.corpus, posteriors, details)
+    gathered.metrics.update(
+        optimistic=tuning.is_optimistic(config, plan.corpus),
+        tuning=searches,
+        caveats=plan.caveats,
+        licences=extractors.licences(member.features for _, member in planning.candidates(config)),
+    )
+    return gathered
+
+
+def _texts(plan: Plan, gathered: Results, report: str) -> dict[str, str]:
+    flags = "".join(f" --plugin {source.path.name}" for source in planning.plugin_sources(plan.config))
+    comment = f"This run's resolved config. To repeat it: tfasc train --config config.yaml{flags}"
+    table = tables.results(gathered.metrics)
+    headline = tables.headline(gathered.metrics)
+    return {
+        runs.CONFIG: loading.dump(plan.config, comment),
+        runs.METRICS: json_text(gathered.metrics),
+        runs.PREDICTIONS: results.predictions_csv(plan.corpus, gathered.predictions),
+        runs.REPORT: report,
+        runs.MARKDOWN: tables.markdown(table, headline),
+        runs.LATEX: tables.latex(table, headline),
+    }
+
+
+def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> dict[str, Any]:
+    """What the index says of the deployed model. Its card is written from this."""
+    system = metrics["systems"][plan.config.deployed]
+    return {
+        "system": plan.config.deployed,
+        "model": model.folder.relative_to(plan.run).as_posix(),
+        "parameters": sum(read_json(part.folder / DETAILS)["parameters"] for part in model.parts),
+        "licences": extractors.licences(part.features for part in model.parts),
+        "corpus": metrics["corpus"],
+        "has_test_set": len(plan.deployed_split.test) > 0,
+        "optimistic": metrics["optimistic"],
+        "accuracy": system["accuracy"],
+        "interval": system["interval"],
+    }
+
+
+def publish(
+    plan: Plan, scheduler: Scheduler, trained: Trained, searches: dict[str, Any], replaced: Collection[str]
+) -> dict[str, Any]:
+    """Write the `replaced` files, and return what metrics.json holds. A run that is as it should be is untouched."""
+    config, corpus, run = plan.config, plan.corpus, plan.run
+    model = _blueprint(plan, trained, config.deployed) if config.deployed else None
+    folders = {
+        name: {split.name: trained.folder(name, split).relative_to(run).as_posix() for split in plan.splits(name)}
         for name in config.systems
     }
-    key = fingerprint(
-        stored, config.plain(), config.systems, corpus.recordings, corpus.notes, library_versions()["tfasc"]
-    )
-    whole = all((run / name).exists() for name in runs.RESULTS) and (plan is None or plan.folder.exists())
+    described = [config.as_dict(), config.systems, corpus.recordings, corpus.notes, corpus.folds_note]
+    key = fingerprint(VERSION, library_version("tfasc"), folders, described)
     index = runs.read_index(run)
-    if whole and index.get("key") == key and not index.get("publishing"):
-        return read_json(run / "metrics.json")
+    needs_model = model is not None and not is_whole(model.folder)
+    is_current = index.get("key") == key and not index.get("publishing")
+    is_intact = all(runs.is_as_written(run, index, name) for name in replaced)
+    if is_current and is_intact and not needs_model:
+        return read_json(run / runs.METRICS)
 
-    _keep_earlier(trainer, index.get("key"), key)
-    by_fold = {name: [folders[name, side] for side in trainer.folds] for name in config.systems}
-    found = results.gather(config, corpus, trainer.audio, by_fold, tuning)
-    found.metrics["licences"] = [compare.LICENCE] if planning.uses_compare(config) else []
-    # Until the new index is written, the files beside the old one may be of either config.
-    runs.write_index(run, {**index, "publishing": True})
-    tasks = [Task("tfasc.exporting.graph:build", (plan,), 4)] if plan and not plan.folder.exists() else []
-    tasks.append(Task("tfasc.report.writing:write", (run, config, corpus, found), 3))
-    trainer.scheduler.progress.expect(sum(task.cost for task in tasks))
-    trainer.scheduler.run("Writing the model and the report", tasks)
+    if index.get("key") not in (None, key):
+        runs.keep_earlier(run, index["key"])
+    gathered = _results(plan, trained, searches)
+    work = [Task(partial(tasks.report, run / "tensorboard", config, corpus, gathered), costs.REPORT)]
+    if model and needs_model:
+        work.append(Task(partial(tasks.build_model, model), costs.MODEL))
+    scheduler.announce(work)
+    report = scheduler.run("Writing the model and the report", work)[0]
 
-    files = sorted(trainer.scheduler.plugins)
-    command = "tfasc train --config config.yaml" + "".join(f" --plugin {path.name}" for path in files)
-    write_text(run / "config.yaml", loading.dump(config, f"This run's resolved config. To repeat it: {command}"))
-    write_json(run / "metrics.json", found.metrics)
-    write_text(run / "predictions.csv", results.predictions_csv(corpus, found.predictions))
-    table = tables.results(found.metrics)
-    write_text(run / "results.md", tables.markdown(table))
-    write_text(run / "results.tex", tables.latex(table))
-    deployed = plan and {
-        "system": config.deployed,
-        "model": plan.folder.relative_to(run).as_posix(),
-        "parameters": blueprint.parameters(plan),
-        "licences": [compare.LICENCE] if any(features.kind == "compare" for features, _ in plan.members) else [],
-        **{name: found.metrics[name] for name in ("corpus", "optimistic")},
-        **{name: found.metrics["systems"][config.deployed][name] for name in ("accuracy", "interval")},
-    }
-    runs.write_index(run, {"key": key, "classes": corpus.classes, "systems": stored, "deployed": deployed})
-    return found.metrics
+    texts = _texts(plan, gathered, report)
+    runs.update_index(run, publishing=True)  # Until the end, the files beside the index may be of either config.
+    runs.write_files(run, {name: texts[name] for name in replaced})
+    deployed = _deployed_entry(plan, model, gathered.metrics) if model else None
+    runs.update_index(run, publishing=False, key=key, classes=corpus.classes, systems=folders, deployed=deployed)
+    return gathered.metrics

@@ -1,67 +1,91 @@
-"""Before any training: check the corpus, take the run folder, and find the workers."""
+"""Before any training: choose the run folder and take it, check the corpus, and find the workers."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import loky
 
-from tfasc import plugins, runs
+from tfasc import runs
+from tfasc.config import loading
 from tfasc.config.run import DEMO, Config
 from tfasc.corpora.corpus import survey
 from tfasc.errors import UserError, refuse
-from tfasc.experiment import planning
-from tfasc.experiment.fits import Trainer
+from tfasc.experiment import planning, tasks
+from tfasc.experiment.planning import Plan
+from tfasc.files import fingerprint
 from tfasc.work import cluster, progress
 from tfasc.work.scheduling import Scheduler
 
 
-def _absolute(path: str | None) -> str | None:
-    return path and str(Path(path).expanduser().absolute())
+def _place(corpus: str) -> str:
+    return corpus if corpus == DEMO else str(Path(corpus).expanduser().resolve())
+
+
+def _holds_another_corpus(run: Path, corpus: str) -> bool:
+    for name in (runs.CONFIG, runs.BEST):
+        with suppress(UserError, KeyError):
+            return _place(loading.read_tree(run / name)["corpus"]) != _place(corpus)
+    return False
+
+
+def default_run(config: object, corpus: str | None) -> Path:
+    """runs/CONFIG-CORPUS. Where another corpus of that name has taken it, a mark of this one's place follows."""
+    place = Path(_place(corpus or ""))
+    names = [Path(config).stem if isinstance(config, str | Path) else "run"]
+    if place.is_file():
+        names.append(place.parent.name)
+    if place.stem.lower() != "manifest":
+        names.append(place.stem if place.is_file() else place.name)
+    run = Path("runs", "-".join(dict.fromkeys(names)))
+    if corpus and _holds_another_corpus(run, corpus):
+        return run.with_name(f"{run.name}-{fingerprint(str(place))[:6]}")
+    return run
+
+
+def replaced_results(run: Path, config: Config) -> list[str]:
+    """The files that training writes. A config.yaml that the user has edited, and is training from, is kept."""
+    with suppress(UserError, OSError):
+        is_edited = runs.is_the_users(run, runs.read_index(run), runs.CONFIG)
+        if is_edited and loading.load(run / runs.CONFIG).as_dict() == config.as_dict():
+            return [name for name in runs.RESULTS if name != runs.CONFIG]
+    return list(runs.RESULTS)
 
 
 @contextmanager
-def trainer_for(
-    config: Config, run: Path, workers: int | None, scheduler: str | None, quiet: bool
-) -> Iterator[Trainer]:
-    """The trainer's config is resolved: it has absolute paths, the sample rate and the segment length."""
+def started(
+    config: Config, run: Path, replaced: Iterable[str], workers: int | None, address: str | None, quiet: bool
+) -> Iterator[tuple[Plan, Scheduler]]:
+    """`replaced` names the files at the top of the run that will be written. `address` is a Dask scheduler's."""
     if workers is not None and workers < 1:
         raise UserError("--workers must be 1 or more.")
     run = run.expanduser().absolute()
-    planning.check_dependencies(config)
-    runs.check(run)
+    planning.check(config)
+    runs.check(run, replaced)
     with ExitStack() as stack:
         shown = stack.enter_context(progress.display(quiet))
         corpus = survey(config, shown.checking)
         refuse(corpus.problems)
-        audio = planning.audio_format(config, corpus)
-        resolved = {
-            "corpus": DEMO if config.corpus == DEMO else _absolute(config.corpus),
-            "test_corpus": _absolute(config.test_corpus),
-            "feature_store": _absolute(config.feature_store),
-            "sample_rate": audio.sample_rate,
-            "segment_seconds": audio.seconds,
-        }
-        config = config.model_copy(update=resolved)
+        plan = planning.make(config, corpus, run)
         stack.enter_context(runs.locked(run))
         shown.say(
             f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}), "
-            f"as segments of {audio.seconds:.4g} s at {audio.sample_rate:,} Hz."
+            f"as segments of {plan.audio_format.seconds:.4g} s at {plan.audio_format.sample_rate:,} Hz."
         )
         for note in corpus.notes:
             shown.say(f"note: {note}")
-        files = list(
-            dict.fromkeys(p.path for _, member in planning.candidates(config) for p in plugins.used_by(member))
+        remote = None
+        if address:
+            shown.say(f"Waiting for a worker of {address}.")
+            needed = [corpus.excerpts[0].path, plan.feature_store, run / runs.INDEX]
+            remote = stack.enter_context(cluster.connect(address, needed))
+        scheduler = Scheduler(
+            cores=workers or loky.cpu_count(),
+            planned_networks=plan.network_fits,
+            log=run / runs.LOG,
+            prepare=partial(tasks.load_plugins, planning.plugin_sources(config)),
+            progress=shown,
+            cluster=remote,
         )
-        needed = [
-            corpus.root.absolute() / corpus.recordings[0].file,
-            Path(config.feature_store),
-            run / runs.INDEX,
-            *files,
-        ]
-        if scheduler:
-            shown.say(f"Waiting for a worker of {scheduler}.")
-        remote = stack.enter_context(cluster.connect(scheduler, needed)) if scheduler else None
-        planned = planning.network_fits(config, corpus)
-        tasks = Scheduler(workers or loky.cpu_count(), planned, run / runs.LOG, files, shown, remote)
-        yield Trainer(config, corpus, audio, run, stack.enter_context(tasks))
+        yield plan, stack.enter_context(scheduler)

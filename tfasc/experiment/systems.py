@@ -1,5 +1,6 @@
-"""Training every system of a config on every fold, and the deployed one on all recordings."""
+"""Training every system of a config on every fold, and the deployed one on its split."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,72 +8,81 @@ import numpy as np
 
 from tfasc.config.member import Member
 from tfasc.config.models import Network
-from tfasc.experiment.fits import Fit, Side, Trainer
-from tfasc.files import fingerprint
-from tfasc.work.scheduling import Task
+from tfasc.config.run import Fusion
+from tfasc.experiment import costs, fits, tasks
+from tfasc.experiment.fits import Fit, Fitter
+from tfasc.experiment.jobs import FusionJob, HeldOut
+from tfasc.experiment.planning import Plan
+from tfasc.experiment.splits import FitSplit
+from tfasc.files import fingerprint, is_whole
+from tfasc.scoring.posteriors import HELD_OUT
+from tfasc.work.scheduling import Scheduler, Task
 
 VERSION = 1  # Raise it when a fusion rule changes.
-# Where a member's held-out posteriors are: a fit, the prefix of its arrays, and its recordings' places in training.
-HeldOut = list[tuple[Path, str, np.ndarray]]
-Folders = dict[tuple[str, Side], Path]
 
 
-class FusionJob(NamedTuple):
-    rule: str
-    members: list[Path]
-    held_out: list[HeldOut]  # By member. Empty unless the rule is fitted.
-    labels: np.ndarray  # Of the training side.
-    balance: bool
-    tested: bool
-    folder: Path
+class Trained(NamedTuple):
+    """By system and split."""
+
+    fits: dict[tuple[str, FitSplit], Fit]
+    fusions: dict[tuple[str, FitSplit], FusionJob]
+
+    def folder(self, system: str, split: FitSplit) -> Path:
+        key = (system, split)
+        return self.fits[key].folder if key in self.fits else self.fusions[key].folder
 
 
-def sides(trainer: Trainer, system: str) -> list[Side]:
-    """The folds, and all recordings too for what is deployed."""
-    deployed = trainer.config.deployed
-    refitted = deployed is not None and system in (deployed, *trainer.config.parts(deployed))
-    return [*trainer.folds, trainer.everything] if refitted else trainer.folds
-
-
-def _inner_fits(trainer: Trainer, fit: Fit) -> list[Fit]:
+def _inner_fits(plan: Plan, fit: Fit) -> list[Fit]:
+    """A linear member makes its own, as it is fitted."""
     if not isinstance(fit.member.model, Network):
         return []
-    return [trainer.fit(fit.system, fit.member, inner) for inner in fit.side.inner]
+    return [fits.named(plan, fit.system, fit.member, inner) for inner in fit.split.inner]
 
 
-def _held_out(trainer: Trainer, fit: Fit) -> HeldOut:
-    if not isinstance(fit.member.model, Network) and fit.side.inner:
-        return [(fit.folder, "inner_", np.arange(len(fit.side.train)))]
-    return [(inner.folder, "", np.searchsorted(fit.side.train, inner.side.test)) for inner in _inner_fits(trainer, fit)]
+def _held_out(plan: Plan, fit: Fit) -> list[HeldOut]:
+    train = fit.split.train
+    if not isinstance(fit.member.model, Network) and fit.split.inner:
+        return [HeldOut(fit.folder, HELD_OUT, places=np.arange(len(train)))]
+    return [
+        HeldOut(inner.folder, prefix="", places=np.searchsorted(train, inner.split.test))
+        for inner in _inner_fits(plan, fit)
+    ]
 
 
-def train(trainer: Trainer, tuned: dict[tuple[str, Side], Member]) -> Folders:
-    """The folder that holds each system's result on each of its sides."""
-    config = trainer.config
-    fits = {
-        (name, side): trainer.fit(name, tuned.get((name, side), variant.member), side)
-        for name, variant in config.variants.items()
-        for side in sides(trainer, name)
-    }
-    inner: list[Fit] = []
-    fusions = {}
+def _fusion_job(plan: Plan, fusion: Fusion, parts: list[Fit]) -> FusionJob:
+    split = parts[0].split
+    return FusionJob(
+        rule=fusion.rule,
+        members=[fit.folder for fit in parts],
+        held_out=[_held_out(plan, fit) for fit in parts] if fusion.fitted else [],
+        targets=split.targets,
+        balance=all(fit.member.balance for fit in parts),
+        has_test_side=len(split.test) > 0,
+        folder=plan.run / "fusions" / fingerprint(VERSION, fusion.rule, [fit.folder.name for fit in parts]),
+    )
+
+
+def train(plan: Plan, fitter: Fitter, scheduler: Scheduler, tuned: dict[tuple[str, FitSplit], Member]) -> Trained:
+    """`tuned` has the members whose settings a search chose for each split."""
+    config = plan.config
+    trained = Trained(fits={}, fusions={})
+    for name, variant in config.variants.items():
+        for split in plan.splits(name):
+            member = tuned.get((name, split), variant.member)
+            trained.fits[name, split] = fits.named(plan, name, member, split)
+
+    needed = list(trained.fits.values())
+    missing_fusions = {}
     for name, fusion in config.fusions.items():
-        for side in sides(trainer, name):
-            parts = [fits[part, side] for part in config.parts(name)]
-            fusions[name, side] = job = FusionJob(
-                fusion.rule,
-                [fit.folder for fit in parts],
-                [_held_out(trainer, fit) for fit in parts if fusion.fitted],
-                trainer.corpus.labels[side.train],
-                all(fit.member.balance for fit in parts),
-                len(side.test) > 0,
-                trainer.run / "fusions" / fingerprint(VERSION, fusion.rule, [fit.folder.name for fit in parts]),
-            )
-            if fusion.fitted and not job.folder.exists():
-                inner += [each for fit in parts for each in _inner_fits(trainer, fit)]
-    trainer.ensure([*fits.values(), *inner])
-    missing = {job.folder: job for job in fusions.values() if not job.folder.exists()}
-    tasks = [Task("tfasc.experiment.fusing:fuse", (job,), 0.1) for job in missing.values()]
-    trainer.scheduler.progress.expect(sum(task.cost for task in tasks))
-    trainer.scheduler.run("Fusing", tasks)
-    return {key: fit.folder for key, fit in fits.items()} | {key: job.folder for key, job in fusions.items()}
+        for split in plan.splits(name):
+            parts = [trained.fits[part, split] for part in config.parts(name)]
+            job = trained.fusions[name, split] = _fusion_job(plan, fusion, parts)
+            if not is_whole(job.folder):
+                missing_fusions[job.folder] = job
+                needed += [inner for fit in parts if job.held_out for inner in _inner_fits(plan, fit)]
+
+    fitter.ensure(needed)
+    fusing = [Task(partial(tasks.fuse, job), costs.FUSION) for job in missing_fusions.values()]
+    scheduler.announce(fusing)
+    scheduler.run("Fusing", fusing)
+    return trained

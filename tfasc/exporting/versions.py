@@ -10,36 +10,19 @@ from filelock import FileLock
 from tfasc import runs
 from tfasc.config.features import AudioFormat
 from tfasc.errors import UserError, refuse
-from tfasc.exporting import blueprint
-from tfasc.files import atomic, write_text
+from tfasc.exporting import card
+from tfasc.exporting.blueprint import probe
+from tfasc.files import SEAL, atomic, write_text
+from tfasc.inference import stored
 from tfasc.inference.opening import open_model
-from tfasc.report.tables import markdown_text
 
-CARD = "MODEL_CARD.md"
 TOLERANCE = 1e-3
 
 
-def _card(deployed: dict[str, Any], facts: dict[str, Any]) -> str:
-    corpus, (low, high) = deployed["corpus"], deployed["interval"]
-    rows = {
-        "Classes": ", ".join(facts["classes"]),
-        "Audio": f"{facts['sample_rate']} Hz, mono, in segments of {facts['segment_samples']} samples",
-        "Corpus": f"{corpus['name']} ({corpus['layout']}): {corpus['recordings']:,} recordings",
-        "Accuracy": f"{deployed['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), on {corpus['folds_note']}. "
-        + "The settings were tuned on this corpus, so that is optimistic. " * deployed["optimistic"]
-        + "This model was then refitted on all the recordings.",
-        "Parameters": f"{deployed['parameters']:,}",
-        "Licence": " ".join([*deployed["licences"], "The terms of the corpus may limit the model's use."]),
-        "Made with": ", ".join(f"{name} {version}" for name, version in facts["libraries"].items()),
-    }
-    lines = [f"- **{name}:** {markdown_text(text)}" for name, text in rows.items()]
-    return "\n".join([f"# {markdown_text(deployed['system'])}", "", *lines, ""])
-
-
 def _differences(last: Path, facts: dict[str, Any]) -> list[str]:
-    if not (last / blueprint.FACTS).exists():
+    if not (last / stored.FACTS).exists():
         return [f"{last} is not a model of tfasc"]
-    before = blueprint.read_facts(last)
+    before = stored.read_facts(last)
     return [
         f"{last} has {key.replace('_', ' ')} {before[key]}, and this model has {facts[key]}"
         for key in ("classes", "sample_rate")
@@ -47,27 +30,30 @@ def _differences(last: Path, facts: dict[str, Any]) -> list[str]:
     ]
 
 
+def _answers_as_in_training(model: Path, facts: dict[str, Any]) -> bool:
+    audio_format = AudioFormat(facts["sample_rate"], facts["segment_samples"])
+    answer = open_model(model).predict(probe(audio_format), audio_format.sample_rate)
+    return np.allclose(list(answer.probabilities.values()), facts["probe"], rtol=0, atol=TOLERANCE)
+
+
 def export(run: Path, destination: Path, force: bool) -> Path:
     if not (run / runs.INDEX).is_file():
         raise UserError(f"{run} is not a run. Give the --out folder of `tfasc train`.")
-    source = blueprint.locate(run)
-    facts = blueprint.read_facts(source)
+    source = runs.deployed_model(run)
+    facts = stored.read_facts(source)
     destination.mkdir(parents=True, exist_ok=True)
     with FileLock(destination / ".tfasc.lock"):
-        earlier = blueprint.versions(destination)
+        earlier = stored.versions(destination)
         if earlier and not force:
             refuse(
                 f"{difference}. A new version goes live at once. Export to another folder, or pass --force."
                 for difference in _differences(earlier[-1], facts)
             )
-        version = destination / str(int(earlier[-1].name) + 1 if earlier else 1)
+        number = int(earlier[-1].name) + 1 if earlier else 1
+        version = destination / str(number)
         with atomic(version) as partial:
-            shutil.copytree(source, partial)
-            write_text(partial / CARD, _card(runs.read_index(run)["deployed"], facts))
-            audio = AudioFormat(facts["sample_rate"], facts["segment_samples"])
-            answer = open_model(partial).predict(blueprint.probe(audio), audio.sample_rate)
-            if not np.allclose(list(answer.probabilities.values()), facts["probe"], rtol=0, atol=TOLERANCE):
-                raise UserError(
-                    f"{source} does not give the answer that it gave in training. Delete it, and train again."
-                )
+            shutil.copytree(source, partial, ignore=shutil.ignore_patterns(SEAL))
+            write_text(partial / card.FILE, card.text(runs.read_index(run)["deployed"], facts))
+            if not _answers_as_in_training(partial, facts):
+                raise UserError(f"{source} does not give the answer that it gave in training. Train again.")
     return version

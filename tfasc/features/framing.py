@@ -1,38 +1,56 @@
-"""Cutting a waveform into frames, a block at a time, so that the work stays in the processor's cache."""
+"""Working through waveforms a piece at a time, so that the work stays in the processor's cache."""
 
 from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
 
-def frame(samples: tf.Tensor, count: int | tf.Tensor, length: int, hop: int) -> tf.Tensor:
+def size_of(tensor: tf.Tensor, axis: int) -> Any:
+    """A Python integer where the shape is known, and else a tensor."""
+    return tf.shape(tensor)[axis] if tensor.shape[axis] is None else tensor.shape[axis]
+
+
+def each(function: Callable[[Any], list[tf.Tensor]], batch: Any, outputs: int) -> list[tf.Tensor]:
+    """Apply a function to each row of a tensor, or of a list of tensors. A batch of one needs no loop."""
+    if tf.nest.flatten(batch)[0].shape[0] == 1:
+        only_row = tf.nest.map_structure(lambda tensor: tensor[0], batch)
+        return [output[None] for output in function(only_row)]
+    return tf.map_fn(function, batch, fn_output_signature=[tf.float32] * outputs)
+
+
+def frame(samples: tf.Tensor, count: int, length: int, hop: int) -> tf.Tensor:
     """[samples] -> [count, length]. tf.signal.frame gathers sample by sample unless length and hop share a factor."""
-    hops = -(-length // hop)
-    rows = tf.reshape(samples[: (count + hops - 1) * hop], [-1, hop])
-    return tf.concat([rows[i : i + count, : min(hop, length - i * hop)] for i in range(hops)], axis=1)
+    hops_per_frame = -(-length // hop)
+    rows = tf.reshape(samples[: (count + hops_per_frame - 1) * hop], [-1, hop])
+    columns = [rows[part : part + count, : min(hop, length - part * hop)] for part in range(hops_per_frame)]
+    return tf.concat(columns, axis=1)
 
 
 def blockwise(
-    describe: Callable[[tf.Tensor], tf.Tensor], waveform: tf.Tensor, length: int, hop: int, block: int, xla: bool
+    describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int, block: int, xla: bool
 ) -> tf.Tensor:
-    """Apply `describe`, [block, length] -> [block, dims], to every whole frame of a waveform.
+    """Apply `describe`, [block, length] -> [block, dims], to every whole frame of each waveform.
 
-    Every block has one shape, so XLA compiles once for audio of any length.
+    That is [batch, samples] -> [batch, frames, dims]. Every block has one shape, so XLA compiles once for any length.
     """
-    samples = tf.shape(waveform)[0] if waveform.shape[0] is None else waveform.shape[0]
-    count = (samples - length) // hop + 1
-    blocks = (count + block - 1) // block
-    span = (block - (-length // hop) - 1) * hop
+    batch = size_of(waveforms, 0)
+    frames = (size_of(waveforms, 1) - length) // hop + 1
+    blocks = (frames + block - 1) // block
+    hops_per_frame = -(-length // hop)
+    span = (block + hops_per_frame - 1) * hop
 
-    def one(piece: tf.Tensor) -> tf.Tensor:
+    def describe_piece(piece: tf.Tensor) -> tf.Tensor:
         return describe(frame(piece, block, length, hop))
 
-    run = tf.function(one, jit_compile=True, autograph=False) if xla else one
+    run = tf.function(describe_piece, jit_compile=True, autograph=False) if xla else describe_piece
 
     def step(index: tf.Tensor) -> tf.Tensor:
-        piece = waveform[index * block * hop : index * block * hop + span]
-        return run(tf.ensure_shape(tf.pad(piece, [[0, span - tf.shape(piece)[0]]]), [span]))
+        start = index % blocks * block * hop
+        piece = waveforms[index // blocks, start : start + span]
+        padded = tf.pad(piece, [[0, span - tf.shape(piece)[0]]])
+        return run(tf.reshape(padded, [span]))
 
-    values = tf.map_fn(step, tf.range(blocks), fn_output_signature=tf.float32, parallel_iterations=1 if xla else 4)
-    values = tf.reshape(values, [-1, values.shape[-1]])[:count]
-    return tf.ensure_shape(values, [count if isinstance(count, int) else None, None])
+    steps = tf.range(batch * blocks)
+    values = tf.map_fn(step, steps, fn_output_signature=tf.float32, parallel_iterations=1 if xla else 4)
+    return tf.reshape(values, [batch, blocks * block, values.shape[-1]])[:, :frames]

@@ -33,7 +33,9 @@ class Runs:
     """Runs of frames, with the work that several functionals share."""
 
     def __init__(self, frames: tf.Tensor) -> None:
-        self.frames, self.steps, self.width = frames, frames.shape[1], frames.shape[2]
+        self.frames = frames
+        self.steps = frames.shape[1]
+        self.width = frames.shape[2]
         self.rates = _pools(self.steps // 2 + 1, RATE_BANDS).T
 
     @cached_property
@@ -60,10 +62,14 @@ def _lags(width: int) -> list[int]:
 
 def _coherence(runs: Runs) -> tf.Tensor:
     """The correlation of each descriptor's envelope with those above it, in each band of rate."""
-    z, power, parts = runs.spectrum, runs.modulation_power, []
+    spectrum = runs.spectrum
+    power = runs.modulation_power
+    parts = []
     for lag in _lags(runs.width):
-        cross = tf.tensordot(tf.math.real(z[:, lag:] * tf.math.conj(z[:, : runs.width - lag])), runs.rates, 1)
-        parts.append(cross * tf.math.rsqrt(power[:, lag:] * power[:, : runs.width - lag]))
+        upper, lower = slice(lag, None), slice(runs.width - lag)
+        cross_spectrum = tf.math.real(spectrum[:, upper] * tf.math.conj(spectrum[:, lower]))
+        cross_power = tf.tensordot(cross_spectrum, runs.rates, 1)
+        parts.append(cross_power * tf.math.rsqrt(power[:, upper] * power[:, lower]))
     return tf.concat(parts, axis=1)
 
 
@@ -80,7 +86,9 @@ def _sweeps(runs: Runs) -> tf.Tensor:
     window = np.hanning(size + 2)[1:-1].astype(np.complex64)
     pieces = tf.transpose(tf.gather(runs.spectrum, regions, axis=1), [0, 1, 3, 2])  # [runs, regions, bins, size]
     falling = np.pad(_pools(size // 2, SCALE_BANDS), ((0, 0), (0, size - size // 2)))
-    scales = np.concatenate([np.eye(1, size, dtype=np.float32), falling, np.roll(falling[:, ::-1], 1, axis=1)])
+    rising = np.roll(falling[:, ::-1], 1, axis=1)
+    flat = np.eye(1, size, dtype=np.float32)
+    scales = np.concatenate([flat, falling, rising])
     by_scale = tf.tensordot(_power(tf.signal.fft(pieces * window)), scales.T, 1)
     return tf.math.log(tf.tensordot(by_scale, runs.rates, [[2], [0]]) + FLOOR)  # [runs, regions, scales, rates]
 
@@ -102,7 +110,8 @@ FUNCTIONALS: dict[str, Callable[[Runs], tf.Tensor]] = {
 def summarise(frames: tf.Tensor, functionals: Sequence[str]) -> tf.Tensor:
     runs = Runs(frames)
     values = [FUNCTIONALS[name](runs) for name in functionals]
-    return tf.concat([tf.reshape(v, [tf.shape(v)[0], v.shape[1:].num_elements()]) for v in values], axis=1)
+    flattened = [tf.reshape(value, [frames.shape[0], value.shape[1:].num_elements()]) for value in values]
+    return tf.concat(flattened, axis=1)
 
 
 def names(descriptors: list[str], functionals: Sequence[str]) -> list[str]:

@@ -5,13 +5,26 @@ from typing import Any
 
 import numpy as np
 
+from tfasc import audio
 from tfasc.corpora import unheard
+from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.trained_on import TrainedOn
-from tfasc.errors import UserError, refuse
-from tfasc.experiment import results
+from tfasc.errors import UserError
 from tfasc.inference.model import Model
-from tfasc.scoring.metrics import Predictions
+from tfasc.scoring import metrics
+from tfasc.scoring.metrics import Predictions, targets_of
 from tfasc.work import progress
+
+
+def _classify(model: Model, corpus: Corpus, shown: progress.Progress) -> Predictions:
+    rows = []
+    for prediction in model.predict_blocks(audio.read_each(corpus.excerpts, model.sample_rate)):
+        if prediction.error:
+            raise UserError(prediction.error)
+        rows.append(list(prediction.probabilities.values()))
+        shown.done += 1
+        shown.show("Classifying")
+    return Predictions(np.array(rows), targets_of(corpus), np.arange(len(rows)), folds=np.zeros(len(rows), int))
 
 
 def evaluate(model: Model, data: Path, quiet: bool) -> dict[str, Any]:
@@ -19,20 +32,18 @@ def evaluate(model: Model, data: Path, quiet: bool) -> dict[str, Any]:
     if model.folder is None:
         raise UserError("A server cannot tell which audio its model was trained on. Evaluate the run or the export.")
     with progress.display(quiet) as shown:
-        corpus, left_out, lacking = unheard.select(data, model.classes, TrainedOn.load(model.folder), shown.checking)
-        recordings = known = corpus.recordings
-        rows = []
-        shown.expect(len(known))
-        for prediction in model.predict_each([corpus.root / recording.file for recording in recordings]):
-            refuse([prediction.error] if prediction.error else [])
-            rows.append(list(prediction.probabilities.values()))
-            shown.show("Classifying", len(rows))
-    predictions = Predictions(np.array(rows), corpus.labels, np.arange(len(rows)), np.zeros(len(rows), int))
+        selected = unheard.select(data, model.classes, TrainedOn.load(model.folder), shown.checking)
+        corpus = selected.corpus
+        for note in corpus.notes:
+            shown.say(f"note: {note}")
+        shown.expect(len(corpus.recordings))
+        predictions = _classify(model, corpus, shown)
     return {
-        "recordings": len(known),
-        "left_out": left_out,
-        "unknown_classes": lacking,
+        "recordings": len(corpus.recordings),
+        "left_out": selected.left_out,
+        "unknown_classes": selected.unknown_classes,
         "classes": model.classes,
-        "majority_share": float(np.bincount(corpus.labels).max() / len(known)),
-        **results.score(corpus, predictions),
+        "majority_share": float(predictions.targets.counts.max() / len(corpus.recordings)),
+        "notes": corpus.notes,
+        **metrics.score(corpus, predictions),
     }

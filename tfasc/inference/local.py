@@ -7,8 +7,8 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from tfasc.errors import UserError
-from tfasc.inference.model import Arrays, Call
-from tfasc.runtime import quiet
+from tfasc.inference.inputs import Arrays, Call
+from tfasc.runtime import loadable, quiet
 
 
 def open_model(folder: Path) -> Call:
@@ -16,15 +16,15 @@ def open_model(folder: Path) -> Call:
         with quiet():
             session = tf.compat.v1.Session(graph=tf.Graph())
             with session.graph.as_default():
-                signatures = tf.compat.v1.saved_model.load(session, ["serve"], str(folder)).signature_def
-    except (OSError, DecodeError, tf.errors.OpError) as error:
+                signatures = tf.compat.v1.saved_model.load(session, ["serve"], loadable(folder)).signature_def
+    except (OSError, RuntimeError, ValueError, DecodeError, tf.errors.OpError) as error:
         cause = str(error).strip().splitlines()[0]
-        raise UserError(f"The model in {folder} is damaged ({cause}). Delete that folder, and make it again.") from None
+        raise UserError(f"The model in {folder} is damaged ({cause}). Train or export it again.") from None
 
     def call(signature: str, inputs: Arrays) -> Arrays:
         spec = signatures[signature]
         feed = {spec.inputs[name].name: value for name, value in inputs.items()}
-        found = session.run({name: output.name for name, output in spec.outputs.items()}, feed)
-        return {name: np.asarray(value) for name, value in found.items()}
+        outputs = session.run({name: output.name for name, output in spec.outputs.items()}, feed)
+        return {name: np.asarray(value) for name, value in outputs.items()}
 
     return call

@@ -4,23 +4,23 @@ import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tfasc import audio
-from tfasc.config.features import Compare
+from tfasc.config import loading
 from tfasc.errors import UserError
-from tfasc.features import compare
+from tfasc.inference.inputs import INFO_INPUTS, Arrays, Call, SegmentInputs
+from tfasc.scoring.posteriors import mean_by_recording
+from tfasc.scoring.targets import Targets
 
 UNKNOWN = "unknown"
-# serving/batching.config must allow a batch of this many segments.
 BATCH_SEGMENTS, BATCH_SAMPLES = 32, 4_000_000
-Arrays = dict[str, np.ndarray]
-Call = Callable[[str, Arrays], Arrays]  # A signature's name and inputs -> its outputs.
 File = str | os.PathLike[str]
+Sound = File | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -39,18 +39,15 @@ class Span(NamedTuple):
     confidence: float
 
 
-class _Scored(NamedTuple):
-    source: int
-    end: int
-    result: np.ndarray | UserError  # A segment, and later its probabilities.
+@dataclass
+class _Segment:
+    """A segment on its way through the model, or the error that ended its sound."""
 
-
-def segment_inputs(segments: list[np.ndarray], rate: int, client_features: dict[str, Any]) -> Arrays:
-    inputs = {"waveform": np.stack(segments), "sample_rate": np.full(len(segments), rate, np.int32)}
-    if views := [Compare.model_validate(settings) for settings in client_features.values()]:
-        by_view = zip(*(compare.extract(segment, rate, views) for segment in segments))
-        inputs |= {name: np.stack(values)[:, None] for name, values in zip(client_features, by_view)}
-    return inputs
+    sound: int
+    end: int = 0
+    samples: np.ndarray | None = None
+    outputs: Arrays = field(default_factory=dict)
+    error: UserError | None = None
 
 
 def expand(paths: Iterable[File]) -> list[str]:
@@ -59,110 +56,154 @@ def expand(paths: Iterable[File]) -> list[str]:
     for path in [os.fspath(path) for path in paths]:
         if not os.path.isdir(path):
             files.append(path)
-        elif found := audio.find(Path(path)):
-            files += map(str, found)
+        elif below := audio.find(Path(path)):
+            files += map(str, below)
         else:
             raise UserError(f"{path} holds no audio files.")
     return files
 
 
+def _several(source: Any) -> list[Sound] | None:
+    """The sounds of a folder or a list. None for one file or array, or for a list of samples."""
+    if isinstance(source, str | os.PathLike):
+        return list(expand([source])) if os.path.isdir(source) else None
+    if not isinstance(source, list | tuple):
+        return None
+    if source and isinstance(source[0], int | float | np.number | list):
+        return None
+    sounds: list[Sound] = []
+    for item in source:
+        sounds += [item] if isinstance(item, np.ndarray) else expand([item])
+    return sounds
+
+
+def _merged(first: Span, second: Span) -> Span:
+    first_share = (first.end - first.start) / (second.end - first.start)
+    confidence = second.confidence + (first.confidence - second.confidence) * first_share
+    return second._replace(start=first.start, confidence=confidence)
+
+
 class Model:
+    """What `tfasc.load` gives. It has `classes`, a `sample_rate` and `segment_samples`."""
+
     def __init__(self, call: Call, folder: Path | None = None) -> None:
-        self._call, self.folder = call, folder
-        info = call("info", {"ignored": np.zeros(1, np.int32)})
+        self._call = call
+        self.folder = folder
+        info = call("info", INFO_INPUTS)
         self.classes: list[str] = [name.decode() for name in info["classes"][0]]
-        self.sample_rate, self.segment_samples = int(info["sample_rate"][0]), int(info["segment_samples"][0])
-        self._client_features = json.loads(info["client_features"][0])
-        if self._client_features:
-            compare.require()
+        self.sample_rate = int(info["sample_rate"][0])
+        self.segment_samples = int(info["segment_samples"][0])
+        given = {name: loading.features(settings) for name, settings in json.loads(info["client_features"][0]).items()}
+        self._inputs = SegmentInputs(given, self.sample_rate)
 
-    def _blocks(self, source: File | np.ndarray, sample_rate: int | None) -> Iterator[np.ndarray]:
-        if isinstance(source, np.ndarray):
-            return audio.array_blocks(source, sample_rate, self.sample_rate)
-        return audio.file_blocks(Path(source), self.sample_rate)
+    def _blocks(self, sound: Sound, sample_rate: int | None) -> Iterator[np.ndarray]:
+        if isinstance(sound, np.ndarray):
+            return audio.array_blocks(sound, sample_rate, self.sample_rate)
+        return audio.file_blocks(Path(sound), self.sample_rate)
 
-    def _segments(self, sources: Iterable[Iterator[np.ndarray]]) -> Iterator[_Scored]:
-        for number, blocks in enumerate(sources):
+    def _segments(self, sounds: Iterable[Iterator[np.ndarray]]) -> Iterator[_Segment]:
+        for number, blocks in enumerate(sounds):
             try:
-                for end, segment in audio.segments(blocks, self.segment_samples):
-                    yield _Scored(number, end, segment)
+                for end, samples in audio.segments(blocks, self.segment_samples):
+                    yield _Segment(sound=number, end=end, samples=samples)
             except UserError as error:
-                yield _Scored(number, 0, error)
+                yield _Segment(sound=number, error=error)
 
-    def _scored(self, sources: Iterable[Iterator[np.ndarray]]) -> Iterator[_Scored]:
-        """Every segment's probabilities, in order. Batches span sources, and only one is in memory."""
-        stream, size = self._segments(sources), min(max(BATCH_SAMPLES // self.segment_samples, 1), BATCH_SEGMENTS)
-        while batch := list(itertools.islice(stream, size)):
-            segments = [item.result for item in batch if isinstance(item.result, np.ndarray)]
-            inputs = segments and segment_inputs(segments, self.sample_rate, self._client_features)
-            rows = iter(self._call("serving_default", inputs)["probabilities"] if inputs else ())
-            for item in batch:
-                yield item._replace(result=next(rows)) if isinstance(item.result, np.ndarray) else item
+    def _scored(self, sounds: Iterable[Iterator[np.ndarray]]) -> Iterator[_Segment]:
+        """Every segment with its outputs, in order. Batches span sounds, and only one is in memory."""
+        segments = self._segments(sounds)
+        size = min(max(BATCH_SAMPLES // self.segment_samples, 1), BATCH_SEGMENTS)
+        while batch := list(itertools.islice(segments, size)):
+            waveforms = [segment.samples for segment in batch if segment.samples is not None]
+            outputs = self._call("serving_default", self._inputs(waveforms)) if waveforms else {}
+            for row, segment in enumerate(segment for segment in batch if not segment.error):
+                segment.outputs = {"probabilities": outputs["probabilities"][row]}
+                segment.samples = None
+            yield from batch
 
-    def _decide(self, probabilities: np.ndarray, min_confidence: float) -> tuple[str, float]:
+    def _prediction(self, segments: list[_Segment], min_confidence: float, file: str | None = None) -> Prediction:
+        """From the mean over one sound's segments."""
         if not 0 <= min_confidence <= 1:
             raise UserError(f"The minimum confidence is {min_confidence:g}. It is a probability, from 0 to 1.")
-        confidence = float(probabilities.max())
-        return self.classes[probabilities.argmax()] if confidence >= min_confidence else UNKNOWN, confidence
+        if segments[-1].error:
+            return Prediction(file, error=str(segments[-1].error))
+        by_segment = np.array([segment.outputs["probabilities"] for segment in segments])
+        (probabilities,) = mean_by_recording(by_segment, np.zeros(len(segments), int))
+        confidence = float(Targets.confidence(probabilities))
+        label = self.classes[Targets.decide(probabilities)] if confidence >= min_confidence else UNKNOWN
+        return Prediction(file, label, confidence, dict(zip(self.classes, probabilities.tolist())))
+
+    def predict_blocks(
+        self, sounds: Iterable[Iterator[np.ndarray]], min_confidence: float = 0.0
+    ) -> Iterator[Prediction]:
+        """A prediction for each sound, which is given as mono blocks at the model's rate."""
+        for _, segments in itertools.groupby(self._scored(sounds), key=lambda segment: segment.sound):
+            yield self._prediction(list(segments), min_confidence)
 
     def predict_each(
-        self, sources: Sequence[File | np.ndarray], sample_rate: int | None = None, min_confidence: float = 0.0
+        self, sources: Sequence[Sound], sample_rate: int | None = None, min_confidence: float = 0.0
     ) -> Iterator[Prediction]:
         """A prediction for each file or array, as it becomes ready. One that cannot be read has its `error` set."""
-        scored = self._scored(self._blocks(source, sample_rate) for source in sources)
-        for number, items in itertools.groupby(scored, key=lambda item: item.source):
-            source, results = sources[number], [item.result for item in items]
-            file = None if isinstance(source, np.ndarray) else os.fspath(source)
-            if isinstance(results[-1], UserError):
-                yield Prediction(file, error=str(results[-1]))
-            else:
-                mean = np.array(results, np.float64).mean(axis=0)
-                yield Prediction(file, *self._decide(mean, min_confidence), dict(zip(self.classes, mean.tolist())))
+        sounds = (self._blocks(source, sample_rate) for source in sources)
+        for source, prediction in zip(sources, self.predict_blocks(sounds, min_confidence)):
+            yield prediction if isinstance(source, np.ndarray) else replace(prediction, file=os.fspath(source))
 
     def predict(self, source: Any, sample_rate: int | None = None, min_confidence: float = 0.0) -> Any:
-        """A Prediction for a file or an array of samples; a list of them for a folder or a list."""
-        if isinstance(source, str | os.PathLike):
-            if os.path.isdir(source):
-                return self.predict([source], sample_rate, min_confidence)
-        elif isinstance(source, list | tuple) and not (
-            source and isinstance(source[0], int | float | np.number | list)
-        ):
-            sources = [s for item in source for s in ([item] if isinstance(item, np.ndarray) else expand([item]))]
-            return list(self.predict_each(sources, sample_rate, min_confidence))
-        else:
-            source = np.asarray(source)
-        (prediction,) = self.predict_each([source], sample_rate, min_confidence)
+        """Classify a sound, or several.
+
+        Args:
+            source: A file, or an array as [samples] or [samples, channels]. Or a folder, or a list of any of these.
+            sample_rate: Of arrays.
+            min_confidence: Below this probability, the label is `unknown`.
+
+        Returns:
+            A Prediction, with `label`, `confidence` and `probabilities`. For a folder or a list, a list of them, in
+            which a file that cannot be read has its `error` set.
+
+        >>> model.predict("street.wav").label
+        'bus'
+        """
+        if (sounds := _several(source)) is not None:
+            return list(self.predict_each(sounds, sample_rate, min_confidence))
+        sound = source if isinstance(source, str | os.PathLike) else np.asarray(source)
+        (prediction,) = self.predict_each([sound], sample_rate, min_confidence)
         if prediction.error:
             raise UserError(prediction.error)
         return prediction
 
     def timeline(
         self,
-        source: File | np.ndarray,
+        source: Sound,
         sample_rate: int | None = None,
         min_confidence: float = 0.0,
         on_progress: Callable[[float], None] | None = None,
     ) -> list[Span]:
-        """What is heard when, in seconds, with equal neighbours merged. `on_progress` is told the seconds done."""
+        """What is heard when, a segment at a time, with equal neighbours merged.
+
+        The arguments are those of `predict`, for one sound. `on_progress` is told the seconds done.
+
+        >>> model.timeline("walk.flac")[0]
+        Span(start=0.0, end=30.0, label='park', confidence=0.93)
+        """
         spans: list[Span] = []
-        heard = 0
+        samples_heard = 0
 
         def counted() -> Iterator[np.ndarray]:
-            nonlocal heard
+            nonlocal samples_heard
             for block in self._blocks(source, sample_rate):
-                heard += len(block)
+                samples_heard += len(block)
                 yield block
 
-        for item in self._scored([counted()]):
-            if isinstance(item.result, UserError):
-                raise item.result
-            label, confidence = self._decide(item.result, min_confidence)
-            start, end = spans[-1].end if spans else 0.0, item.end / self.sample_rate
-            if spans and spans[-1].label == label:
-                before = spans.pop()
-                confidence += (before.confidence - confidence) * (start - before.start) / (end - before.start)
-                start = before.start
-            spans.append(Span(start, end, label, confidence))
+        for segment in self._scored([counted()]):
+            if segment.error:
+                raise segment.error
+            answer = self._prediction([segment], min_confidence)
+            start = spans[-1].end if spans else 0.0
+            span = Span(start, segment.end / self.sample_rate, str(answer.label), answer.confidence)
+            if spans and spans[-1].label == span.label:
+                span = _merged(spans.pop(), span)
+            spans.append(span)
             if on_progress:
-                on_progress(end)
-        return [*spans[:-1], spans[-1]._replace(end=heard / self.sample_rate)]
+                on_progress(span.end)
+        spans[-1] = spans[-1]._replace(end=samples_heard / self.sample_rate)  # A short remainder has no segment.
+        return spans

@@ -1,20 +1,21 @@
 """Opening a model by its name: a run, an export, or a server's address."""
 
+import os
 from pathlib import Path
 
-from tfasc.exporting import blueprint
+from tfasc.inference import stored
 from tfasc.inference.model import Model
 from tfasc.runtime import start_tensorflow
 
 
 def open_model(name: str | Path, timeout: float = 60) -> Model:
     if "://" in str(name):
-        start_tensorflow()
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")
         from tfasc.inference import client
 
         return Model(client.open_model(str(name), timeout))
-    folder = blueprint.locate(Path(name).expanduser())
-    blueprint.read_facts(folder)
+    folder = stored.locate(Path(name).expanduser())
+    stored.read_facts(folder)
     start_tensorflow()
     from tfasc.inference import local
 

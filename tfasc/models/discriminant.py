@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from tfasc.config.models import Kernel, Lda
 from tfasc.data.training import Training
-from tfasc.models.linear import Arrays, Solution, expand, held_out_scores, inner_splits, rows
+from tfasc.models.linear import Affine, Arrays, Solution, expand, held_out_scores, rows
 
 JITTER = 1e-3
 
@@ -19,25 +19,36 @@ class Moments(NamedTuple):
     sums: np.ndarray  # [dims, classes]: Σ w x, by class
     mass: np.ndarray  # [classes]: Σ w
 
+    def without(self, part: "Moments") -> "Moments":
+        return Moments(self.scatter - part.scatter, self.sums - part.sums, self.mass - part.mass)
 
-def _solve(data: Training, arrays: Arrays, solver: Callable[[Moments], tuple[np.ndarray, np.ndarray]]) -> Solution:
-    """One pass gives every inner fit too: each is the sum of all the parts but its own."""
+
+def _moments_by_part(data: Training, arrays: Arrays) -> dict[int, Moments]:
     width = len(arrays["centres"]) if arrays else data.reader.dims
-    shapes = ((width, width), (width, data.classes), (data.classes,))
-    by_part = {part: Moments(*(np.zeros(shape) for shape in shapes)) for part in np.unique(data.parts).tolist()}
+    by_part = {
+        part: Moments(np.zeros((width, width)), np.zeros((width, data.classes)), np.zeros(data.classes))
+        for part in np.unique(data.parts).tolist()
+    }
     for chunk in rows(data):
         expanded = np.asarray(expand(chunk.x, arrays))
         for part, (scatter, sums, mass) in by_part.items():
-            own = chunk.parts == part
-            root = np.sqrt(chunk.weights[own], dtype=np.float64)[:, None]
-            x, y = expanded[own] * root, np.eye(data.classes)[chunk.labels[own]] * root
+            in_part = chunk.parts == part
+            root_weights = np.sqrt(chunk.weights[in_part], dtype=np.float64)[:, None]
+            x = expanded[in_part] * root_weights
+            y = chunk.targets[in_part].matrix * root_weights
             scatter += x.T @ x
             sums += x.T @ y
             mass += np.square(y).sum(axis=0)
+    return by_part
+
+
+def _solve(data: Training, arrays: Arrays, solver: Callable[[Moments], Affine]) -> Solution:
+    """One pass gives every inner fit too: each is the sum of all the parts but its own."""
+    by_part = _moments_by_part(data, arrays)
     total = Moments(*(reduce(np.add, terms) for terms in zip(*by_part.values())))
-    inner = {part: solver(Moments(*(a - b for a, b in zip(total, by_part[part])))) for part in inner_splits(data)}
-    weights, bias = solver(total)
-    return Solution({**arrays, "weights": weights, "bias": bias}, held_out_scores(data, arrays, inner, data.classes))
+    inner_fits = {part: solver(total.without(by_part[part])) for part in data.inner_splits}
+    held_out = held_out_scores(data, arrays, inner_fits)
+    return Solution(arrays={**arrays, **solver(total)._asdict()}, held_out=held_out)
 
 
 def _positive_solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -45,26 +56,27 @@ def _positive_solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def fit_lda(spec: Lda, data: Training) -> Solution:
-    def solver(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
+    def solver(moments: Moments) -> Affine:
         means = moments.sums / np.maximum(moments.mass, 1e-9)
         within = (moments.scatter - means @ moments.sums.T) / moments.mass.sum()
-        target = max(np.trace(within) / len(within), 1e-6) * np.eye(len(within))
-        weights = _positive_solve((1 - spec.shrinkage) * within + spec.shrinkage * target, means)
-        return weights, -0.5 * (means * weights).sum(axis=0)
+        sphere = max(np.trace(within) / len(within), 1e-6) * np.eye(len(within))
+        weights = _positive_solve((1 - spec.shrinkage) * within + spec.shrinkage * sphere, means)
+        return Affine(weights, bias=-0.5 * (means * weights).sum(axis=0))
 
     return _solve(data, {}, solver)
 
 
 def _centres(data: Training, count: int) -> np.ndarray:
     """Rows at even steps of weight, or all of them if they are few."""
-    weight = np.cumsum(np.repeat(data.weights, data.reader.steps))
-    chosen = np.full(len(weight), len(weight) <= count)
-    chosen[np.searchsorted(weight, (np.arange(count) + 0.5) * weight[-1] / count)] = True
-    found, start = [], 0
+    weight_so_far = np.cumsum(np.repeat(data.weights, data.reader.steps))
+    chosen = np.full(len(weight_so_far), len(weight_so_far) <= count)
+    chosen[np.searchsorted(weight_so_far, (np.arange(count) + 0.5) * weight_so_far[-1] / count)] = True
+    centres = []
+    start = 0
     for chunk in rows(data):
-        found.append(chunk.x[chosen[start : start + len(chunk.x)]])
+        centres.append(chunk.x[chosen[start : start + len(chunk.x)]])
         start += len(chunk.x)
-    return np.concatenate(found)
+    return np.concatenate(centres)
 
 
 def fit_kernel(spec: Kernel, data: Training) -> Solution:
@@ -74,8 +86,8 @@ def fit_kernel(spec: Kernel, data: Training) -> Solution:
     gram = np.asarray(expand(centres, arrays), np.float64)
     penalty = spec.ridge * (gram + JITTER * np.eye(len(gram)))
 
-    def solver(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
+    def solver(moments: Moments) -> Affine:
         centred = moments.sums - moments.sums.mean(axis=1, keepdims=True)
-        return _positive_solve(moments.scatter + penalty, centred), np.zeros(data.classes)
+        return Affine(_positive_solve(moments.scatter + penalty, centred), bias=np.zeros(data.classes))
 
     return _solve(data, arrays, solver)

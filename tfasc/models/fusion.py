@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-from tfasc.models.calibration import calibrate
+from tfasc.models.calibration import Examples, calibrate
+from tfasc.scoring.targets import Targets
 
 FLOOR = 1e-12
 TIE_BREAK = 1e-3
@@ -35,23 +36,29 @@ def _weighted(posteriors: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
 RULES: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
     "margin": _margin,
     "mean": lambda posteriors: tf.reduce_mean(posteriors, axis=1),
-    "log-mean": lambda posteriors: tf.nn.softmax(tf.reduce_mean(_log(posteriors), axis=1)),
+    "log-mean": lambda posteriors: Targets.activation(tf.reduce_mean(_log(posteriors), axis=1)),
     "vote": _vote,
 }
 
 
 def fuse(rule: str, posteriors: tf.Tensor, weights: np.ndarray) -> tf.Tensor:
     """`weights` are what `fit` gave, for the fitted rules."""
-    return RULES[rule](posteriors) if rule in RULES else tf.nn.softmax(_weighted(posteriors, weights))
+    return RULES[rule](posteriors) if rule in RULES else Targets.activation(_weighted(posteriors, weights))
 
 
-def fit(rule: str, held_out: np.ndarray, labels: np.ndarray, weights: np.ndarray, recordings: int) -> np.ndarray:
+def fit(rule: str, held_out: Examples, recordings: int) -> np.ndarray:
     """What multiplies each member's log posterior.
 
     A temperature for each first puts the members on one scale. `calibrated` then fits one factor for them all, and
     `learned` one for each.
     """
-    members = range(held_out.shape[1])
-    own = np.concatenate([calibrate(_weighted, [1.0], held_out[:, [m]], labels, weights) for m in members])
-    start = [1.0] * (len(own) if rule == "learned" else 1)
-    return own * calibrate(lambda p, w: _weighted(p, w * own), start, held_out, labels, weights, STIFFNESS / recordings)
+    temperatures = np.ones(held_out.scores.shape[1], np.float32)
+    for member in range(len(temperatures)):
+        alone = held_out._replace(scores=held_out.scores[:, [member]])
+        (temperatures[member],) = calibrate(_weighted, [1.0], alone)
+
+    def logits(posteriors: tf.Tensor, factors: tf.Tensor) -> tf.Tensor:
+        return _weighted(posteriors, factors * temperatures)
+
+    start = [1.0] * (len(temperatures) if rule == "learned" else 1)
+    return temperatures * calibrate(logits, start, held_out, stiffness=STIFFNESS / recordings)

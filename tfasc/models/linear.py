@@ -10,11 +10,17 @@ import tensorflow as tf
 
 from tfasc.data.training import Scale, Training
 from tfasc.errors import UserError
-from tfasc.models.calibration import calibrate
+from tfasc.models.calibration import Examples, calibrate
+from tfasc.scoring.targets import Targets
 
 Arrays = dict[str, np.ndarray]
 ABSENT = -1e4  # The logit of a class that training lacked.
 ROWS_AT_ONCE = 4096
+
+
+class Affine(NamedTuple):
+    weights: np.ndarray  # [inputs, outputs]
+    bias: np.ndarray
 
 
 class Solution(NamedTuple):
@@ -26,23 +32,24 @@ class Rows(NamedTuple):
     """Standardised steps of some whole segments."""
 
     x: np.ndarray  # [segments * steps, dims]
-    labels: np.ndarray
+    targets: Targets
     weights: np.ndarray
     parts: np.ndarray
 
 
 def rows(data: Training) -> Iterator[Rows]:
     steps = data.reader.steps
-    count = max(ROWS_AT_ONCE // steps, 1)
+    at_once = max(ROWS_AT_ONCE // steps, 1)
     for values, positions in data.reader:
-        for start in range(0, len(positions), count):
-            each = np.repeat(positions[start : start + count], steps)
-            x = data.scale(values[start : start + count]).numpy().reshape(len(each), -1)
-            yield Rows(x, data.labels[each], data.recording_weights[each], data.parts[each])
-
-
-def inner_splits(data: Training) -> list[int]:
-    return [part for part in np.unique(data.parts).tolist() if part >= 0]
+        for start in range(0, len(positions), at_once):
+            segments = slice(start, start + at_once)
+            recordings = np.repeat(positions[segments], steps)
+            yield Rows(
+                x=data.scale(values[segments]).numpy().reshape(len(recordings), -1),
+                targets=data.targets[recordings],
+                weights=data.recording_weights[recordings],
+                parts=data.parts[recordings],
+            )
 
 
 def expand(x: tf.Tensor, arrays: Arrays) -> tf.Tensor:
@@ -55,17 +62,17 @@ def expand(x: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     return tf.exp(distances * (-float(arrays["gamma"]) / centres.shape[1]))
 
 
-def held_out_scores(
-    data: Training, arrays: Arrays, fits: dict[int, tuple[np.ndarray, np.ndarray]], outputs: int
-) -> np.ndarray:
-    """Score each segment with the weights and bias of its own inner split."""
-    found = []
+def held_out_scores(data: Training, arrays: Arrays, inner_fits: dict[int, Affine]) -> np.ndarray:
+    """Score each segment with the fit of the inner split that held it out."""
+    by_segment = []
     for chunk in rows(data):
-        x, scores = np.asarray(expand(chunk.x, arrays)), np.zeros((len(chunk.x), outputs), np.float32)
-        for part, (weights, bias) in fits.items():
-            scores[chunk.parts == part] = x[chunk.parts == part] @ weights.astype(np.float32) + bias
-        found.append(scores.reshape(-1, data.reader.steps, outputs).mean(axis=1))
-    return np.concatenate(found)
+        x = np.asarray(expand(chunk.x, arrays))
+        scores = np.zeros((len(x), data.classes), np.float32)
+        for part, (weights, bias) in inner_fits.items():
+            in_part = chunk.parts == part
+            scores[in_part] = x[in_part] @ weights.astype(np.float32) + bias
+        by_segment.append(scores.reshape(-1, data.reader.steps, data.classes).mean(axis=1))
+    return np.concatenate(by_segment)
 
 
 def logits(scores: tf.Tensor, calibration: tf.Tensor, arrays: Arrays) -> tf.Tensor:
@@ -84,29 +91,35 @@ def logits(scores: tf.Tensor, calibration: tf.Tensor, arrays: Arrays) -> tf.Tens
 def posteriors(features: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     """[batch, steps, dims] -> [batch, classes]. The scores of a segment's steps are averaged."""
     _, steps, dims = features.shape
-    x = expand(tf.reshape(Scale(arrays["mean"], arrays["factor"])(features), [-1, dims]), arrays)
-    mean = tf.reduce_mean(tf.reshape(x, [-1, steps, arrays["weights"].shape[0]]), axis=1)
-    return tf.nn.softmax(logits(mean @ arrays["weights"] + arrays["bias"], arrays["calibration"], arrays))
+    standardised = Scale(arrays["mean"], arrays["factor"])(features)
+    expanded = expand(tf.reshape(standardised, [-1, dims]), arrays)
+    by_segment = tf.reduce_mean(tf.reshape(expanded, [-1, steps, arrays["weights"].shape[0]]), axis=1)
+    scores = by_segment @ arrays["weights"] + arrays["bias"]
+    return Targets.activation(logits(scores, arrays["calibration"], arrays))
+
+
+def _single_precision(array: np.ndarray) -> np.ndarray:
+    return np.asarray(array, np.float32 if array.dtype.kind == "f" else None)
+
+
+def _starting_calibration(scores: np.ndarray, paired: bool) -> list[float]:
+    """The factors that give a typical margin a size of 1."""
+    margins = scores if paired else np.diff(scores)
+    unit = 1 / max(float(np.abs(margins).mean()), 1e-6) if len(scores) else 1.0
+    return [1.0, unit] if paired else [unit]
 
 
 def finish(solution: Solution, data: Training) -> tuple[Arrays, np.ndarray]:
     """The calibrated member, and its posteriors for the training segments that an inner split held out."""
-    offset = np.where(np.bincount(data.labels, minlength=data.classes), 0, ABSENT)
+    offset = np.where(data.targets.counts, 0, ABSENT)
     arrays = {**solution.arrays, **data.scale._asdict(), "offset": offset}
-    arrays = {
-        name: np.asarray(a, np.float32 if np.asarray(a).dtype.kind == "f" else None) for name, a in arrays.items()
-    }
-    held = data.parts[data.positions] >= 0
-    scores = solution.held_out[held].astype(np.float32)
-    unit = 1 / max(float(np.abs(scores if "pairs" in arrays else np.diff(scores)).mean()), 1e-6) if held.any() else 1.0
-    arrays["calibration"] = calibrate(
-        lambda inputs, calibration: logits(inputs, calibration, arrays),
-        [1.0, unit] if "pairs" in arrays else [unit],
-        scores,
-        data.labels[data.positions[held]],
-        data.weights[held],
-    )
-    return arrays, tf.nn.softmax(logits(tf.constant(scores), arrays["calibration"], arrays)).numpy()
+    arrays = {name: _single_precision(array) for name, array in arrays.items()}
+    scores = solution.held_out[data.held_out].astype(np.float32)
+    examples = Examples(scores, data.targets[data.positions[data.held_out]], data.weights[data.held_out])
+    start = _starting_calibration(scores, paired="pairs" in arrays)
+    arrays["calibration"] = calibrate(lambda inputs, factors: logits(inputs, factors, arrays), start, examples)
+    held_out_logits = logits(tf.constant(scores), arrays["calibration"], arrays)
+    return arrays, data.targets.activation(held_out_logits).numpy()
 
 
 class _ArraysOnly(pickle.Unpickler):

@@ -12,7 +12,8 @@ class Adam(keras.optimizers.Adam):
     """With one op for each variable's update, where Keras's own makes a dozen passes over it."""
 
     def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor) -> None:
-        index, count = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
+        index = self._get_variable_index(variable)
+        count = tf.cast(self.iterations + 1, tf.float32)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
             m=self._momentums[index].handle,

@@ -4,7 +4,7 @@ Training on a GPU uses Keras's own, which is cuDNN where the cell allows it. Inf
 model runs on any host.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -13,7 +13,12 @@ import tensorflow as tf
 from tfasc.runtime import accelerator
 
 Tensors = tuple[tf.Tensor, ...]
-LONG = 32  # In steps. A shorter loop is unrolled for training.
+LONG = 32
+
+
+def is_long(steps: int) -> bool:
+    """A shorter loop is unrolled for training."""
+    return steps >= LONG
 
 
 def _sigmoid(x: tf.Tensor) -> tf.Tensor:
@@ -21,20 +26,21 @@ def _sigmoid(x: tf.Tensor) -> tf.Tensor:
 
 
 def _scan(
-    step: Callable[[Tensors, Tensors], tuple[Tensors, Tensors]],
+    step: Callable[[Tensors, Tensors], tuple[Tensors, Sequence[tf.Tensor]]],
     state: Tensors,
-    inputs: Tensors,
+    inputs: Sequence[tf.Tensor],
     outputs: int,
-    unroll: bool,
+    training: bool,
     reverse: bool = False,
 ) -> Any:
     """Run `step(inputs at t, state) -> (state, outputs)`. Returns the last state and each output stacked over time."""
-    if unroll:
-        found, direction = [], -1 if reverse else 1
+    if training and not is_long(inputs[0].shape[0]):
+        direction = -1 if reverse else 1
+        by_step = []
         for now in list(zip(*map(tf.unstack, inputs)))[::direction]:
             state, values = step(now, state)
-            found.append(values)
-        return state, [tf.stack(values) for values in zip(*found[::direction])]
+            by_step.append(values)
+        return state, [tf.stack(values) for values in zip(*by_step[::direction])]
 
     steps = inputs[0].shape[0] or tf.shape(inputs[0])[0]
 
@@ -58,96 +64,127 @@ def _lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, sequences: bool, tra
 
     The gradient is written out: the automatic one keeps a dozen tensors for each step, where this keeps three.
     """
-    dims, unroll = x.shape[2], training and x.shape[0] < LONG
+    dims = x.shape[2]
     zeros = tf.zeros([x.shape[1] or tf.shape(x)[1], kernel.shape[1] // 4], x.dtype)
+    kept_count = (3 if training else 0) + (1 if sequences else 0)
 
     def forward(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
-        def step(now: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:
-            joined = tf.concat([now[0], state[0]], axis=1)
+        def step(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
+            previous_h, previous_cell = state
+            joined = tf.concat([now[0], previous_h], axis=1)
             z = joined @ kernel + bias
             i, f, g, o = _gates(z)
-            c = f * state[1] + i * g
-            h = o * tf.tanh(c)
-            return (h, c), (joined, z, state[1]) * training + (h,) * sequences
+            cell = f * previous_cell + i * g
+            h = o * tf.tanh(cell)
+            kept = [joined, z, previous_cell] if training else []
+            if sequences:
+                kept.append(h)
+            return (h, cell), kept
 
-        state, kept = _scan(step, (zeros, zeros), (x,), 3 * training + sequences, unroll)
+        (last_h, _), kept = _scan(step, (zeros, zeros), [x], kept_count, training)
 
         def backward(upstream: tf.Tensor) -> Tensors:
-            recurrent = tf.transpose(kernel[dims:])
+            recurrent_kernel = tf.transpose(kernel[dims:])
 
-            def back(now: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:
-                (joined, z, before, *above), (dh, dc, dkernel, dbias) = now, state
-                dh, (i, f, g, o) = sum(above, dh), _gates(z)
-                squashed = tf.tanh(f * before + i * g)
-                dc += dh * o * (1 - squashed * squashed)
-                dz = tf.concat(
-                    [
-                        dc * g * i * (1 - i),
-                        dc * before * f * (1 - f),
-                        dc * i * (1 - g * g),
-                        dh * squashed * o * (1 - o),
-                    ],
-                    1,
-                )
-                return (dz @ recurrent, dc * f, dkernel + tf.matmul(joined, dz, True), dbias + dz), (dz,)
+            def step_back(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
+                joined, z, previous_cell = now[:3]
+                dh, dcell, dkernel, dbias = state
+                if sequences:
+                    dh += now[3]
+                i, f, g, o = _gates(z)
+                squashed = tf.tanh(f * previous_cell + i * g)
+                dcell += dh * o * (1 - squashed * squashed)
+                di = dcell * g * i * (1 - i)
+                df = dcell * previous_cell * f * (1 - f)
+                dg = dcell * i * (1 - g * g)
+                do = dh * squashed * o * (1 - o)
+                dz = tf.concat([di, df, dg, do], axis=1)
+                dkernel += tf.matmul(joined, dz, transpose_a=True)
+                return (dz @ recurrent_kernel, dcell * f, dkernel, dbias + dz), [dz]
 
-            start = (zeros if sequences else upstream, zeros, tf.zeros_like(kernel), tf.tile(zeros, [1, 4]))
-            inputs = (*kept[:3], *[upstream] * sequences)
-            (_, _, dkernel, dbias), (dz,) = _scan(back, start, inputs, 1, unroll, reverse=True)
+            inputs = [*kept[:3], upstream] if sequences else kept[:3]
+            last_dh = zeros if sequences else upstream
+            start = (last_dh, zeros, tf.zeros_like(kernel), tf.tile(zeros, [1, 4]))
+            (_, _, dkernel, dbias), (dz,) = _scan(step_back, start, inputs, 1, training, reverse=True)
             # XLA drops the input's gradient, and the stack that it needs, unless a layer below uses it.
-            return tf.tensordot(dz, kernel[:dims], [[2], [1]]), dkernel, tf.reduce_sum(dbias, axis=0)
+            dx = tf.tensordot(dz, kernel[:dims], [[2], [1]])
+            return dx, dkernel, tf.reduce_sum(dbias, axis=0)
 
-        return kept[-1] if sequences else state[0], backward
+        return kept[-1] if sequences else last_h, backward
 
     return tf.custom_gradient(forward)(x, kernel, bias) if training else forward(x, kernel, bias)[0]
 
 
-def _gru(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, after: bool, sequences: bool, training: bool) -> tf.Tensor:
+def _gru(
+    x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, reset_after: bool, sequences: bool, training: bool
+) -> tf.Tensor:
     """x is the inputs' share of each gate, [steps, 3 * units, batch]. With the batch last, a split copies nothing.
 
     The gradient is written out so that all that does not depend on the next step is done once, for all steps.
     """
-    units, unroll = kernel.shape[1], training and x.shape[0] < LONG
+    units = kernel.shape[1]
     zeros = tf.zeros([units, x.shape[2] or tf.shape(x)[2]], x.dtype)
+    kept_count = (6 if training else 0) + (1 if sequences else 0)
 
     def forward(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
-        for_gates, for_candidate = tf.split(kernel, [2 * units, units])
+        gates_kernel, candidate_kernel = tf.split(kernel, [2 * units, units])
         bias += zeros
 
-        def step(now: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:
-            (before,), (gates, candidate) = state, tf.split(now[0], [2 * units, units])
-            update, reset = tf.split(tf.sigmoid(for_gates @ before + gates), 2)
-            gated = reset * (for_candidate @ before + bias if after else before)
-            candidate = tf.tanh(candidate + (gated if after else for_candidate @ gated))
-            change = update * (before - candidate)
-            h = candidate + change
-            return (h,), (before, update, reset, gated, candidate, change) * training + (h,) * sequences
+        def step(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
+            (previous,) = state
+            gates_input, candidate_input = tf.split(now[0], [2 * units, units])
+            update, reset = tf.split(tf.sigmoid(gates_kernel @ previous + gates_input), 2)
+            if reset_after:
+                gated = reset * (candidate_kernel @ previous + bias)
+                candidate = tf.tanh(candidate_input + gated)
+            else:
+                gated = reset * previous
+                candidate = tf.tanh(candidate_input + candidate_kernel @ gated)
+            carried = update * (previous - candidate)
+            h = candidate + carried
+            kept = [previous, update, reset, gated, candidate, carried] if training else []
+            if sequences:
+                kept.append(h)
+            return (h,), kept
 
-        (last,), kept = _scan(step, (zeros,), (x,), 6 * training + sequences, unroll)
+        (last_h,), kept = _scan(step, (zeros,), [x], kept_count, training)
 
         def backward(upstream: tf.Tensor) -> Tensors:
-            before, update, reset, gated, candidate, change = kept[:6]
-            slopes = change * (1 - update), gated * (1 - reset), (1 - update) * (1 - candidate * candidate)
-            from_gates, from_candidate = tf.transpose(for_gates), tf.transpose(for_candidate)
+            previous, update, reset, gated, candidate, carried = kept[:6]
+            gates_transposed = tf.transpose(gates_kernel)
+            candidate_transposed = tf.transpose(candidate_kernel)
 
-            def back(now: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:
-                update, reset, by_update, by_reset, by_candidate, *above = now
-                dh = sum(above, state[0])
-                dcandidate = dh * by_candidate
-                dgated = dcandidate if after else from_candidate @ dcandidate
-                dgates, dinner = tf.concat([dh * by_update, dgated * by_reset], 0), dgated * reset
-                dh = dh * update + from_gates @ dgates + (from_candidate @ dinner if after else dinner)
-                return (dh,), (dgates, dcandidate, dinner)
+            def step_back(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
+                update, reset, update_slope, reset_slope, candidate_slope = now[:5]
+                dh = state[0] + now[5] if sequences else state[0]
+                dcandidate = dh * candidate_slope
+                dgated = dcandidate if reset_after else candidate_transposed @ dcandidate
+                dgates = tf.concat([dh * update_slope, dgated * reset_slope], axis=0)
+                dungated = dgated * reset  # Of what the reset gate multiplied.
+                through_candidate = candidate_transposed @ dungated if reset_after else dungated
+                dprevious = dh * update + gates_transposed @ dgates + through_candidate
+                return (dprevious,), [dgates, dcandidate, dungated]
 
-            inputs = (update, reset, *slopes, *[upstream] * sequences)
-            start = (zeros if sequences else upstream,)
-            _, (dgates, dcandidate, dinner) = _scan(back, start, inputs, 3, unroll, reverse=True)
-            pairs = (dgates, before), (dinner, before) if after else (dcandidate, gated)
-            dkernel = tf.concat([tf.tensordot(*pair, [[0, 2], [0, 2]]) for pair in pairs], 0)
-            dbias = tf.reduce_sum(tf.reduce_sum(dinner, 0), 1, keepdims=True)
-            return tf.concat([dgates, dcandidate], 1), dkernel, dbias
+            update_slope = carried * (1 - update)
+            reset_slope = gated * (1 - reset)
+            candidate_slope = (1 - update) * (1 - candidate * candidate)
+            inputs = [update, reset, update_slope, reset_slope, candidate_slope]
+            if sequences:
+                inputs.append(upstream)
+            last_dh = zeros if sequences else upstream
+            _, (dgates, dcandidate, dungated) = _scan(step_back, (last_dh,), inputs, 3, training, reverse=True)
 
-        return kept[-1] if sequences else last, backward
+            over_steps_and_batch = [[0, 2], [0, 2]]
+            dgates_kernel = tf.tensordot(dgates, previous, over_steps_and_batch)
+            if reset_after:
+                dcandidate_kernel = tf.tensordot(dungated, previous, over_steps_and_batch)
+            else:
+                dcandidate_kernel = tf.tensordot(dcandidate, gated, over_steps_and_batch)
+            dbias = tf.reduce_sum(tf.reduce_sum(dungated, axis=0), axis=1, keepdims=True)
+            dx = tf.concat([dgates, dcandidate], axis=1)
+            return dx, tf.concat([dgates_kernel, dcandidate_kernel], axis=0), dbias
+
+        return kept[-1] if sequences else last_h, backward
 
     return tf.custom_gradient(forward)(x, kernel, bias) if training else forward(x, kernel, bias)[0]
 
@@ -166,14 +203,17 @@ class Gru(keras.layers.GRU):
     def call(self, sequences: tf.Tensor, initial_state: None = None, training: bool = False) -> tf.Tensor:
         if training and accelerator():
             return super().call(sequences, training=True)
-        cell, units, dims = self.cell, self.units, sequences.shape[2]
+        cell, units = self.cell, self.units
+        dims = sequences.shape[2]
         steps = sequences.shape[1] or tf.shape(sequences)[1]
-        bias, inner = tf.convert_to_tensor(cell.bias), tf.zeros([units], sequences.dtype)
+        bias = tf.convert_to_tensor(cell.bias)
+        gated_bias = tf.zeros([units], sequences.dtype)
         if cell.reset_after:  # Of the second bias, only the candidate's part is inside the reset gate.
-            bias, inner = bias[0] + tf.pad(bias[1, : 2 * units], [[0, units]]), bias[1, 2 * units :]
+            gated_bias = bias[1, 2 * units :]
+            bias = bias[0] + tf.pad(bias[1, : 2 * units], [[0, units]])
         # With wide inputs this product is most of the work, and it is quickest for all steps at once.
         x = tf.nn.bias_add(tf.reshape(sequences, [-1, dims]) @ tf.convert_to_tensor(cell.kernel), bias)
         x = tf.transpose(tf.reshape(x, [-1, steps, 3 * units]), [1, 2, 0])
         kernel = tf.transpose(cell.recurrent_kernel)
-        out = _gru(x, kernel, inner[:, None], cell.reset_after, self.return_sequences, bool(training))
+        out = _gru(x, kernel, gated_bias[:, None], cell.reset_after, self.return_sequences, bool(training))
         return tf.transpose(out, [2, 0, 1]) if self.return_sequences else tf.transpose(out)

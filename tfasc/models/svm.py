@@ -1,96 +1,131 @@
 """Linear SVMs: LIBSVM on one Gram matrix for every C and inner split, or a primal solver where that is too large."""
 
 import itertools
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from tfasc.config.models import Svm
 from tfasc.data.training import Training
-from tfasc.models.linear import Arrays, Rows, Solution, held_out_scores, inner_splits, rows
+from tfasc.models.linear import Affine, Arrays, Solution, held_out_scores, rows
 
 MAX_PAIRED_CLASSES = 100
 PRIMAL_ITERATIONS = 200
-# For a C: the held-out scores, each segment's predicted class, and a function that fits on everything.
-Candidate = Callable[[float], tuple[np.ndarray, np.ndarray, Callable[[], Arrays]]]
 
 
-def _dual(data: Training) -> Candidate:
-    from sklearn.svm import SVC
+class _Trial(NamedTuple):
+    """One value of C on the inner splits, by segment."""
 
-    every = Rows(*map(np.concatenate, zip(*rows(data))))
-    gram = (every.x @ every.x.T).astype(np.float64)
-    present = np.unique(every.labels)
-    pairs = np.array(list(itertools.combinations(present, 2)), np.int32).T
+    c: float
+    scores: np.ndarray
+    decisions: np.ndarray
 
-    def fit(c: float, train: np.ndarray, kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Coefficients [rows, pairs] and biases, signed so that a positive score favours a pair's first class."""
+
+class _Dual:
+    """One class against one, with the hinge loss."""
+
+    def __init__(self, data: Training) -> None:
+        self.data = data
+        chunks = list(rows(data))
+        self.x = np.concatenate([chunk.x for chunk in chunks])
+        self.labels = np.concatenate([chunk.targets.labels for chunk in chunks])
+        self.weights = np.concatenate([chunk.weights for chunk in chunks])
+        self.parts = np.concatenate([chunk.parts for chunk in chunks])
+        self.gram = (self.x @ self.x.T).astype(np.float64)
+        self.present = np.unique(self.labels)
+        self.pairs = np.array(list(itertools.combinations(self.present, 2)), np.int32).T  # [2, pairs]
+
+    def _fit(self, c: float, train: np.ndarray, kernel: np.ndarray) -> Affine:
+        """Weights on the rows, [rows, pairs], signed so that a positive score favours a pair's first class."""
+        from sklearn.svm import SVC
+
         # Identical rows under two labels keep LIBSVM from converging at a large C.
-        svc = SVC(C=c, kernel="precomputed", max_iter=1_000_000).fit(kernel, every.labels[train], every.weights[train])
-        coefficients, owner = np.zeros((len(train), pairs.shape[1])), np.repeat(range(len(present)), svc.n_support_)
-        for pair, (a, b) in enumerate(itertools.combinations(range(len(present)), 2)):
-            coefficients[svc.support_[owner == a], pair] = svc.dual_coef_[b - 1, owner == a]
-            coefficients[svc.support_[owner == b], pair] = svc.dual_coef_[a, owner == b]
-        sign = -1 if len(present) == 2 else 1  # scikit-learn turns the two-class case around.
-        return sign * coefficients, sign * svc.intercept_
+        svc = SVC(C=c, kernel="precomputed", max_iter=1_000_000)
+        svc.fit(kernel, self.labels[train], self.weights[train])
+        classes = range(len(self.present))
+        class_of = np.repeat(classes, svc.n_support_)  # Of each support vector.
+        coefficients = np.zeros((len(train), self.pairs.shape[1]))
+        for pair, (first, second) in enumerate(itertools.combinations(classes, 2)):
+            coefficients[svc.support_[class_of == first], pair] = svc.dual_coef_[second - 1, class_of == first]
+            coefficients[svc.support_[class_of == second], pair] = svc.dual_coef_[first, class_of == second]
+        sign = -1 if len(classes) == 2 else 1  # scikit-learn turns the two-class case around.
+        return Affine(sign * coefficients, sign * svc.intercept_)
 
-    def everything(c: float) -> Arrays:
-        coefficients, bias = fit(c, np.arange(len(gram)), gram)
-        return {"weights": every.x.T @ coefficients.astype(np.float32), "bias": bias, "pairs": pairs}
+    def cross_validate(self, c: float) -> _Trial:
+        scores = np.zeros((len(self.gram), self.pairs.shape[1]))
+        for part in self.data.inner_splits:
+            train = np.flatnonzero(self.parts != part)
+            test = np.flatnonzero(self.parts == part)
+            coefficients, bias = self._fit(c, train, self.gram[train].take(train, axis=1))
+            scores[test] = self.gram[test].take(train, axis=1) @ coefficients + bias
+        scores = scores.reshape(-1, self.data.reader.steps, self.pairs.shape[1]).mean(axis=1)
+        first_classes, second_classes = np.eye(self.data.classes)[self.pairs]
+        votes = (scores > 0) @ first_classes + (scores <= 0) @ second_classes
+        return _Trial(c=c, scores=scores, decisions=votes.argmax(axis=1))
 
-    sides = [(np.flatnonzero(every.parts != part), np.flatnonzero(every.parts == part)) for part in inner_splits(data)]
-
-    def candidate(c: float) -> tuple[np.ndarray, np.ndarray, Callable[[], Arrays]]:
-        scores = np.zeros((len(gram), pairs.shape[1]))
-        for train, test in sides:
-            coefficients, bias = fit(c, train, gram[train].take(train, axis=1))
-            scores[test] = gram[test].take(train, axis=1) @ coefficients + bias
-        scores = scores.reshape(-1, data.reader.steps, pairs.shape[1]).mean(axis=1)
-        votes = (scores > 0) @ np.eye(data.classes)[pairs[0]] + (scores <= 0) @ np.eye(data.classes)[pairs[1]]
-        return scores, votes.argmax(axis=1), lambda: everything(c)
-
-    return candidate
+    def fit(self, c: float) -> Arrays:
+        coefficients, bias = self._fit(c, np.arange(len(self.gram)), self.gram)
+        return {"weights": self.x.T @ coefficients.astype(np.float32), "bias": bias, "pairs": self.pairs}
 
 
-def _primal(data: Training) -> Candidate:
+class _Primal:
     """One class against the rest, with the squared hinge loss. Each iteration is one pass over the rows."""
-    held = list(rows(data)) if data.reader.cached else None
-    shape = (data.reader.dims + 1, data.classes)
 
-    def fit(c: float, without: int | None) -> tuple[np.ndarray, np.ndarray]:
-        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            point = flat.reshape(shape)
-            loss, gradient, single = 0.5 * flat @ flat, point.copy(), point.astype(np.float32)
-            for chunk in held or rows(data):
-                signs = np.where(chunk.labels[:, None] == np.arange(data.classes), np.float32(1), np.float32(-1))
-                slack = np.maximum(1 - signs * (chunk.x @ single[:-1] + single[-1]), 0)
-                weighted = slack * (chunk.weights * (chunk.parts != without))[:, None]
-                loss += c * np.sum(weighted * slack, dtype=np.float64)
-                gradient -= 2 * c * np.vstack([chunk.x.T @ (weighted * signs), (weighted * signs).sum(axis=0)])
-            return loss, gradient.ravel()
+    def __init__(self, data: Training) -> None:
+        self.data = data
+        self.cached_rows = list(rows(data)) if data.reader.cached else None
+        self.shape = (data.reader.dims + 1, data.classes)  # The last row is the bias.
 
+    def _objective(self, flat: np.ndarray, c: float, without_part: int | None) -> tuple[float, np.ndarray]:
+        loss = 0.5 * flat @ flat
+        gradient = flat.reshape(self.shape).copy()
+        point = gradient.astype(np.float32)
+        for chunk in self.cached_rows or rows(self.data):
+            signs = np.where(chunk.targets.matrix, np.float32(1), np.float32(-1))
+            slack = np.maximum(1 - signs * (chunk.x @ point[:-1] + point[-1]), 0)
+            weighted_slack = slack * (chunk.weights * (chunk.parts != without_part))[:, None]
+            loss += c * np.sum(weighted_slack * slack, dtype=np.float64)
+            pull = weighted_slack * signs
+            gradient -= 2 * c * np.vstack([chunk.x.T @ pull, pull.sum(axis=0)])
+        return loss, gradient.ravel()
+
+    def _fit(self, c: float, without_part: int | None) -> Affine:
         options = {"maxiter": PRIMAL_ITERATIONS, "ftol": 1e-6}
-        found = minimize(objective, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(
-            shape
-        )
-        return found[:-1], found[-1]
+        start = np.zeros(self.shape).ravel()
+        optimum = minimize(self._objective, start, (c, without_part), jac=True, method="L-BFGS-B", options=options)
+        point = optimum.x.reshape(self.shape)
+        return Affine(point[:-1], point[-1])
 
-    def candidate(c: float) -> tuple[np.ndarray, np.ndarray, Callable[[], Arrays]]:
-        scores = held_out_scores(data, {}, {part: fit(c, part) for part in inner_splits(data)}, data.classes)
-        return scores, scores.argmax(axis=1), lambda: dict(zip(("weights", "bias"), fit(c, None)))
+    def cross_validate(self, c: float) -> _Trial:
+        inner_fits = {part: self._fit(c, part) for part in self.data.inner_splits}
+        scores = held_out_scores(self.data, {}, inner_fits)
+        return _Trial(c=c, scores=scores, decisions=self.data.targets.decide(scores))
 
-    return candidate
+    def fit(self, c: float) -> Arrays:
+        return self._fit(c, None)._asdict()
+
+
+def _solver(data: Training) -> _Dual | _Primal:
+    """Chosen for the largest fit of the run, so that the SVM that is deployed is the one that was scored."""
+    row_count = data.most_segments * data.reader.steps
+    needed_bytes = max(8 * row_count**2, data.most_segments * data.reader.segment_bytes)
+    if needed_bytes <= data.reader.memory_bytes and data.classes <= MAX_PAIRED_CLASSES:
+        return _Dual(data)
+    return _Primal(data)
 
 
 def fit_svm(spec: Svm, data: Training) -> Solution:
-    """Of several values of C, the smallest that is most accurate on the inner splits is used."""
-    gram_bytes = 8 * (len(data.positions) * data.reader.steps) ** 2
-    fits = data.reader.cached and gram_bytes <= data.reader.memory_bytes and data.classes <= MAX_PAIRED_CLASSES
-    candidate = _dual(data) if fits else _primal(data)
-    counted = data.weights * (data.parts[data.positions] >= 0)
-    c, (scores, _, everything) = max(
-        ((c, candidate(c)) for c in sorted(spec.C)),
-        key=lambda tried: round(counted @ (tried[1][1] == data.labels[data.positions]), 6),
-    )
-    return Solution({**everything(), "C": np.array(c)}, scores)
+    """Of several values of C, the smallest that is most accurate on the inner splits; without those, the median."""
+    solver = _solver(data)
+    values = sorted(spec.C)
+    if not data.inner_splits:
+        values = [values[len(values) // 2]]
+    targets = data.targets[data.positions]
+    counted = data.weights * data.held_out
+
+    def accuracy(trial: _Trial) -> float:
+        return round(counted @ targets.agree(trial.decisions), 6)
+
+    best = max(map(solver.cross_validate, values), key=accuracy)
+    return Solution(arrays={**solver.fit(best.c), "C": np.array(best.c)}, held_out=best.scores)

@@ -14,11 +14,11 @@ from tfasc.config.features import Logmel
 from tfasc.config.member import value_text
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
-from tfasc.experiment.results import Results
-from tfasc.features import extraction
+from tfasc.features import whole
 from tfasc.report import papers, plots, tables
 from tfasc.report.tables import Metrics, Table, percent
 from tfasc.scoring.metrics import Predictions
+from tfasc.scoring.results import Results
 
 MISTAKES, SPECTROGRAMS = 12, 3
 MAX_CELLS = 60_000  # Of confusion matrices, beyond the first.
@@ -34,74 +34,88 @@ def _uri(figure: Figure, form: str = "svg") -> str:
 def _confusions(metrics: Metrics) -> dict[str, list[list[tuple[float, float]]]]:
     """(count, share of the row) for the leading system, and for as many others as keep the page quick."""
     names = list(dict.fromkeys([tables.leader(metrics), *metrics["systems"]]))
-    return {
-        name: [[(count, count / (sum(row) or 1)) for count in row] for row in metrics["systems"][name]["confusion"]]
-        for name in names[: MAX_CELLS // len(metrics["corpus"]["classes"]) ** 2]
-    }
+    shown = names[: MAX_CELLS // len(metrics["corpus"]["classes"]) ** 2]
+
+    def with_shares(row: list[float]) -> list[tuple[float, float]]:
+        total = sum(row) or 1
+        return [(count, count / total) for count in row]
+
+    return {name: [with_shares(row) for row in metrics["systems"][name]["confusion"]] for name in shown}
 
 
 def _shared_errors(results: Results, names: list[str]) -> list[list[float]]:
     """Of the recordings that either member gets wrong, the share that both do."""
     wrong = np.array([~results.predictions[name].correct for name in names], float)
     both = wrong @ wrong.T
-    return (both / np.maximum(wrong.sum(axis=1)[:, None] + wrong.sum(axis=1) - both, 1)).tolist()
+    either = wrong.sum(axis=1)[:, None] + wrong.sum(axis=1) - both
+    return (both / np.maximum(either, 1)).tolist()
 
 
-def _mistakes(corpus: Corpus, found: Predictions, metrics: Metrics) -> list[dict[str, Any]]:
-    confidence, rate = found.posteriors.max(axis=1), metrics["sample_rate"]
-    wrong = np.flatnonzero(~found.correct)
-    mistakes: dict[str, dict[str, Any]] = {}
-    for row in wrong[np.argsort(-confidence[wrong], kind="stable")]:
-        recording = corpus.recordings[found.recordings[row]]
-        predicted = corpus.classes[found.posteriors[row].argmax()]
-        mistakes.setdefault(
-            recording.file, {**recording._asdict(), "predicted": predicted, "confidence": confidence[row]}
-        )
-        if len(mistakes) == MISTAKES:
-            break
+def _spectrogram(excerpt: audio.Excerpt, metrics: Metrics) -> str:
+    """Of the first segment."""
+    rate = metrics["sample_rate"]
+    sounds = audio.read_each([excerpt], rate)
+    end, segment = next(audio.segments(next(sounds), round(metrics["segment_seconds"] * rate)))
     settings = Logmel(kind="logmel", frame_seconds=0.04, hop_seconds=0.02, range_db=60)
-    for mistake in list(mistakes.values())[:SPECTROGRAMS]:
-        blocks = audio.file_blocks(corpus.root / mistake["file"], rate)
-        end, segment = next(audio.segments(blocks, round(metrics["segment_seconds"] * rate)))
-        logmel = extraction.whole(segment[:end], rate, settings, xla=False)
-        mistake["picture"] = _uri(plots.spectrogram(logmel, end / rate), "jpg")
+    logmel = whole.features([segment[:end]], rate, settings, xla=False)
+    return _uri(plots.spectrogram(logmel, end / rate), "jpg")
+
+
+def _mistakes(corpus: Corpus, predictions: Predictions, metrics: Metrics) -> list[dict[str, Any]]:
+    confidence = predictions.confidence
+    decisions = predictions.decisions
+    wrong = np.flatnonzero(~predictions.correct)
+    mistakes: dict[int, dict[str, Any]] = {}  # By recording, since several folds may test one.
+    for row in wrong[np.argsort(-confidence[wrong], kind="stable")]:
+        index = int(predictions.recordings[row])
+        if index not in mistakes and len(mistakes) < MISTAKES:
+            mistakes[index] = {
+                "file": corpus.recordings[index].id,
+                "label": corpus.recordings[index].label,
+                "predicted": corpus.classes[decisions[row]],
+                "confidence": confidence[row],
+            }
+    for index in list(mistakes)[:SPECTROGRAMS]:
+        mistakes[index]["picture"] = _spectrogram(corpus.excerpts[index], metrics)
     return list(mistakes.values())
 
 
 def _sweeps(config: Config, metrics: Metrics) -> list[str]:
     pictures = []
     for name, member in config.members.items():
-        seeds = defaultdict(list)
+        if not member.sweep:
+            continue
+        by_value = defaultdict(list)  # One entry for each seed.
         for system, variant in config.variants.items():
-            if variant.source == name and member.sweep:
+            if variant.source == name:
                 scores = metrics["systems"][system]
-                seeds[", ".join(map(value_text, variant.point.values()))].append(
-                    [scores["accuracy"], *scores["interval"]]
-                )
-        if seeds:
-            points = [(value, *np.mean(scores, axis=0)) for value, scores in seeds.items()]
-            pictures.append(_uri(plots.sweep(name, ", ".join(member.sweep or ()), points)))
+                value = ", ".join(map(value_text, variant.point.values()))
+                by_value[value].append([scores["accuracy"], *scores["interval"]])
+        points = [plots.SweepPoint(value, *np.mean(seeds, axis=0)) for value, seeds in by_value.items()]
+        pictures.append(_uri(plots.sweep(name, ", ".join(member.sweep), points)))
     return pictures
 
 
 def _searches(metrics: Metrics) -> list[tuple[str, Table, list[str]]]:
-    found = []
-    for name, searches in metrics["tuning"].items():
-        trials = [trial for search in searches.values() for trial in search["trials"]]
+    """For each tuned member: its name, what each fold chose, and a picture for each setting."""
+    sections = []
+    for name, by_fold in metrics["tuning"].items():
+        trials = [trial for search in by_fold.values() for trial in search["trials"]]
         keys = list(trials[0]["values"])
-        chosen = [
-            [fold, *(value_text(search["best"]["values"][key]) for key in keys), percent(search["best"]["accuracy"])]
-            for fold, search in searches.items()
-        ]
-        found.append(
-            (name, [["fold", *keys, "inner accuracy"], *chosen], [_uri(plots.trials(name, k, trials)) for k in keys])
-        )
-    return found
+        chosen = [["fold", *keys, "inner accuracy"]]
+        for fold, search in by_fold.items():
+            best = search["best"]
+            chosen.append([fold, *(value_text(best["values"][key]) for key in keys), percent(best["accuracy"])])
+        pictures = [_uri(plots.trials(name, key, trials)) for key in keys]
+        sections.append((name, chosen, pictures))
+    return sections
 
 
 def html(config: Config, corpus: Corpus, results: Results) -> str:
-    metrics, leader = results.metrics, tables.leader(results.metrics)
-    system, members = metrics["systems"][leader], list(config.variants)[:MAX_COMPARED]
+    metrics = results.metrics
+    leader = tables.leader(metrics)
+    system = metrics["systems"][leader]
+    members = list(config.variants)[:MAX_COMPARED]
     histories = {
         name: [fit["history"] for fit in fits] for name, fits in results.details.items() if "history" in fits[0]
     }
@@ -115,7 +129,7 @@ def html(config: Config, corpus: Corpus, results: Results) -> str:
         headline=tables.headline(metrics),
         results=tables.results(metrics),
         paper=papers.comparison(config.paper, metrics),
-        conditions=tables.conditions(system),
+        by_attribute=tables.by_attribute(system),
         confusions=_confusions(metrics),
         calibration=_uri(plots.calibration(system["reliability"])),
         curves=[_uri(plots.learning_curve(*item)) for item in list(histories.items())[:MAX_CURVES]],

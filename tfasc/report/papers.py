@@ -19,6 +19,6 @@ FIGURES = {
 
 def comparison(paper: str | None, metrics: dict[str, Any]) -> Table | None:
     figures = FIGURES.get((paper or "", metrics["corpus"]["layout"], metrics["corpus"]["recordings"]), {})
-    ours = metrics["systems"] | metrics["repeats"]
-    rows = [[name, percent(ours[name]["accuracy"]), str(theirs)] for name, theirs in figures.items() if name in ours]
+    measured = metrics["systems"] | metrics["repeats"]
+    rows = [[name, percent(measured[name]["accuracy"]), str(figures[name])] for name in figures if name in measured]
     return [["system", "here", "in the paper"], *rows] if rows else None

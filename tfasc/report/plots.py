@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from tfasc.config.member import value_text
 from tfasc.errors import printable
+from tfasc.inference.model import Span
 
 BLUE = "#1f66a8"
 TEXT: dict[str, Any] = {"parse_math": False}  # A name with two dollar signs is not a formula.
@@ -51,29 +52,36 @@ def calibration(bins: list[dict[str, float]]) -> Figure:
     return figure
 
 
-def sweep(name: str, key: str, points: list[tuple]) -> Figure:
-    """Each point is (value, accuracy, low, high)."""
+class SweepPoint(NamedTuple):
+    value: str
+    accuracy: float
+    low: float
+    high: float
+
+
+def sweep(name: str, key: str, points: list[SweepPoint]) -> Figure:
     figure, axes = _axes(name, key, "accuracy, %", (5.2, 3.2))
-    accuracy, low, high = (100 * np.array(column) for column in list(zip(*points))[1:])
-    axes.vlines(range(len(points)), low, high, color=BLUE, alpha=0.35, linewidth=5)
-    axes.plot(accuracy, "o-", color=BLUE)
-    slanted = sum(len(point[0]) for point in points) > 40
-    axes.set_xticks(
-        range(len(points)), [p[0] for p in points], rotation=30 * slanted, ha="right" if slanted else "center", **TEXT
-    )
+    places = range(len(points))
+    lows = [100 * point.low for point in points]
+    highs = [100 * point.high for point in points]
+    axes.vlines(places, lows, highs, color=BLUE, alpha=0.35, linewidth=5)
+    axes.plot([100 * point.accuracy for point in points], "o-", color=BLUE)
+    values = [point.value for point in points]
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, values)) > 40 else {}
+    axes.set_xticks(places, values, **slant, **TEXT)
     return figure
 
 
-def trials(name: str, key: str, found: list[dict[str, Any]]) -> Figure:
+def trials(name: str, key: str, tried: list[dict[str, Any]]) -> Figure:
     figure, axes = _axes(name, key, "inner accuracy, %", (3.6, 2.6))
-    values = [trial["values"][key] for trial in found]
+    values = [trial["values"][key] for trial in tried]
     if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
         axes.set_xscale("log" if 0 < 10 * min(values) <= max(values) else "linear")
     else:
         names = sorted(set(map(value_text, values)))
         axes.set_xticks(range(len(names)), names, **TEXT)
         values = [names.index(value_text(value)) for value in values]
-    axes.scatter(values, [100 * trial["accuracy"] for trial in found], color=BLUE, alpha=0.5, s=18)
+    axes.scatter(values, [100 * trial["accuracy"] for trial in tried], color=BLUE, alpha=0.5, s=18)
     return figure
 
 
@@ -83,14 +91,15 @@ def spectrogram(logmel: np.ndarray, seconds: float) -> Figure:
     return figure
 
 
-def timeline(name: str, spans: Sequence[tuple[float, float, str, float]]) -> Figure:
-    labels = sorted({span[2] for span in spans})
-    unit, scale = ("minutes", 60) if spans[-1][1] > 300 else ("seconds", 1)
+def timeline(name: str, spans: Sequence[Span]) -> Figure:
+    labels = sorted({span.label for span in spans})
+    unit, unit_seconds = ("minutes", 60) if spans[-1].end > 300 else ("seconds", 1)
     figure, axes = _axes(f"{name} (darker is more confident)", unit, "", (10, 1.4 + 0.3 * len(labels)))
     for row, label in enumerate(labels):
-        own = [span for span in spans if span[2] == label]
-        bars = [(start / scale, (end - start) / scale) for start, end, _, _ in own]
-        axes.broken_barh(bars, (row - 0.4, 0.8), facecolors=[(BLUE, min(0.15 + 0.85 * span[3], 1)) for span in own])
+        lane = [span for span in spans if span.label == label]
+        bars = [(span.start / unit_seconds, (span.end - span.start) / unit_seconds) for span in lane]
+        colours = [(BLUE, min(0.15 + 0.85 * span.confidence, 1)) for span in lane]
+        axes.broken_barh(bars, (row - 0.4, 0.8), facecolors=colours)
     axes.set_yticks(range(len(labels)), map(printable, labels), **TEXT)
-    axes.set(xlim=(0, spans[-1][1] / scale), ylim=(len(labels) - 0.5, -0.5))
+    axes.set(xlim=(0, spans[-1].end / unit_seconds), ylim=(len(labels) - 0.5, -0.5))
     return figure

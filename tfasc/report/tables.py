@@ -1,11 +1,14 @@
 """The results table and its headline, as cells, Markdown and LaTeX."""
 
 import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tfasc.errors import printable
+from tfasc.scoring.metrics import ATTRIBUTES
 
 Table = list[list[str]]  # The first row is the header.
 Metrics = dict[str, Any]
@@ -21,6 +24,15 @@ def percent(share: float) -> str:
 def leader(metrics: Metrics) -> str:
     """The deployed system, which was named before any test. Without one, the most accurate."""
     return metrics["deploy"] or max(metrics["systems"], key=lambda name: metrics["systems"][name]["accuracy"])
+
+
+def interval_caveat(system: Metrics) -> list[str]:
+    if not system["interval_widened"]:
+        return []
+    return [
+        f"The interval is widened, as only {system['interval_groups']:,} groups were tested: it claims no more than "
+        "a perfect score on that many would prove."
+    ]
 
 
 def headline(metrics: Metrics) -> list[str]:
@@ -41,61 +53,84 @@ def headline(metrics: Metrics) -> list[str]:
     ]
     if metrics["optimistic"]:
         lines.append("These settings were tuned on this corpus, so its accuracy is optimistic.")
-    return lines + metrics["licences"]
+    return [*lines, *interval_caveat(system), *metrics["caveats"], *metrics["licences"]]
+
+
+def _rows(metrics: Metrics) -> dict[str, list[Metrics]]:
+    """The systems in each row. What was repeated over seeds shares one."""
+    row_of = {name: row for row, repeat in metrics["repeats"].items() for name in repeat["systems"]}
+    rows = defaultdict(list)
+    for name, system in metrics["systems"].items():
+        rows[row_of.get(name, name)].append(system)
+    return rows
 
 
 def results(metrics: Metrics) -> Table:
     """A row for each system. What was repeated over seeds is one row of means, with the spread of its accuracy."""
-    folds, systems = metrics["corpus"]["folds"], metrics["systems"]
-    row_of = {name: row for row, repeat in metrics["repeats"].items() for name in repeat["systems"]}
-    rows: dict[str, list[dict[str, Any]]] = {}
-    for name, system in systems.items():
-        rows.setdefault(row_of.get(name, name), []).append(system)
+    rows = _rows(metrics)
+    folds = metrics["corpus"]["folds"]
 
-    def column(key: str, text: Any = percent) -> list[str]:
-        return [text(np.mean([s[key] for s in own], axis=0)) if key in own[0] else "" for own in rows.values()]
+    def column(key: str, text: Callable[[Any], str] = percent) -> list[str]:
+        cells = []
+        for systems in rows.values():
+            values = [system[key] for system in systems if key in system]
+            cells.append(text(np.mean(values, axis=0)) if values else "")
+        return cells
 
-    spreads = [f" ± {percent(metrics['repeats'][row]['spread'])}" if row in metrics["repeats"] else "" for row in rows]
     columns = {"system": list(rows)}
     if metrics["corpus"]["unbalanced"]:
         columns["balanced"] = column("balanced_accuracy")
-    for number, fold in enumerate(folds if 1 < len(folds) <= MAX_FOLD_COLUMNS else ()):
-        columns[f"fold {fold}"] = column("folds", lambda values, number=number: percent(values[number]))
-    columns["accuracy"] = [mean + spread for mean, spread in zip(column("accuracy"), spreads)]
+    if 1 < len(folds) <= MAX_FOLD_COLUMNS:
+        for number, fold in enumerate(folds):
+            columns[f"fold {fold}"] = column("folds", lambda by_fold: percent(by_fold[number]))  # noqa: B023
+    accuracies = column("accuracy")
+    columns["accuracy"] = [
+        f"{accuracy} ± {percent(metrics['repeats'][row]['spread'])}" if row in metrics["repeats"] else accuracy
+        for row, accuracy in zip(rows, accuracies)
+    ]
     columns["95% interval"] = column("interval", lambda ends: "-".join(map(percent, ends)))
     for level in ("segment", "clip"):
-        if any(cell not in ("", whole) for cell, whole in zip(column(f"{level}_accuracy"), column("accuracy"))):
-            columns[f"{level}s"] = column(f"{level}_accuracy")
+        cells = column(f"{level}_accuracy")
+        if any(cell not in ("", accuracy) for cell, accuracy in zip(cells, accuracies)):
+            columns[f"{level}s"] = cells
     columns["log loss"] = column("log_loss", "{:.2f}".format)
     if metrics["baseline"]:
         columns[f"p above {percent(metrics['baseline'])}"] = column("p_above_baseline", "{:.3f}".format)
     return [list(columns), *map(list, zip(*columns.values()))]
 
 
-def conditions(system: Metrics) -> list[Table]:
+def by_attribute(system: Metrics) -> list[Table]:
     """Accuracy and log loss by device and by city, where the corpus names them."""
-    return [
-        [[kind, "recordings", "accuracy", "log loss"]]
-        + [[name, str(s["count"]), percent(s["accuracy"]), f"{s['log_loss']:.2f}"] for name, s in scores.items()]
-        for kind in ("device", "city")
-        if (scores := system.get(f"by_{kind}"))
-    ]
+    tables = []
+    for attribute in ATTRIBUTES:
+        rows = [
+            [value, str(scores["count"]), percent(scores["accuracy"]), f"{scores['log_loss']:.2f}"]
+            for value, scores in system.get(f"by_{attribute}", {}).items()
+        ]
+        if rows:
+            tables.append([[attribute, "recordings", "accuracy", "log loss"], *rows])
+    return tables
 
 
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", printable(text))
 
 
-def markdown(table: Table) -> str:
-    lines = [" | ".join(map(markdown_text, row)) for row in table]
-    lines.insert(1, " | ".join(["---"] + ["---:"] * (len(table[0]) - 1)))
-    return "".join(f"| {line} |\n" for line in lines)
+def markdown(table: Table, notes: Sequence[str] = ()) -> str:
+    rows = [" | ".join(map(markdown_text, row)) for row in table]
+    rows.insert(1, " | ".join(["---"] + ["---:"] * (len(table[0]) - 1)))
+    lines = [f"| {row} |\n" for row in rows]
+    paragraphs = [f"\n{markdown_text(note)}\n" for note in notes]
+    return "".join(lines + paragraphs)
 
 
-def latex(table: Table) -> str:
-    def text(cell: str) -> str:
-        return "".join(f"\\{c}" if c in "&%$#_{}" else LATEX.get(c, c) for c in printable(cell))
+def _latex_text(cell: str) -> str:
+    return "".join(f"\\{letter}" if letter in "&%$#_{}" else LATEX.get(letter, letter) for letter in printable(cell))
 
-    header, *rows = (" & ".join(map(text, row)) + r" \\" for row in table)
+
+def latex(table: Table, notes: Sequence[str] = ()) -> str:
+    """The notes are comments, for the caption."""
+    header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in table)
     begin = rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}"
-    return "\n".join([begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+    comments = [f"% {printable(note)}" for note in notes]
+    return "\n".join([begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", *comments, ""])

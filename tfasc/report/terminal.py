@@ -1,4 +1,4 @@
-"""What the commands print: results, a corpus's contents, and the feature store's."""
+"""What the commands print: results, searches, and the feature store's contents."""
 
 from collections.abc import Iterable
 
@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from tfasc.config.member import value_text
 from tfasc.data.store import Entry
 from tfasc.errors import printable
-from tfasc.experiment.tuning import Outcome
 from tfasc.report import tables
 from tfasc.report.tables import Metrics, Table, percent
+from tfasc.scoring.results import Outcome
 
 
 def aligned(table: Table) -> str:
@@ -24,13 +24,13 @@ def aligned(table: Table) -> str:
     return "\n".join([line(rows[0]), line(["-" * width for width in widths]), *map(line, rows[1:])])
 
 
-def page(found: Iterable[Table], lines: Iterable[str]) -> str:
-    return "\n\n".join([*map(aligned, found), "\n".join(map(printable, lines))])
+def page(page_tables: Iterable[Table], lines: Iterable[str]) -> str:
+    return "\n\n".join([*map(aligned, page_tables), "\n".join(map(printable, lines))])
 
 
 def results(metrics: Metrics) -> str:
-    by_condition = tables.conditions(metrics["systems"][tables.leader(metrics)])
-    return page([tables.results(metrics), *by_condition], tables.headline(metrics))
+    by_attribute = tables.by_attribute(metrics["systems"][tables.leader(metrics)])
+    return page([tables.results(metrics), *by_attribute], tables.headline(metrics))
 
 
 def evaluation(scores: Metrics) -> str:
@@ -40,12 +40,13 @@ def evaluation(scores: Metrics) -> str:
         f"{percent(scores['balanced_accuracy'])}% balanced accuracy on {scores['recordings']:,} recordings, where the "
         f"largest class is {percent(scores['majority_share'])}%.",
         f"{percent(scores['accuracy'])}% accuracy (95% interval {low} to {high}), log loss {scores['log_loss']:.2f}.",
+        *tables.interval_caveat(scores),
     ]
     if count := scores["left_out"]["trained_on"]:
         lines.append(f"Left out: {count:,} recording(s) that the model was trained on.")
     if count := scores["left_out"]["unknown_class"]:
         lines.append(f"Left out: {count:,} of classes that the model lacks ({', '.join(scores['unknown_classes'])}).")
-    return page([by_class, *tables.conditions(scores)], lines)
+    return page([by_class, *tables.by_attribute(scores)], lines)
 
 
 def store_contents(entries: list[Entry], verb: str) -> str:
@@ -54,22 +55,18 @@ def store_contents(entries: list[Entry], verb: str) -> str:
     return page([[["features", "MB", "days unused"], *rows]] if rows else [], [total])
 
 
+def _trials(name: str, outcome: Outcome) -> Table:
+    epochs_header = ["epochs"] if outcome.best["epochs"] else []
+    table = [[name, *outcome.best["values"], *epochs_header, "inner accuracy", "log loss"]]
+    for number, trial in enumerate(outcome.trials, 1):
+        title = f"{number} (best)" if trial == outcome.best else str(number)
+        values = map(value_text, trial["values"].values())
+        epochs = [str(trial["epochs"])] if epochs_header else []
+        table.append([title, *values, *epochs, percent(trial["accuracy"]), f"{trial['log_loss']:.3f}"])
+    return table
+
+
 def searches(outcomes: dict[str, Outcome]) -> str:
     """Each member's trials, with the chosen one marked."""
-    found = []
-    for name, (trials, best) in outcomes.items():
-        rows = [
-            [
-                f"{number}{' (best)' * (number == trials.index(best) + 1)}",
-                *map(value_text, trial["values"].values()),
-                *([str(trial["epochs"])] if best["epochs"] else []),
-                percent(trial["accuracy"]),
-                f"{trial['log_loss']:.3f}",
-            ]
-            for number, trial in enumerate(trials, 1)
-        ]
-        found.append([[name, *best["values"], *["epochs"] * bool(best["epochs"]), "inner accuracy", "log loss"], *rows])
-    return page(
-        found,
-        ["These scores chose the settings, so they overstate them. `tfasc train` on the search gives honest ones."],
-    )
+    caveat = "These scores chose the settings, so they overstate them. `tfasc train` on the search gives honest ones."
+    return page([_trials(name, outcome) for name, outcome in outcomes.items()], [caveat])

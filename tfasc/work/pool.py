@@ -26,25 +26,32 @@ NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky's own would replac
 @dataclass
 class _Process:
     executor: loky.ProcessPoolExecutor
+    first_size: int = 0
     size: int = 0
-    growth: int = 0
     largest_step: int = 0
 
+    def note_size(self, size: int) -> None:
+        """After each task."""
+        self.first_size = self.first_size or size
+        self.largest_step = max(self.largest_step, size - (self.size or size))
+        self.size = size
+
+    @property
     def leaks(self) -> bool:
-        """Asked after each task. The largest step is room for a fit's data, which TensorFlow keeps and reuses."""
-        before, self.size = self.size, self.executor.submit(worker.resident_bytes).result()
-        step = self.size - (before or self.size)
-        self.growth, self.largest_step = self.growth + step, max(self.largest_step, step)
-        return self.growth - self.largest_step > MAX_GROWTH
+        """The largest step is room for a fit's data, which TensorFlow keeps and reuses."""
+        return self.size - self.first_size - self.largest_step > MAX_GROWTH
 
 
 class Pool(Executor):
     """One process for each seat, started when first needed."""
 
     def __init__(self, seats: list[Seat], log: Path) -> None:
-        self.seats, self.log, self.closed = seats, log, False
+        self.seats = seats
+        self.log = log
+        self.closed = False
         self.processes: dict[int, _Process] = {}
-        self.threads, self.lock = ThreadPoolExecutor(len(seats)), threading.Lock()
+        self.threads = ThreadPoolExecutor(len(seats))
+        self.lock = threading.Lock()
         self.idle: queue.LifoQueue[int] = queue.LifoQueue()
         for number in range(len(seats)):
             self.idle.put(number)
@@ -62,7 +69,7 @@ class Pool(Executor):
                     env=MALLOC | NO_LEAK_CHECK | threads,
                 )
                 self.processes[number] = _Process(executor)
-            return self.processes[number].executor.submit(function, *arguments)
+            return self.processes[number].executor.submit(worker.with_size, function, *arguments)
 
     def _retire(self, number: int) -> None:
         with self.lock:
@@ -74,8 +81,9 @@ class Pool(Executor):
         try:
             for _ in range(ATTEMPTS):
                 try:
-                    result = self._send(number, function, arguments).result()
-                    if self.processes[number].leaks():
+                    result, size = self._send(number, function, arguments).result()
+                    self.processes[number].note_size(size)
+                    if self.processes[number].leaks:
                         self._retire(number)
                     return result
                 except loky.BrokenProcessPool:

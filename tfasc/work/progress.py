@@ -17,7 +17,8 @@ class Progress:
     """Work is counted in estimated seconds. The time remaining scales what is left by the pace so far."""
 
     def __init__(self, bar: bars.Progress) -> None:
-        self.bar, self.task = bar, bar.add_task("Starting", total=None, remaining="")
+        self.bar = bar
+        self.task = bar.add_task("Starting", total=None, remaining="")
         self.total = self.done = 0.0
         self.started = self.logged = time.monotonic()
 
@@ -30,9 +31,10 @@ class Progress:
         self.bar.update(self.task, description="Checking the audio", completed=done, total=total + 1)
 
     def show(self, text: str, under_way: float = 0) -> None:
-        done, now = self.done + under_way, time.monotonic()
-        left = timedelta(seconds=round((now - self.started) * (self.total - done) / done)) if done else None
-        remaining = f"about {left} left" if left else ""
+        done = self.done + under_way
+        now = time.monotonic()
+        seconds_left = round((now - self.started) * (self.total - done) / done) if done else 0
+        remaining = f"about {timedelta(seconds=seconds_left)} left" if seconds_left else ""
         self.bar.update(self.task, description=text, completed=done, total=self.total * 1.001, remaining=remaining)
         if not self.bar.console.is_terminal and now - self.logged > LOG_SECONDS:
             self.logged = now

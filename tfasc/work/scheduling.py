@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tfasc import runtime
 from tfasc.work import worker
 from tfasc.work.pool import Pool
 from tfasc.work.progress import Progress
@@ -14,11 +15,17 @@ from tfasc.work.worker import Seat
 
 
 class Task(NamedTuple):
-    function: str  # module:function
-    arguments: tuple
+    work: Callable[[], Any]
     cost: float  # Roughly its seconds on one core.
     network: bool = False  # Whether it trains one, and so gains from a GPU or from spare cores.
     status: Path | None = None  # A file in which it keeps the share of its work that is done.
+
+    def cost_done(self) -> float:
+        """Of a task that is under way."""
+        if self.status:
+            with suppress(OSError, ValueError):
+                return self.cost * float(self.status.read_text())
+        return 0.0
 
 
 def network_seats(cores: int, gpus: int, planned: float) -> list[Seat]:
@@ -34,41 +41,57 @@ def network_seats(cores: int, gpus: int, planned: float) -> list[Seat]:
 
 
 class Scheduler(ExitStack):
+    """Sends tasks to the cluster if there is one, and else to local pools, which start when first needed."""
+
     def __init__(
-        self, cores: int, planned: float, log: Path, plugins: list[Path], progress: Progress, cluster: Executor | None
+        self,
+        *,
+        cores: int,
+        planned_networks: float,
+        log: Path,
+        prepare: Callable[[], None],
+        progress: Progress,
+        cluster: Executor | None,
     ) -> None:
         super().__init__()
-        self.cores, self.planned, self.log, self.plugins = cores, planned, log, plugins
-        self.progress, self.cluster = progress, cluster
+        self.cores = cores
+        self.planned_networks = planned_networks
+        self.log = log
+        self.prepare = prepare  # What a worker does before each task.
+        self.progress = progress
+        self.cluster = cluster
 
     @cached_property
-    def plain(self) -> Executor:
+    def _core_pool(self) -> Executor:
         return self.enter_context(Pool([Seat()] * self.cores, self.log))
 
     @cached_property
-    def for_networks(self) -> Executor:
-        gpus = self.plain.submit(worker.call, [], "tfasc.runtime:count_gpus").result()
-        seats = network_seats(self.cores, gpus, self.planned)
-        return self.plain if seats[0] == Seat() else self.enter_context(Pool(seats, self.log))
+    def _network_pool(self) -> Executor:
+        gpus = self._core_pool.submit(worker.call, None, runtime.count_gpus).result()
+        seats = network_seats(self.cores, gpus, self.planned_networks)
+        return self._core_pool if seats[0] == Seat() else self.enter_context(Pool(seats, self.log))
 
     def _submit(self, task: Task) -> Future:
-        executor = self.cluster or (self.for_networks if task.network else self.plain)
-        return executor.submit(worker.call, self.plugins, task.function, *task.arguments)
+        executor = self.cluster or (self._network_pool if task.network else self._core_pool)
+        return executor.submit(worker.call, self.prepare, task.work)
+
+    def announce(self, tasks: Sequence[Task]) -> None:
+        """Count tasks into the time remaining, before they are run."""
+        self.progress.expect(sum(task.cost for task in tasks))
 
     def run(self, title: str, tasks: Sequence[Task], on_done: Callable[[], None] | None = None) -> list[Any]:
-        """The tasks' results, in their order. Their cost must have been announced to the progress display."""
-        futures = {self._submit(task): task for task in tasks}
-        pending = set(futures)
+        """The results of announced tasks, in their order. The longest start first."""
+        longest_first = sorted(range(len(tasks)), key=lambda number: -tasks[number].cost)
+        numbers = {self._submit(tasks[number]): number for number in longest_first}
+        results: list[Any] = [None] * len(tasks)
+        pending = set(numbers)
         while pending:
             finished, pending = wait(pending, timeout=0.5, return_when=FIRST_COMPLETED)
             for future in finished:
-                future.result()
-                self.progress.done += futures[future].cost
+                results[numbers[future]] = future.result()
+                self.progress.done += tasks[numbers[future]].cost
             if finished and on_done:
                 on_done()
-            under_way = 0.0
-            for task in map(futures.__getitem__, pending):
-                with suppress(OSError, ValueError):
-                    under_way += task.cost * float(task.status.read_text()) if task.status else 0
+            under_way = sum(tasks[numbers[future]].cost_done() for future in pending)
             self.progress.show(f"{title} {len(tasks) - len(pending)}/{len(tasks)}", under_way)
-        return [future.result() for future in futures]
+        return results

@@ -2,17 +2,18 @@
 
 import errno
 import gc
-import importlib
 import os
 import signal
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 
-from tfasc import plugins, runtime
+from tfasc import runtime
 
 
 class Seat(NamedTuple):
@@ -36,20 +37,26 @@ def start(seat: Seat, log: Path, driver: int) -> None:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
 
-    def watch() -> None:
-        while os.getppid() == driver:
+    threading.Thread(target=_die_with, args=(driver,), daemon=True).start()
+
+
+def _die_with(driver: int) -> None:
+    """By asking after the driver itself: on Windows, a process keeps its parent's id when the parent is gone."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(driver)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    os._exit(1)
 
 
-def resident_bytes() -> int:
-    return psutil.Process().memory_info().rss
+def with_size(function: Callable[..., Any], *arguments: Any) -> tuple[Any, int]:
+    """The function's result, and the bytes that this process holds after it."""
+    result = function(*arguments)
+    return result, psutil.Process().memory_info().rss
 
 
-def call(plugin_files: list[Path], function: str, *arguments: Any) -> Any:
-    """Run `module:function`. It goes by name so that TensorFlow is set up before anything imports it."""
+def call(prepare: Callable[[], None] | None, work: Callable[[], Any]) -> Any:
+    """Set TensorFlow up, then `prepare`, then `work`. So neither may come from a module that imports TensorFlow."""
     global _confined
     with _turn:
         if not _confined:
@@ -58,10 +65,10 @@ def call(plugin_files: list[Path], function: str, *arguments: Any) -> Any:
             _confined = True
         import tensorflow as tf
 
-        plugins.load(plugin_files)
-        module, _, name = function.partition(":")
+        if prepare:
+            prepare()
         try:
-            return getattr(importlib.import_module(module), name)(*arguments)
+            return work()
         except tf.errors.OpError as error:
             for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 if os.strerror(code) in error.message:

@@ -2,6 +2,7 @@
 
 import json
 import time
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,13 +16,14 @@ from tfasc import plugins
 from tfasc.config.member import Member
 from tfasc.config.models import Gru, Lstm, Network
 from tfasc.data.pipeline import Batches, batches, clip_steps
-from tfasc.data.training import Scale, Training
+from tfasc.data.training import Training
 from tfasc.errors import UserError
 from tfasc.files import atomic, fingerprint
 from tfasc.models import networks
 from tfasc.models.optimizer import optimizer_for
-from tfasc.models.recurrent import LONG
+from tfasc.models.recurrent import is_long
 from tfasc.runtime import accelerator
+from tfasc.scoring.targets import Targets
 
 CHECKPOINT_SECONDS = 5
 History = list[dict[str, float]]
@@ -47,7 +49,7 @@ def _step(model: keras.Model, optimizer: keras.Optimizer, trim: bool) -> Callabl
             clips, targets = clips[:used], targets[:used]
         with tf.GradientTape() as tape:
             logits = model(clips, training=True)
-            entropy = -tf.reduce_sum(targets * tf.nn.log_softmax(logits))
+            entropy = Targets.loss(logits, targets)
             loss = entropy / size + sum(tf.cast(penalty, tf.float32) for penalty in model.losses)
         optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
         hits = tf.reduce_sum(targets * tf.one_hot(tf.argmax(logits, axis=1), targets.shape[1]))
@@ -69,16 +71,17 @@ def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
 
 def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed: Batches) -> _Compiled:
     steps = feed.per_epoch * spec.epochs if spec.schedule == "cosine" else 0
-    graph = {**spec.plain(), "epochs": None, "plugin": plugins.digest("model", spec.kind)}
+    graph = {**spec.as_dict(), "epochs": None, "plugin": plugins.digest("model", spec.kind)}
     key = fingerprint(graph, seed, shape, steps, str(feed.dataset.element_spec))
     if key not in _last:
         _last.clear()
         keras.backend.clear_session(free_memory=False)
         keras.utils.set_random_seed(seed)
-        model, optimizer = networks.build(spec, *shape, spec.mixed_precision), optimizer_for(spec, steps)
+        model = networks.build(spec, *shape, spec.mixed_precision)
+        optimizer = optimizer_for(spec, steps)
         optimizer.build(model.trainable_weights)
         # On a CPU, XLA repays its compilation only in an LSTM's long loop.
-        xla = isinstance(spec, Lstm) and feed.dataset.element_spec[0].shape[1] >= LONG and not accelerator()
+        xla = isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1]) and not accelerator()
         trim = isinstance(spec, Gru) and not accelerator()
         step = tf.function(_step(model, optimizer, trim), jit_compile=xla, autograph=False)
         state = [*model.variables, *optimizer.variables]
@@ -87,54 +90,73 @@ def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed
     return _last[key]
 
 
-def train(member: Member, data: Training, checkpoint: Path, on_epoch: Callable[[History], None]) -> keras.Model:
+def _resumed(checkpoint: Path | None) -> tuple[list[np.ndarray], History]:
+    """The state and the history so far. A checkpoint that a power cut has damaged is worth no more than none."""
+    if checkpoint is None:
+        return [], []
+    try:
+        saved = dict(np.load(checkpoint))
+    except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+        return [], []
+    history = json.loads(saved.pop("history").item())
+    return list(saved.values()), history
+
+
+def train(
+    member: Member, data: Training, checkpoint: Path | None, on_epoch: Callable[[History], None] | None
+) -> tuple[keras.Model, History]:
     """Train to the last epoch, from the checkpoint if there is one. The next call may reuse the float32 result."""
     spec = member.model
     assert isinstance(spec, Network)
-    sequence = member.augment and member.augment.sequence
-    steps = None if sequence and not sequence.concatenate else clip_steps(member, data.reader.steps).shape[1]
-    shape = (steps, data.reader.dims, data.classes)
-    saved = dict(np.load(checkpoint)) if checkpoint.exists() else {}
-    history: History = json.loads(saved.pop("history").item()) if saved else []
+    clip_length = clip_steps(member, data.reader.steps).shape[1]
+    tests_longer_clips = member.sequence is not None and not member.sequence.concatenate
+    shape = (None if tests_longer_clips else clip_length, data.reader.dims, data.classes)
+    saved_state, history = _resumed(checkpoint)
     feed = batches(data, member, range(len(history), spec.epochs), accelerator())
-    model, step, state, initial = _compiled(spec, member.seed or 0, shape, feed)
-    for variable, value in zip(state, saved.values() or initial):
+    compiled = _compiled(spec, member.seed or 0, shape, feed)
+    for variable, value in zip(compiled.state, saved_state or compiled.initial):
         variable.assign(value)
 
-    iterator, saved_at = iter(feed.dataset), time.monotonic()
-    on_epoch(history)
+    iterator = iter(feed.dataset)
+    saved_at = time.monotonic()
+    if on_epoch:
+        on_epoch(history)
     while len(history) < spec.epochs:
-        loss, hits, weight = np.sum([step(*next(iterator)) for _ in range(feed.per_epoch)], axis=0).tolist()
+        by_batch = [compiled.step(*next(iterator)) for _ in range(feed.per_epoch)]
+        loss, hits, weight = np.sum(by_batch, axis=0).tolist()
         if not np.isfinite(loss):
             raise UserError(f"The {spec.kind} diverged in epoch {len(history) + 1}. Lower model.learning_rate.")
         history.append({"loss": loss / weight, "accuracy": hits / weight})
-        if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+        if checkpoint and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             with atomic(checkpoint) as partial:
-                np.savez(partial, *(variable.numpy() for variable in state), history=json.dumps(history))
+                np.savez(partial, *(variable.numpy() for variable in compiled.state), history=json.dumps(history))
             saved_at = time.monotonic()
-        on_epoch(history)
+        if on_epoch:
+            on_epoch(history)
     if not spec.mixed_precision:
-        return model
-    exact = networks.build(spec, *shape)
-    exact.set_weights(model.get_weights())
-    return exact
+        return compiled.model, history
+    in_float32 = networks.build(spec, *shape)
+    in_float32.set_weights(compiled.model.get_weights())
+    return in_float32, history
 
 
-def scorer(model: keras.Model, scale: Scale, clips: np.ndarray) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+def scorer(model: keras.Model, data: Training, clips: np.ndarray) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
     """[batch, steps, dims] -> `clips` [batch, clips, classes], and their mean, `posteriors`."""
+    scale = data.scale
+    count, length = clips.shape
 
     def score(features: tf.Tensor) -> dict[str, tf.Tensor]:
-        cut = tf.reshape(tf.gather(scale(features), clips, axis=1), [-1, clips.shape[1], features.shape[2]])
-        logits = model(cut, training=False)
-        by_clip = tf.reshape(tf.nn.softmax(logits), [-1, len(clips), logits.shape[1]])
+        cut = tf.gather(scale(features), clips, axis=1)  # [batch, clips, length, dims]
+        logits = model(tf.reshape(cut, [-1, length, features.shape[2]]), training=False)
+        by_clip = tf.reshape(Targets.activation(logits), [-1, count, logits.shape[1]])
         return {"clips": by_clip, "posteriors": tf.reduce_mean(by_clip, axis=1)}
 
-    return score
+    features = tf.TensorSpec([None, data.reader.steps, data.reader.dims], name="features")
+    return tf.function(score, input_signature=[features], autograph=False)
 
 
-def save(model: keras.Model, score: Callable[[tf.Tensor], Any], shape: tuple[int, int], folder: Path) -> None:
+def save(model: keras.Model, score: Callable[[tf.Tensor], Any], folder: Path) -> None:
     archive = keras.export.ExportArchive()
     archive.track(model)
-    spec = tf.TensorSpec([None, *shape], name="features")
-    archive.add_endpoint("score", tf.function(score, input_signature=[spec], autograph=False))
+    archive.add_endpoint("score", score)
     archive.write_out(str(folder), verbose=False)

@@ -1,0 +1,46 @@
+"""All that a worker is told of a fit or a fusion."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tfasc.config.member import Member
+from tfasc.data.store import Source
+from tfasc.scoring.targets import Targets
+
+DETAILS = "fit.json"
+SHARE_DONE = "share"
+
+
+class FitJob(NamedTuple):
+    member: Member
+    source: Source
+    train: np.ndarray
+    targets: Targets  # Of `train` alone.
+    parts: np.ndarray
+    test: np.ndarray
+    most_segments: int
+    memory_bytes: float
+    folder: Path
+    scratch: Path  # For the checkpoint and the share done.
+    curves: Path | None  # For TensorBoard.
+    save_model: bool
+
+
+class HeldOut(NamedTuple):
+    """Where to find a member's posteriors for training recordings that it did not train on."""
+
+    folder: Path
+    prefix: str
+    places: np.ndarray  # Of those recordings, in the training side.
+
+
+class FusionJob(NamedTuple):
+    rule: str
+    members: list[Path]
+    held_out: list[list[HeldOut]]  # By member. Empty unless the rule is fitted.
+    targets: Targets  # Of the training side.
+    balance: bool
+    has_test_side: bool
+    folder: Path

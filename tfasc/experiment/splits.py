@@ -1,0 +1,89 @@
+"""The splits that members are fitted on: folds, all recordings, and the inner splits of each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tfasc.corpora.corpus import Corpus
+from tfasc.corpora.splits import inner_parts
+from tfasc.files import fingerprint
+from tfasc.scoring.metrics import targets_of
+from tfasc.scoring.targets import Targets
+
+EVERYTHING = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class FitSplit:
+    """A split, with what every member needs to know of it."""
+
+    name: str
+    train: np.ndarray  # Indices of recordings, ascending.
+    test: np.ndarray
+    corpus: Corpus
+    inner_folds: int
+    seed: int
+    is_inner: bool = False
+
+    @cached_property
+    def targets(self) -> Targets:
+        """Of the training side. No fit is ever given those of the test side."""
+        return targets_of(self.corpus)[self.train]
+
+    @cached_property
+    def _parts_by_group(self) -> np.ndarray:
+        return inner_parts(self.corpus.labels[self.train], self.corpus.groups[self.train], self.inner_folds, self.seed)
+
+    @cached_property
+    def has_too_few_groups(self) -> bool:
+        """Whether inner splits by group would test under half of the classes, as when training is from one site."""
+        tested_classes = np.count_nonzero(self.targets[self._parts_by_group >= 0].counts)
+        return bool(tested_classes < max(np.count_nonzero(self.targets.counts) / 2, 2))
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """The inner split that holds out each training recording, or -1."""
+        if not self.has_too_few_groups:
+            return self._parts_by_group
+        distinct_audio = np.unique(self._digests(self.train), return_inverse=True)[1]
+        return inner_parts(self.corpus.labels[self.train], distinct_audio, self.inner_folds, self.seed)
+
+    @cached_property
+    def inner(self) -> list["FitSplit"]:
+        splits = []
+        for number, part in enumerate(np.unique(self.parts[self.parts >= 0]), 1):
+            held_out = self.parts == part
+            splits.append(
+                FitSplit(
+                    name=f"{self.name}.{number}",
+                    train=self.train[~held_out],
+                    test=self.train[held_out],
+                    corpus=self.corpus,
+                    inner_folds=self.inner_folds,
+                    seed=self.seed,
+                    is_inner=True,
+                )
+            )
+        return splits
+
+    def _digests(self, recordings: np.ndarray) -> list[str]:
+        return [self.corpus.digests[index] for index in recordings.tolist()]
+
+    @cached_property
+    def key(self) -> str:
+        """The test side's audio counts, and its labels do not."""
+        audio = [self._digests(self.train), self._digests(self.test)]
+        return fingerprint(audio, self.targets.as_list(), self.parts.tolist(), self.corpus.classes, self.is_inner)
+
+
+def folds_and_deployed(corpus: Corpus, inner_folds: int, seed: int) -> tuple[list[FitSplit], FitSplit]:
+    """The corpus's folds, and the split that the deployed model is fitted on.
+
+    That is all recordings, unless the corpus has one given test set, which is never trained on.
+    """
+    folds = [FitSplit(fold.name, fold.train, fold.test, corpus, inner_folds, seed) for fold in corpus.folds]
+    if len(folds) == 1:
+        return folds, folds[0]
+    everything = np.arange(len(corpus.recordings))
+    return folds, FitSplit(EVERYTHING, everything, np.zeros(0, int), corpus, inner_folds, seed)

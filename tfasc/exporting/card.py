@@ -1,0 +1,36 @@
+"""MODEL_CARD.md: what a model is, and what it was tested on."""
+
+from typing import Any
+
+from tfasc.report.tables import markdown_text
+
+FILE = "MODEL_CARD.md"
+
+
+def _accuracy(deployed: dict[str, Any]) -> str:
+    low, high = deployed["interval"]
+    folds = deployed["corpus"]["folds_note"]
+    sentences = [f"{deployed['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), on {folds}."]
+    if deployed["optimistic"]:
+        sentences.append("The settings were tuned on this corpus, so that is optimistic.")
+    if deployed.get("has_test_set"):
+        sentences.append("This is the model that was tested. It never trained on the test set.")
+    else:
+        sentences.append("This model was then refitted on all the recordings.")
+    return " ".join(sentences)
+
+
+def text(deployed: dict[str, Any], facts: dict[str, Any]) -> str:
+    """From the run's index and the model's own facts."""
+    corpus = deployed["corpus"]
+    rows = {
+        "Classes": ", ".join(facts["classes"]),
+        "Audio": f"{facts['sample_rate']} Hz, mono, in segments of {facts['segment_samples']} samples",
+        "Corpus": f"{corpus['name']} ({corpus['layout']}): {corpus['recordings']:,} recordings",
+        "Accuracy": _accuracy(deployed),
+        "Parameters": f"{deployed['parameters']:,}",
+        "Licence": " ".join([*deployed["licences"], "The terms of the corpus may limit the model's use."]),
+        "Made with": ", ".join(f"{name} {version}" for name, version in facts["libraries"].items()),
+    }
+    lines = [f"- **{name}:** {markdown_text(value)}" for name, value in rows.items()]
+    return "\n".join([f"# {markdown_text(deployed['system'])}", "", *lines, ""])

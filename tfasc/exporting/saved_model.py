@@ -1,0 +1,165 @@
+"""The SavedModel around the core: checks, segmenting, the mean over a recording, class names and WAV decoding."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
+
+from tfasc.audio import MAX_AMPLITUDE, REMAINDER_SHARE
+from tfasc.errors import UserError
+from tfasc.exporting.blueprint import Blueprint, probe
+from tfasc.exporting.core import Core, Tensors
+from tfasc.features import bank
+from tfasc.files import is_whole, library_versions, sealed, write_json
+from tfasc.inference import messages, stored
+from tfasc.inference.inputs import INFO_INPUTS, Arrays, SegmentInputs
+
+
+def _require(condition: tf.Tensor, *message: Any) -> tf.Operation:
+    return tf.debugging.Assert(tf.reduce_all(condition), list(message), summarize=4)
+
+
+def _segments(waveform: tf.Tensor, length: int) -> tf.Tensor:
+    """As `audio.segments`: [batch, samples] -> [batch, segments, length]."""
+    batch = tf.shape(waveform)[0]
+    samples = tf.maximum(tf.shape(waveform)[1], length)
+    repeats = (length - 1) // tf.shape(waveform)[1] + 1
+    filled = tf.tile(waveform, [1, repeats])[:, :samples]
+    whole_count = samples // length
+    whole = tf.reshape(filled[:, : whole_count * length], [batch, whole_count, length])
+    keeps_remainder = samples % length >= -(-length // REMAINDER_SHARE)
+    last = filled[:, None, -length:][:, : tf.cast(keeps_remainder, tf.int32)]
+    return tf.concat([whole, last], axis=1)
+
+
+def _for_each_row(value: Any, like: tf.Tensor) -> tf.Tensor:
+    """REST's row format needs the batch axis first on every output."""
+    return tf.repeat(tf.constant([value]), tf.shape(like)[0], axis=0)
+
+
+def _concrete(function: Callable[..., Tensors], *specs: tf.TensorSpec) -> Any:
+    return tf.function(function, autograph=False).get_concrete_function(*specs)
+
+
+class _Signatures:
+    def __init__(self, core: Core, blueprint: Blueprint) -> None:
+        self.core = core
+        self.classes = blueprint.classes
+        self.audio_format = blueprint.audio_format
+        # The features that the client computes, by the name of their input.
+        self.given = {f"{features.kind}_{number}": features for number, features in enumerate(core.bank.outside)}
+        self.example = SegmentInputs(self.given, self.audio_format.sample_rate)([probe(self.audio_format)])
+        self.specs = [tf.TensorSpec([None, None], name="waveform"), tf.TensorSpec([None], tf.int32, "sample_rate")]
+        self.specs += [tf.TensorSpec([None, None, *self.example[name].shape[2:]], name=name) for name in self.given]
+        self.scores = tf.function(self._scores, input_signature=self.specs, autograph=False)
+
+    def _scores(self, waveform: tf.Tensor, sample_rate: tf.Tensor, *given: tf.Tensor) -> Tensors:
+        """Each of the core's outputs, as its mean over a waveform's segments."""
+        rate, length = self.audio_format.sample_rate, self.audio_format.segment_samples
+        checks = [
+            _require(sample_rate == rate, f"This model needs audio at {rate} Hz. Resample it from", sample_rate),
+            _require(tf.shape(waveform)[1] > 0, "The audio is empty."),
+            _require(tf.abs(waveform) <= MAX_AMPLITUDE, "The audio holds samples that are NaN, infinite or huge."),
+        ]
+        with tf.control_dependencies(checks):
+            segments = _segments(tf.identity(waveform), length)
+        batch, count = tf.shape(segments)[0], tf.shape(segments)[1]
+        outside = {}
+        for (name, features), values in zip(self.given.items(), given):
+            with tf.control_dependencies([_require(tf.shape(values)[1] == count, f"{name} needs segments:", count)]):
+                outside[features] = tf.reshape(values, [-1, *values.shape[2:]])
+        by_segment = self.core(tf.reshape(segments, [-1, length]), outside)
+        return {
+            name: tf.reduce_mean(tf.reshape(values, [batch, count, *values.shape[1:]]), axis=1)
+            for name, values in by_segment.items()
+        }
+
+    def _answer(self, scores: Tensors) -> Tensors:
+        probabilities = scores["probabilities"]
+        label = tf.gather(self.classes, tf.argmax(probabilities, axis=1))
+        return {"label": label, "probabilities": probabilities, "classes": _for_each_row(self.classes, probabilities)}
+
+    def _from_waveform(self, *inputs: tf.Tensor) -> Tensors:
+        return self._answer(self.scores(*inputs))
+
+    def _from_wav(self, wav_bytes: tf.Tensor) -> Tensors:
+        def score_file(content: tf.Tensor) -> Tensors:
+            samples, rate = tf.audio.decode_wav(content)
+            scores = self.scores(tf.reduce_mean(samples, axis=1)[None], rate[None])
+            return {name: values[0] for name, values in scores.items()}
+
+        types = dict.fromkeys(self.scores.get_concrete_function().structured_outputs, tf.float32)
+        return self._answer(tf.map_fn(score_file, wav_bytes, fn_output_signature=types))
+
+    def _info(self, ignored: tf.Tensor) -> Tensors:
+        facts = {
+            "classes": self.classes,
+            "client_features": json.dumps({name: features.as_dict() for name, features in self.given.items()}),
+            "sample_rate": self.audio_format.sample_rate,
+            "segment_samples": self.audio_format.segment_samples,
+        }
+        return {name: _for_each_row(value, ignored) for name, value in facts.items()}
+
+    def traced(self) -> dict[str, Any]:
+        signatures = {
+            "serving_default": _concrete(self._from_waveform, *self.specs),
+            "info": _concrete(self._info, tf.TensorSpec([None], tf.int32, "ignored")),
+        }
+        if not self.given:
+            signatures["wav"] = _concrete(self._from_wav, tf.TensorSpec([None], tf.string, "wav_bytes"))
+        return signatures
+
+
+def _check_ops(folder: Path) -> None:
+    graph = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs[0].graph_def
+    nodes = [node for function in graph.library.function for node in function.node_def]
+    lacking = {node.op for node in nodes if "PyFunc" in node.op or node.op.startswith(("IO>", "CudnnRNN"))}
+    lacking |= {"jit_compile" for node in nodes if "_XlaMustCompile" in node.attr and node.attr["_XlaMustCompile"].b}
+    if lacking:
+        raise UserError(
+            f"A plugin uses {', '.join(sorted(lacking))}, which TF Serving lacks. Use plain TensorFlow ops."
+        )
+
+
+def _write_warm_up(path: Path, inputs_by_signature: dict[str, Arrays]) -> None:
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for signature, inputs in inputs_by_signature.items():
+            log = PredictionLog()
+            log.predict_log.request.ParseFromString(messages.request("tfasc", signature, inputs))
+            writer.write(log.SerializeToString())
+
+
+def _answer_in_training(core: Core, blueprint: Blueprint) -> np.ndarray:
+    """The probe's probabilities by the path that training took, so that an export can be checked against them."""
+    extract = bank.on_arrays(core.bank.wanted, blueprint.audio_format)
+    features = extract(probe(blueprint.audio_format)[None])
+    return core.from_features([tf.constant(values) for values in features])["probabilities"].numpy()[0]
+
+
+def build(blueprint: Blueprint) -> None:
+    if is_whole(blueprint.folder):
+        return
+    core = Core(blueprint)
+    signatures = _Signatures(core, blueprint)
+    traced = signatures.traced()
+    root = tf.Module()
+    root.owners = core.owners
+    root.captured = list(traced["serving_default"].variables)  # A plugin's have no other owner that we know of.
+    facts = {
+        "format": stored.FORMAT,
+        "classes": blueprint.classes,
+        **blueprint.audio_format._asdict(),
+        "libraries": library_versions(),
+        "probe": _answer_in_training(core, blueprint).tolist(),
+    }
+    with sealed(blueprint.folder) as folder:
+        tf.saved_model.save(root, str(folder), traced)
+        _check_ops(folder)
+        write_json(folder / stored.FACTS, facts)
+        blueprint.trained_on.save(folder)
+        _write_warm_up(folder / stored.WARM_UP, {"serving_default": signatures.example, "info": INFO_INPUTS})

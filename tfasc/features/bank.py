@@ -1,0 +1,79 @@
+"""Several features of segments, computed together. Training and the deployed model both use this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tfasc.config.features import AudioFormat, Features
+from tfasc.errors import UserError
+from tfasc.features import extractors, views
+from tfasc.features.framing import each
+from tfasc.files import fingerprint
+
+MAX_BANKS = 32
+
+
+class Bank:
+    def __init__(self, wanted: Sequence[Features], audio_format: AudioFormat, xla: bool) -> None:
+        self.wanted = list(wanted)
+        self.audio_format = audio_format
+        distinct: list[Any] = list(dict.fromkeys(wanted))
+        self.inside = [settings for settings in distinct if extractors.of(settings).in_graph]
+        self.outside = [settings for settings in distinct if not extractors.of(settings).in_graph]
+        self._inside_groups = extractors.build(self.inside, audio_format.sample_rate, xla)
+        self._outside_groups = extractors.build(self.outside, audio_format.sample_rate, xla)
+
+    @property
+    def modules(self) -> list[tf.Module]:
+        """What holds the features' weights."""
+        return [group.compute for group in self._inside_groups if isinstance(group.compute, tf.Module)]
+
+    def _views(self, frames: list[tf.Tensor]) -> list[tf.Tensor]:
+        samples, rate = self.audio_format.segment_samples, self.audio_format.sample_rate
+        return [views.view(values, samples, rate, settings) for values, settings in zip(frames, self.inside)]
+
+    def in_graph(self, segments: tf.Tensor) -> list[tf.Tensor]:
+        """[batch, samples] -> [batch, steps, dims] for each of `inside`."""
+        if not self.inside:
+            return []
+        frames = extractors.compute(self._inside_groups, segments)
+        return each(self._views, [frames[settings] for settings in self.inside], outputs=len(self.inside))
+
+    def out_of_graph(self, segments: np.ndarray) -> dict[Features, np.ndarray]:
+        return extractors.compute(self._outside_groups, segments)
+
+    def in_order(self, inside: Sequence[Any], outside: Mapping[Features, Any]) -> list[Any]:
+        """The results of those two, in the order of `wanted`."""
+        by_settings = {**dict(zip(self.inside, inside)), **outside}
+        return [by_settings[settings] for settings in self.wanted]
+
+
+def _check(settings: Features, values: np.ndarray) -> None:
+    if values.ndim != 3 or not values.size or not np.isfinite(values).all():
+        raise UserError(f"The {settings.kind} features must be finite and [steps, dims], and are {values.shape[1:]}.")
+
+
+@lru_cache(MAX_BANKS)
+def _traced(wanted: tuple[Features, ...], audio_format: AudioFormat, identity: str) -> tuple[Bank, Callable]:
+    """`identity` keeps an edited plugin from being served its earlier graph."""
+    bank = Bank(wanted, audio_format, xla=True)
+    segments = tf.TensorSpec([None, audio_format.segment_samples])
+    return bank, tf.function(bank.in_graph, autograph=False).get_concrete_function(segments)
+
+
+def on_arrays(wanted: Sequence[Features], audio_format: AudioFormat) -> Callable[[np.ndarray], list[np.ndarray]]:
+    """A function from [batch, samples] to each of the wanted features, [batch, steps, dims]."""
+    identity = fingerprint([extractors.identity(settings) for settings in wanted])
+    bank, graph = _traced(tuple(wanted), audio_format, identity)
+
+    def compute(segments: np.ndarray) -> list[np.ndarray]:
+        inside = [values.numpy() for values in graph(tf.constant(segments))]
+        features = bank.in_order(inside, bank.out_of_graph(segments))
+        for settings, values in zip(wanted, features):
+            _check(settings, values)
+        return features
+
+    return compute

@@ -1,0 +1,36 @@
+"""A deployed model on disk: the files of ours that it carries, and where to find it."""
+
+from pathlib import Path
+from typing import Any
+
+from tfasc import runs
+from tfasc.errors import UserError
+
+FORMAT = 1
+# TF Serving reads only the warm-up requests in this folder, and TensorFlow reads nothing in it.
+EXTRA = "assets.extra"
+FACTS = f"{EXTRA}/tfasc.json"
+WARM_UP = f"{EXTRA}/tf_serving_warmup_requests"
+
+
+def read_facts(model: Path) -> dict[str, Any]:
+    if not (model / FACTS).is_file():
+        raise UserError(f"{model} was not written by tfasc: it lacks {FACTS}.")
+    return runs.read_versioned(model / FACTS, FORMAT)
+
+
+def versions(export: Path) -> list[Path]:
+    numbered = (path for path in export.glob("[0-9]*") if path.name.isdecimal())
+    return sorted(numbered, key=lambda path: int(path.name))
+
+
+def locate(path: Path) -> Path:
+    """The SavedModel of a run, of an export's newest version, or at the path itself."""
+    if (path / runs.INDEX).is_file():
+        return runs.deployed_model(path)
+    for model in (path, *versions(path)[-1:]):
+        if (model / "saved_model.pb").is_file():
+            return model
+    raise UserError(
+        f"{path} is not a run or an export. Give the --out folder of `tfasc train`, or that of `tfasc export`."
+    )
