@@ -186,7 +186,7 @@ def test_a_served_model_is_used_without_tensorflow(server):
 
 def test_the_wav_signature_takes_any_channels_and_lengths(server, local, tmp_path):
     contents, expected = [], []
-    for samples in (noise(3000), noise((19_000, 2))):
+    for samples in (noise(3000), noise((19_000, 2)), noise((9000, 1)) * [1, -1]):
         soundfile.write(wav := io.BytesIO(), samples, RATE, "PCM_16", format="WAV")
         (tmp_path / "a.wav").write_bytes(wav.getvalue())
         contents.append(wav.getvalue())

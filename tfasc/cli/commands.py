@@ -145,12 +145,15 @@ def evaluate(model: Model, data: Annotated[str, typer.Option(metavar="DIR")], as
 def check(data: Data = None, config: Config = "default", assignments: Set = None, plugin: Plugin = None) -> None:
     """Show what a corpus holds, and every problem in it."""
     settings = _checked(config, data, assignments, plugin)
+    from tfasc.corpora import rates
     from tfasc.corpora.corpus import survey
     from tfasc.report.contents import corpus_contents
     from tfasc.work.progress import display
 
     with display(quiet=False) as shown:
         corpus = survey(settings, shown.checking, remember=False)
+    if corpus.recordings:
+        rates.choose(corpus, settings.sample_rate)  # For its notes.
     print(corpus_contents(corpus), flush=True)
     refuse(corpus.problems)
 

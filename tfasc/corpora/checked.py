@@ -23,6 +23,7 @@ class Corpus:
     folds_note: str = ""  # How the folds were made, as a phrase.
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # Reasons to doubt the accuracy, which the results repeat.
 
     @cached_property
     def classes(self) -> list[str]:

@@ -41,7 +41,7 @@ def _has_ultrasound(corpus: Corpus) -> bool:
 
 
 def choose(corpus: Corpus, wanted: int | None) -> int:
-    """`wanted` is the config's `sample_rate`. The reasons for an unusual rate are added to the corpus's notes."""
+    """`wanted` is the config's `sample_rate`. The reasons for an unusual rate are added to the corpus."""
     rates = np.array([info.sample_rate for info in corpus.infos])
     by_class = [rates[of_class] for of_class in linking.members(corpus.labels)]
     reached = [_reached(of_class) for of_class in by_class]
@@ -58,7 +58,7 @@ def choose(corpus: Corpus, wanted: int | None) -> int:
     rate = wanted or safe
     notes = []
     if wanted and wanted > safe and (lowest < min(wanted, max(reached)) or _edge_tells_class(by_class, wanted)):
-        notes.append(
+        corpus.caveats.append(
             f"sample_rate is {wanted:,}, but the classes differ in rate: {lowest_class} reaches only {lowest:,} Hz. "
             f"A model can tell them apart by that alone, which inflates the accuracy. Set sample_rate={safe}."
         )

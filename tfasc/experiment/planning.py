@@ -70,7 +70,7 @@ class Plan:
     @cached_property
     def caveats(self) -> list[str]:
         """What the results must say of how they were made."""
-        caveats = [
+        caveats = self.corpus.caveats + [
             f"The top-level epochs ({self.config.epochs}) overrides the values that members.{name} tries."
             for name, member in self.config.members.items()
             if self.config.epochs and "model.epochs" in {**(member.sweep or {}), **_space(member)}

@@ -73,7 +73,7 @@ def started(
             f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}), "
             f"as segments of {plan.audio_format.seconds:.4g} s at {plan.audio_format.sample_rate:,} Hz."
         )
-        for note in corpus.notes:
+        for note in [*corpus.notes, *plan.caveats]:
             shown.say(f"note: {note}")
         remote = None
         if address:

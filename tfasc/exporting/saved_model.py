@@ -11,6 +11,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tfasc.audio import MAX_AMPLITUDE, REMAINDER_SHARE
+from tfasc.audio.mixing import CANCELLED_SHARE
 from tfasc.errors import UserError
 from tfasc.exporting.blueprint import Blueprint, probe
 from tfasc.exporting.core import Core, Tensors
@@ -35,6 +36,17 @@ def _segments(waveform: tf.Tensor, length: int) -> tf.Tensor:
     keeps_remainder = samples % length >= -(-length // REMAINDER_SHARE)
     last = filled[:, None, -length:][:, : tf.cast(keeps_remainder, tf.int32)]
     return tf.concat([whole, last], axis=1)
+
+
+def _mono(samples: tf.Tensor) -> tf.Tensor:
+    """[samples, channels] -> their mean. As in `audio.mixing`, channels that would cancel are turned round first."""
+    average = tf.reduce_mean(samples, axis=1)
+    energies = tf.reduce_sum(tf.square(samples), axis=0)
+    if_unrelated = tf.reduce_sum(energies) / tf.cast(tf.size(energies), tf.float32) ** 2
+    cancels = tf.reduce_sum(tf.square(average)) < CANCELLED_SHARE * if_unrelated
+    leader = tf.argmax(tf.cast(energies >= tf.reduce_max(energies) / 4, tf.int32))
+    opposes = tf.linalg.matvec(samples, tf.gather(samples, leader, axis=1), transpose_a=True) < 0
+    return tf.reduce_mean(tf.where(cancels & opposes, -samples, samples), axis=1)
 
 
 def _for_each_row(value: Any, like: tf.Tensor) -> tf.Tensor:
@@ -90,7 +102,7 @@ class _Signatures:
     def _from_wav(self, wav_bytes: tf.Tensor) -> Tensors:
         def score_file(content: tf.Tensor) -> Tensors:
             samples, rate = tf.audio.decode_wav(content)
-            scores = self.scores(tf.reduce_mean(samples, axis=1)[None], rate[None])
+            scores = self.scores(_mono(samples)[None], rate[None])
             return {name: values[0] for name, values in scores.items()}
 
         types = dict.fromkeys(self.scores.get_concrete_function().structured_outputs, tf.float32)
