@@ -68,7 +68,7 @@ def test_tensorboards_own_reader_finds_curves_and_confusion_images(trained):
     board.Reload()
     curves = sorted(board.PluginRunToTagToContent("scalars"))
     assert [run.rsplit("-", 1)[0] for run in curves] == [
-        f"{name}/fold-{fold}" for name in sorted(MEMBERS) if "epochs" in MEMBERS[name]["model"] for fold in ("1", "all")
+        f"{name}/fold-1" for name in sorted(MEMBERS) if "epochs" in MEMBERS[name]["model"]
     ]
     assert [event.step for event in board.Tensors(curves[0], "loss")] == [1, 2]
     assert set(board.PluginRunToTagToContent("images")["results"]) == {f"confusion/{n}" for n in (*MEMBERS, *RULES)}

@@ -162,7 +162,7 @@ def check(data: Data = None, config: Config = "default", assignments: Set = None
 def features(
     file: Path,
     out: Annotated[Path, typer.Option(help="A .npy file, or a .csv with the dimensions' names as its header.")],
-    kind: Annotated[str, typer.Option(help="logmel, wpte, wef or compare.")] = "logmel",
+    kind: Annotated[str, typer.Option(help="logmel, wpte, wef, compare, yamnet or savedmodel.")] = "logmel",
     view: Annotated[str | None, typer.Option(help="frames, episodes or summary.")] = None,
     sample_rate: Annotated[int, typer.Option(min=1_000, max=384_000)] = 44_100,
     assignments: Set = None,
@@ -189,25 +189,35 @@ def features(
 
 @app.command()
 def download(
-    name: Annotated[str, typer.Argument(help="Such as tut2017, tau2020 or esc50. A wrong name lists them.")],
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    name: Annotated[str, typer.Argument(help="Such as yamnet, tut2017 or esc50. A wrong name lists them.")],
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="For a corpus.")] = None,
     mirror: Annotated[str | None, typer.Option(metavar="URL", help="Another place that has the archives.")] = None,
 ) -> None:
-    """Fetch a published corpus, check it and unpack it."""
+    """Fetch a published corpus or pretrained weights, and check them."""
     from tfasc.corpora.download import ARCHIVES, entry, fetch
+    from tfasc.features import weights
     from tfasc.work.progress import bar
 
     source = entry(name)
-    tell(f"{name} is {source['gigabytes']} GB. Licence: {source['licence']}")
+    is_weights = source.get("weights", False)
+    if folder is None and not is_weights:
+        raise UserError(f"{name} is a corpus, and needs a folder: tfasc download {name} DIR")
+    folder = folder or weights.folder()
+    size = f"{source['gigabytes']} GB" if source["gigabytes"] >= 0.1 else f"{1000 * source['gigabytes']:.0f} MB"
+    tell(f"{name} is {size}. Licence: {source['licence']}")
     with bar(quiet=False) as shown:
         task = shown.add_task(name)
-        fetch(
-            source,
-            folder,
-            lambda file, done, total: shown.update(task, description=file, completed=done, total=total or None),
-            mirror,
-        )
-    tell(f"The corpus is in {folder}. You may delete {folder / ARCHIVES}.")
+
+        def tick(file: str, done: int, total: int) -> None:
+            shown.update(task, description=file, completed=done, total=total or None)
+
+        fetch(source, folder, tick, mirror)
+    if not is_weights:
+        tell(f"The corpus is in {folder}. You may delete {folder / ARCHIVES}.")
+    elif folder == weights.folder():
+        tell(f"The weights are in {folder}.")
+    else:
+        tell(f"The weights are in {folder}. To use them, set the variable TFASC_MODELS to that folder.")
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Settings of the features."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
@@ -13,6 +14,7 @@ Samples = Annotated[int, Field(ge=8, le=262_144)]
 FrameSeconds = Annotated[float, Field(ge=0.001, le=2)]
 MIN_SPECTRAL_STEPS = 24  # The modulation spectrum needs this many frames to fill its bands of rate.
 SPECTRAL = {"modulation", "coherence", "sweeps"}
+YAMNET_RATE, YAMNET_PATCH_SAMPLES, YAMNET_CONVOLUTIONS = 16_000, 15_600, 27
 DEFAULT_FRAME_SAMPLES, DEFAULT_HOP_SAMPLES = 1024, 220
 # The config.yaml of a run of format 1 can hold all these keys. Its lengths in seconds were the ones in force.
 STORED_BY_FORMAT_1 = {"view", "episode_seconds", "functionals", "frame_samples", "hop_samples", "bands", "low_hz"}
@@ -153,4 +155,50 @@ class Wef(Wpte):
     wavelet: Annotated[str, Word] = "db7"
 
 
-FEATURES: dict[str, Any] = {"logmel": Logmel, "wpte": Wpte, "wef": Wef, "compare": Compare}
+class Yamnet(Windowed):
+    layers: Annotated[tuple[Annotated[int, Field(ge=0, lt=YAMNET_CONVOLUTIONS)], ...], Listed, Field(min_length=1)] = (
+        YAMNET_CONVOLUTIONS - 1,
+    )
+    hop_seconds: Annotated[float, Field(ge=0.01, le=0.96)] = 0.96
+    level: bool = False
+    root: bool = False
+
+    def framing(self, rate: int) -> tuple[int, int]:
+        patch = -(-YAMNET_PATCH_SAMPLES * rate // YAMNET_RATE)
+        return patch, round(self.hop_seconds * rate)
+
+    def samples_for(self, steps: int, rate: int) -> int:
+        """A summary can be of one patch, so that short recordings need not be repeated."""
+        if self.view == "summary" and not SPECTRAL & set(self.functionals):
+            return self.framing(rate)[0]
+        return super().samples_for(steps, rate)
+
+    @field_validator("hop_seconds")
+    @classmethod
+    def _whole_frames(cls, seconds: float) -> float:
+        if abs(100 * seconds - round(100 * seconds)) > 1e-6:
+            raise ValueError(f"is {seconds:g}, but must be a multiple of 0.01.")
+        return seconds
+
+
+class Savedmodel(Framed):
+    path: str
+    sample_rate: Annotated[int, Field(ge=1_000, le=384_000)]
+    output: str | None = None
+    signature: str | None = None
+    level: bool = False
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _absolute(cls, path: Any) -> Any:
+        return str(Path(path).expanduser().absolute()) if isinstance(path, str | Path) else path
+
+
+FEATURES: dict[str, Any] = {
+    "logmel": Logmel,
+    "wpte": Wpte,
+    "wef": Wef,
+    "compare": Compare,
+    "yamnet": Yamnet,
+    "savedmodel": Savedmodel,
+}

@@ -1,4 +1,4 @@
-"""Fetching a published corpus."""
+"""Fetching a published corpus, or pretrained weights."""
 
 import shutil
 import tarfile
@@ -51,7 +51,7 @@ def entry(name: str) -> dict[str, Any]:
     """A corpus's `url`, `gigabytes`, `licence`, and `archives` with their checksums."""
     catalogue = _catalogue()
     if name.lower() not in catalogue:
-        raise UserError(f"{name} is not a corpus that can be downloaded. {suggest(name, catalogue)}")
+        raise UserError(f"{name} is not a corpus or a model that can be downloaded. {suggest(name, catalogue)}")
     return catalogue[name.lower()]
 
 
@@ -89,6 +89,7 @@ def fetch(source: dict[str, Any], folder: Path, tick: Tick, mirror: str | None =
 
     pooch.get_logger().setLevel("WARNING")
     headers = {"User-Agent": f"tfasc/{version('tfasc')}"}  # Zenodo has blocked the default one.
+    kept_in = folder if source.get("weights") else folder / ARCHIVES
     for name, checksum in source["archives"].items():
         url = source["url"] + name
         file = url.rpartition("/")[2]
@@ -96,9 +97,10 @@ def fetch(source: dict[str, Any], folder: Path, tick: Tick, mirror: str | None =
             url = f"{mirror.rstrip('/')}/{file}"
         downloader = pooch.HTTPDownloader(progressbar=_Bar(file, tick), chunk_size=1 << 20, timeout=60, headers=headers)
         try:
-            archive = pooch.retrieve(url, checksum, file, folder / ARCHIVES, downloader=downloader)
+            archive = pooch.retrieve(url, checksum, file, kept_in, downloader=downloader)
         except ValueError:
             raise UserError(f"{url} does not have the checksum {checksum}, and was discarded.") from None
         except OSError as error:
             raise UserError(f"{url} could not be fetched: {error}. Run the command again to go on.") from None
-        _unpack(Path(archive), folder)
+        if not source.get("weights"):
+            _unpack(Path(archive), folder)

@@ -142,3 +142,10 @@ urbansound8k:
   licence: CC BY-NC, by Salamon, Jacoby and Bello, from Freesound contributors; for non-commercial use only.
   archives:
     UrbanSound8K.tar.gz: md5:9aa69802bbf37fb986f71ec1483a196e
+yamnet:
+  url: https://raw.githubusercontent.com/tensorflow/tflite-support/dd3362ea685bb7ab1f7268c81ec567d3b720ae57/tensorflow_lite_support/cc/test/testdata/task/audio/
+  gigabytes: 0.004
+  licence: Apache-2.0, by Google. It was trained on AudioSet.
+  weights: true # Kept as it comes, with nothing to unpack.
+  archives:
+    yamnet_audio_classifier_with_metadata.tflite: sha256:10c95ea3eb9a7bb4cb8bddf6feb023250381008177ac162ce169694d05c317de

@@ -14,6 +14,7 @@ from tfasc.experiment import costs, tasks
 from tfasc.experiment.jobs import SHARE_DONE, FitJob
 from tfasc.experiment.planning import Plan
 from tfasc.experiment.splits import FitSplit
+from tfasc.features import extractors
 from tfasc.files import fingerprint, is_whole
 from tfasc.work.scheduling import Scheduler, Task
 
@@ -84,7 +85,8 @@ class Fitter:
             outputs = {folder / shard.name: features for folder, features in unchecked.items()}
             missing = [features for path, features in outputs.items() if not path.exists()]
             work = partial(tasks.write_shard, shard, plan.audio_format, outputs)
-            shard_tasks.append(Task(work, costs.shard(missing, shard.seconds)))
+            on_gpu = any(extractors.of(features).on_gpu for features in missing)
+            shard_tasks.append(Task(work, costs.shard(missing, shard.seconds), on_gpu=on_gpu))
         return shard_tasks
 
     def ensure(self, fits: Iterable[Fit], title: str = "Training", on_done: Callable[[], None] | None = None) -> None:

@@ -134,7 +134,7 @@ def _check_ops(folder: Path) -> None:
     lacking |= {"jit_compile" for node in nodes if "_XlaMustCompile" in node.attr and node.attr["_XlaMustCompile"].b}
     if lacking:
         raise UserError(
-            f"A plugin uses {', '.join(sorted(lacking))}, which TF Serving lacks. Use plain TensorFlow ops."
+            f"A plugin or savedmodel uses {', '.join(sorted(lacking))}, which TF Serving lacks. Use plain ops."
         )
 
 

@@ -29,7 +29,7 @@ class Bank:
     @property
     def modules(self) -> list[tf.Module]:
         """What holds the features' weights."""
-        return [group.compute for group in self._inside_groups if isinstance(group.compute, tf.Module)]
+        return [group.built for group in self._inside_groups if isinstance(group.built, tf.Module)]
 
     def _views(self, frames: list[tf.Tensor]) -> list[tf.Tensor]:
         samples, rate = self.audio_format.segment_samples, self.audio_format.sample_rate

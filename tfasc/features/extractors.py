@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from tfasc import plugins
-from tfasc.config.features import Features
-from tfasc.features import compare
+from tfasc.config.features import YAMNET_RATE, Features
+from tfasc.features import compare, weights
 from tfasc.files import fingerprint, library_version
 
 # [batch, samples] -> [batch, steps, dims], for each of the settings that it was built for. If it holds weights, it is
@@ -28,12 +28,14 @@ class Extractor(NamedTuple):
     # In the graph, `build` takes tensors and gives frames, which our functionals summarise. Outside it, `build` takes
     # arrays and gives finished views, and a deployed model has them as inputs.
     in_graph: bool = True
+    own_rate: Callable[[Any], int | None] = lambda settings: None  # If it has one, the graph resamples to it.
     # Settings for which this gives one value are built together, and share their work.
     shared_work: Callable[[Any, int], Hashable] = lambda settings, rate: fingerprint(settings.front_end())
     # What decides the values besides the settings: weights, a plugin's code, or a library's version.
     digest: Callable[[Any], str | None] = lambda settings: None
-    require: Callable[[Any], None] = lambda settings: None  # Raises a UserError if something must be installed.
+    require: Callable[[Any], object] = lambda settings: None  # Raises a UserError if something must be installed.
     licence: str | None = None  # What the user of a model must be told.
+    on_gpu: bool = False  # Whether it gains from one.
     cost: float = 0.001  # The share of a core that keeps up with audio in real time.
     typical_dims: int = 1100  # Of an episode, for estimates of time.
 
@@ -48,6 +50,18 @@ def _wavelets() -> Code:
     from tfasc.features import wavelets
 
     return wavelets
+
+
+def _yamnet() -> Code:
+    from tfasc.features import yamnet
+
+    return yamnet
+
+
+def _savedmodel() -> Code:
+    from tfasc.features import savedmodel
+
+    return savedmodel
 
 
 def _plugin() -> Code:
@@ -71,6 +85,26 @@ EXTRACTORS = {
         cost=0.03,
         typical_dims=compare.DIMS,
     ),
+    "yamnet": Extractor(
+        _yamnet,
+        own_rate=lambda settings: YAMNET_RATE,
+        shared_work=lambda settings, rate: (settings.hop_seconds, settings.level),
+        digest=lambda settings: weights.digest(weights.yamnet()),
+        require=lambda settings: weights.yamnet(),
+        licence=weights.YAMNET_CREDIT,
+        on_gpu=True,
+        cost=0.003,
+    ),
+    "savedmodel": Extractor(
+        _savedmodel,
+        own_rate=lambda settings: settings.sample_rate,
+        shared_work=lambda settings, rate: (settings.path, settings.sample_rate, settings.signature, settings.level),
+        digest=lambda settings: weights.digest(weights.saved_model(settings.path)),
+        require=lambda settings: weights.saved_model(settings.path),
+        licence="It holds the SavedModel that its features come from, whose own licence applies.",
+        on_gpu=True,
+        cost=0.01,
+    ),
 }
 PLUGIN = Extractor(_plugin, digest=lambda settings: plugins.digest("feature", settings.kind))
 
@@ -89,18 +123,29 @@ def licences(wanted: Iterable[Features]) -> list[str]:
     return list(dict.fromkeys(text for text in texts if text))
 
 
-class Group(NamedTuple):
+class Group:
     """Features that are computed in one call."""
 
-    settings: list[Features]
-    compute: Built
+    def __init__(self, settings: list[Features], rate: int, xla: bool) -> None:
+        extractor = of(settings[0])
+        own_rate = extractor.own_rate(settings[0]) or rate
+        self.settings = settings
+        self.built = extractor.code().build(settings, own_rate, xla)
+        self.resample: Callable[[Any], Any] = lambda waveforms: waveforms
+        if own_rate != rate:
+            from tfasc.features.resampling import resampler
+
+            self.resample = resampler(rate, own_rate)
+
+    def compute(self, waveforms: Any) -> list[Any]:
+        return self.built(self.resample(waveforms))
 
 
 def build(wanted: Iterable[Features], rate: int, xla: bool) -> list[Group]:
     sharing = defaultdict(list)
     for settings in dict.fromkeys(wanted):
         sharing[settings.kind, of(settings).shared_work(settings, rate)].append(settings)
-    return [Group(group, of(group[0]).code().build(group, rate, xla)) for group in sharing.values()]
+    return [Group(group, rate, xla) for group in sharing.values()]
 
 
 def compute(groups: Iterable[Group], waveforms: Any) -> dict[Features, Any]:

@@ -5,6 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfasc.audio import REMAINDER_SHARE
+
 
 def size_of(tensor: tf.Tensor, axis: int) -> Any:
     """A Python integer where the shape is known, and else a tensor."""
@@ -17,6 +19,14 @@ def each(function: Callable[[Any], list[tf.Tensor]], batch: Any, outputs: int) -
         only_row = tf.nest.map_structure(lambda tensor: tensor[0], batch)
         return [output[None] for output in function(only_row)]
     return tf.map_fn(function, batch, fn_output_signature=[tf.float32] * outputs)
+
+
+def window_starts(total: Any, window: int, hop: int) -> tf.Tensor:
+    """Of long windows at even hops. As with segments, one more ends with the rest, unless that is under a twentieth."""
+    rest = (total - window) % hop
+    extra = rest * REMAINDER_SHARE >= total
+    count = (total - window) // hop + 1 + (int(extra) if isinstance(extra, bool) else tf.cast(extra, tf.int32))
+    return tf.minimum(tf.range(count) * hop, total - window)
 
 
 def frame(samples: tf.Tensor, count: int, length: int, hop: int) -> tf.Tensor:

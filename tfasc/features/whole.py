@@ -103,7 +103,7 @@ def stream(blocks: Iterable[np.ndarray], rate: int, settings: Features, xla: boo
     blocks = _at_least(blocks, settings.samples_for(1, rate))
     if isinstance(settings, Windowed):
         yield from _windowed(blocks, rate, settings, xla)
-    elif isinstance(settings, Framed):  # A plugin, whose framing is unknown.
+    elif isinstance(settings, Framed):  # A user's own, whose framing is unknown.
         waveform = _all_at_once(blocks, rate, settings)
         frames = tf.constant(_describe(waveform, rate, settings, xla))
         yield views.view(frames, len(waveform), rate, settings).numpy()

@@ -18,6 +18,7 @@ class Task(NamedTuple):
     work: Callable[[], Any]
     cost: float  # Roughly its seconds on one core.
     network: bool = False  # Whether it trains one, and so gains from a GPU or from spare cores.
+    on_gpu: bool = False  # Whether it gains from a GPU, though it trains no network.
     status: Path | None = None  # A file in which it keeps the share of its work that is done.
 
     def cost_done(self) -> float:
@@ -66,14 +67,21 @@ class Scheduler(ExitStack):
         return self.enter_context(Pool([Seat()] * self.cores, self.log))
 
     @cached_property
+    def _gpus(self) -> int:
+        return self._core_pool.submit(worker.call, None, runtime.count_gpus).result()
+
+    @cached_property
     def _network_pool(self) -> Executor:
-        gpus = self._core_pool.submit(worker.call, None, runtime.count_gpus).result()
-        seats = network_seats(self.cores, gpus, self.planned_networks)
+        seats = network_seats(self.cores, self._gpus, self.planned_networks)
         return self._core_pool if seats[0] == Seat() else self.enter_context(Pool(seats, self.log))
 
+    def _executor(self, task: Task) -> Executor:
+        if self.cluster:
+            return self.cluster
+        return self._network_pool if task.network or (task.on_gpu and self._gpus) else self._core_pool
+
     def _submit(self, task: Task) -> Future:
-        executor = self.cluster or (self._network_pool if task.network else self._core_pool)
-        return executor.submit(worker.call, self.prepare, task.work)
+        return self._executor(task).submit(worker.call, self.prepare, task.work)
 
     def announce(self, tasks: Sequence[Task]) -> None:
         """Count tasks into the time remaining, before they are run."""

@@ -1,0 +1,109 @@
+"""YAMNet (Google; trained on AudioSet) as TensorFlow ops. A frame of ours is one of its patches of 0.975 s."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import tensorflow as tf
+
+from tfasc.config.features import Yamnet
+from tfasc.features import weights, yamnet_file
+from tfasc.features.framing import blockwise, each, size_of, window_starts
+from tfasc.features.level import levelled
+
+WINDOW, HOP, FFT_SIZE = 400, 160, 512
+PATCH_FRAMES, BANDS = 96, 64
+SLACK = 8  # Samples that resampling by a rounded ratio may leave one patch short of.
+MEL_BLOCK = 256
+PATCHES_AT_ONCE = 64
+
+
+class _Network(tf.Module):
+    def __init__(self, stored: yamnet_file.Weights) -> None:
+        super().__init__()
+        self.window = tf.constant(stored.window)
+        self.mel_filters = tf.constant(stored.mel_filters)
+        self.mel_floor = tf.constant(stored.mel_floor)
+        self.kernels = [tf.Variable(layer.kernel, trainable=False) for layer in stored.convolutions]
+        self.biases = [tf.Variable(layer.bias, trainable=False) for layer in stored.convolutions]
+        self.strides = [layer.stride for layer in stored.convolutions]
+        self.depthwise = [layer.depthwise for layer in stored.convolutions]
+
+    def log_mel(self, frames: tf.Tensor) -> tf.Tensor:
+        """[frames, 400] -> [frames, 64]"""
+        spectrum = tf.signal.rfft(frames * self.window, [FFT_SIZE])
+        magnitude = tf.sqrt(tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum)))
+        return tf.math.log(magnitude @ self.mel_filters + self.mel_floor)
+
+    def pooled(self, patches: tf.Tensor, layers: list[int]) -> tf.Tensor:
+        """[patches, 96, 64] -> the mean over time and frequency of each of these layers' channels, side by side."""
+        x = patches[..., None]
+        means = []
+        for layer in range(max(layers) + 1):
+            strides = [1, self.strides[layer], self.strides[layer], 1]
+            convolve = tf.nn.depthwise_conv2d if self.depthwise[layer] else tf.nn.conv2d
+            x = tf.nn.relu6(tf.nn.bias_add(convolve(x, self.kernels[layer], strides, "SAME"), self.biases[layer]))
+            if layer in layers:
+                means.append(tf.reduce_mean(x, axis=[1, 2]))
+        return tf.concat(means, axis=1)
+
+    def width(self, layer: int) -> int:
+        return self.biases[layer].shape[0]
+
+
+@lru_cache(1)
+def _network(digest: str) -> _Network:
+    """One for all who use it, so that a deployed model holds the weights once."""
+    return _Network(yamnet_file.read(weights.yamnet()))
+
+
+class _Frames(tf.Module):
+    """The settings differ only in their layers and views, so one pass through the network serves them all."""
+
+    def __init__(self, wanted: Sequence[Yamnet], xla: bool) -> None:
+        super().__init__()
+        self.network = _network(weights.digest(weights.yamnet()))
+        self.layers_wanted = [list(settings.layers) for settings in wanted]
+        self.layers = sorted({layer for settings in wanted for layer in settings.layers})
+        self.roots = [settings.root for settings in wanted]
+        self.hop_frames = round(wanted[0].hop_seconds * 100)
+        self.levels = wanted[0].level
+        self.xla = xla
+
+    def _patches(self, waveforms: tf.Tensor) -> tf.Tensor:
+        """[batch, samples] -> [batch, patches, 96, 64]"""
+        if self.levels:
+            waveforms = levelled(waveforms, tf.reduce_mean)
+        waveforms = tf.pad(waveforms, [[0, 0], [0, SLACK]])
+        log_mel = blockwise(self.network.log_mel, waveforms, WINDOW, HOP, MEL_BLOCK, self.xla)
+        starts = window_starts(size_of(log_mel, 1), PATCH_FRAMES, self.hop_frames)
+        return tf.gather(log_mel, starts[:, None] + tf.range(PATCH_FRAMES), axis=1)
+
+    def _pooled(self, patches: tf.Tensor) -> tf.Tensor:
+        """[patches, 96, 64] -> [patches, channels], a few at a time, so that memory does not grow with the audio."""
+        layers = list(self.layers)
+        channels = sum(map(self.network.width, layers))
+        if patches.shape[0] is not None and patches.shape[0] <= PATCHES_AT_ONCE:
+            return self.network.pooled(patches, layers)
+        pooled = tf.map_fn(
+            lambda start: self.network.pooled(patches[start : start + PATCHES_AT_ONCE], layers),
+            tf.range(0, size_of(patches, 0), PATCHES_AT_ONCE),
+            fn_output_signature=tf.RaggedTensorSpec([None, channels], ragged_rank=0),
+            parallel_iterations=1,
+        )
+        return tf.reshape(pooled.values, [size_of(patches, 0), channels])
+
+    def __call__(self, waveforms: tf.Tensor) -> list[tf.Tensor]:
+        (joined,) = each(lambda patches: [self._pooled(patches)], self._patches(waveforms), outputs=1)
+        widths = [self.network.width(layer) for layer in self.layers]
+        by_layer = dict(zip(self.layers, tf.split(joined, widths, axis=2)))
+        features = [tf.concat([by_layer[layer] for layer in layers], axis=2) for layers in self.layers_wanted]
+        return [tf.sqrt(values) if root else values for values, root in zip(features, self.roots)]
+
+
+def build(wanted: Sequence[Yamnet], rate: int, xla: bool) -> _Frames:
+    return _Frames(wanted, xla)
+
+
+def names(settings: Yamnet) -> list[str]:
+    network = _network(weights.digest(weights.yamnet()))
+    return [f"layer{layer}_{channel}" for layer in settings.layers for channel in range(network.width(layer))]
