@@ -54,8 +54,8 @@ def run(setup: Setup) -> list[Row]:
     chosen = [r for name in classes for r in [r for r in listing.recordings if r.label == name][:each]]
     manifest = setup.scratch / "manifest.csv"
     manifest.write_text(csv_text([("file", "label"), *((listing.root / r.file, r.label) for r in chosen)]))
-    # The script neither refits a model for deployment nor makes the inner fits of a fitted rule.
-    same_work = ["folds=4", "deploy=none", "fusions.calibrated=null", "fusions.learned=null"]
+    # The script makes no deployed model, no test on other recorders, and no inner fits for a fitted rule.
+    same_work = ["folds=4", "deploy=none", "simulate=false", "fusions.calibrated=null", "fusions.learned=null"]
     same_work.append(f"feature_store={setup.scratch / 'cold'}")
     words = ["train", "--config", "wavelets-fusion", "--data", manifest, "--out", setup.scratch / "fusion"]
     ours = seconds(tfasc_command, *words, *(f"--set={setting}" for setting in same_work))

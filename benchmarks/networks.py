@@ -41,7 +41,7 @@ def _compare(setup: Setup, title: str, rate: int, features: dict[str, str], kind
     filler = {"kind": "lda"} if features["kind"] == "logmel" else {"kind": "gru", "units": 1, "epochs": 1}
     plan = _cross_validate(config(filler), setup.scratch / f"{name}-features")
     corpus = plan.corpus
-    reader = ShardReader(plan.source(plan.config.members["m"].features), np.arange(len(corpus.recordings)), 0)
+    reader = ShardReader(plan.source(plan.config.members["m"].features, [None]), np.arange(len(corpus.recordings)), 0)
     array = setup.scratch / f"{name}.npy"
     np.save(array, np.concatenate([chunk.values for chunk in reader]))
 

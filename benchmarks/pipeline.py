@@ -25,7 +25,7 @@ def run(setup: Setup) -> list[Row]:
         for number in range(RECORDINGS):
             writer.write(records.record(rng.standard_normal((998, 64)), "x", recording=number))
     numbers = np.arange(RECORDINGS, dtype=np.int32)
-    reader = records.ShardReader(Source(path.parent, [path.name], [0]), numbers, 1e9)
+    reader = records.ShardReader(Source([str(path)], [0]), numbers, 1e9)
     data = Training(reader, Targets(numbers % 15, 15), parts=numbers, balance=False)
     member = loading.load("sequence-augmentation").variants["lstm-sa"].member
     ours = pipeline.batches(data, member, range(EPOCHS)).dataset

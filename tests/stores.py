@@ -17,7 +17,7 @@ def shard_reader(folder, values, memory, per_shard):
         with tf.io.TFRecordWriter(str(folder / f"{first}.tfrecord")) as writer:
             for number, features in enumerate(values[first : first + per_shard]):
                 writer.write(records.record(features, "x", recording=number))
-    source = Source(folder, [f"{first}.tfrecord" for first in firsts], firsts)
+    source = Source([str(folder / f"{first}.tfrecord") for first in firsts], firsts)
     return records.ShardReader(source, np.arange(len(values)), memory)
 
 

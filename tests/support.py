@@ -36,7 +36,12 @@ MEMBERS = {
     },
 }
 RULES = ("margin", "mean", "log-mean", "vote", "learned", "calibrated")
-EVERYTHING = {"members": MEMBERS, "fusions": {rule: {"rule": rule} for rule in RULES}, "inner_folds": 2}
+EVERYTHING = {
+    "members": MEMBERS,
+    "fusions": {rule: {"rule": rule} for rule in RULES},
+    "inner_folds": 2,
+    "simulate": False,
+}
 
 
 def command(*arguments, cwd=None, **options):

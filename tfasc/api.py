@@ -10,7 +10,7 @@ import numpy as np
 
 from tfasc import audio, runs
 from tfasc.config import loading
-from tfasc.experiment import publishing, startup, systems, tuning
+from tfasc.experiment import answers, publishing, startup, systems, tuning
 from tfasc.experiment.fits import Fitter
 from tfasc.exporting import versions
 from tfasc.inference import evaluation
@@ -22,12 +22,14 @@ from tfasc.runtime import start_tensorflow
 from tfasc.scoring.results import Outcome
 
 Place = str | Path
+ADVICE = "For more accuracy, above all on sound events: tfasc download yamnet, and then --config best."
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
     out: Path
     metrics: dict[str, Any]  # As in metrics.json.
+    advice: str = ""
 
     @property
     def accuracy(self) -> float:
@@ -35,7 +37,7 @@ class Result:
         return self.metrics["systems"][tables.leader(self.metrics)]["accuracy"]
 
     def __repr__(self) -> str:
-        return terminal.results(self.metrics)
+        return f"{terminal.results(self.metrics)}\n{self.advice}".rstrip()
 
 
 def run(
@@ -74,7 +76,9 @@ def run(
         fitter = Fitter(plan, tasks)
         tuned, searches = tuning.nested(plan, fitter, tasks.progress.say)
         trained = systems.train(plan, fitter, tasks, tuned)
-        return Result(folder, publishing.publish(plan, tasks, trained, searches, replaced))
+        answers.ensure_conditions(plan, fitter, trained)
+        metrics = publishing.publish(plan, tasks, trained, searches, replaced)
+    return Result(folder, metrics, advice=ADVICE if config == "default" else "")
 
 
 def search(
@@ -107,7 +111,7 @@ def search(
 
 
 def load(model: Place, timeout: float = 60) -> Model:
-    """Open a trained model, for `predict` and `timeline`.
+    """Open a trained model, for `predict`, `timeline` and `embed`.
 
     Args:
         model: A run, an export, or grpc://host:port/name.
@@ -130,8 +134,12 @@ def export(run: Place, destination: Place, force: bool = False) -> Path:
     return versions.export(Path(run).expanduser(), Path(destination).expanduser(), force)
 
 
-def evaluate(model: Place, data: Place, quiet: bool = False) -> dict[str, Any]:
+def evaluate(
+    model: Place, data: Place, quiet: bool = False, *, conditions: Place | Iterable[Place] = ()
+) -> dict[str, Any]:
     """Score a run or an export on a labelled corpus, leaving out the audio that it was trained on.
+
+    `conditions` are names such as phone, or folders of impulse responses, as in a config.
 
     Returns:
         What metrics.json holds for a system, with the counts of `recordings` and of those `left_out`.
@@ -139,7 +147,9 @@ def evaluate(model: Place, data: Place, quiet: bool = False) -> dict[str, Any]:
     >>> tfasc.evaluate("runs/mine", "other_sounds")["accuracy"]
     0.81
     """
-    return evaluation.evaluate(load(model), Path(data).expanduser(), quiet)
+    several = isinstance(conditions, Iterable) and not isinstance(conditions, str)
+    names = [str(each) for each in conditions] if several else [str(conditions)]  # type: ignore[union-attr]
+    return evaluation.evaluate(load(model), Path(data).expanduser(), names, quiet)
 
 
 def _whole() -> ModuleType:

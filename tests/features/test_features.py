@@ -152,7 +152,12 @@ def test_compare_is_opensmiles_own_and_avoids_its_traps():
 
 
 def test_features_that_share_a_spectrum_equal_each_alone():
-    wanted = [{"bands": 8, "high_hz": 2000}, {"hop_samples": 100}, {"bands": 20, "range_db": 10}]
+    wanted = [
+        {"bands": 8, "high_hz": 2000},
+        {"hop_samples": 100},
+        {"bands": 20, "range_db": 10},
+        {"hop_samples": 100, "equalise": True},
+    ]
     compute = bank.on_arrays([loading.features({"kind": "logmel", **w}) for w in wanted], AudioFormat(RATE, 9000))
     batch = noise((3, 9000)) * np.array([[1], [9], [0.1]], "f")
     for found, settings in zip(compute(batch), wanted, strict=True):
@@ -193,3 +198,16 @@ def test_the_command_replaces_no_file(tmp_path):
     done = command("features", "a.flac", "--out", "mine.csv", cwd=tmp_path)
     assert (done.returncode, (tmp_path / "mine.csv").read_text()) == (2, "mine")
     assert "--force" in done.stderr
+
+
+def test_equalised_frames_and_the_detail_of_the_mean_hardly_hear_a_filter():
+    samples = noise(2 * RATE) * np.linspace(0.2, 1, 2 * RATE, dtype="f") + tone(3000, 2 * RATE) / 9
+    filtered = scipy.signal.lfilter([1, -0.7], [1], samples)
+
+    def change(**settings):
+        return np.abs(tfasc.extract(filtered, RATE, **settings) - tfasc.extract(samples, RATE, **settings)).mean()
+
+    assert change(equalise=True) < 0.01 < 1 < change()
+    assert change(view="summary", functionals=["detail"]) < 0.02
+    detail = tfasc.extract(samples, RATE, view="summary", functionals=["detail"])[0]
+    assert detail.argmax() == tfasc.extract(tone(3000), RATE).mean(axis=0).argmax()

@@ -44,6 +44,7 @@ def test_one_bad_file_is_reported_and_the_rest_are_classified_in_order(trained, 
         assert line == {
             "file": str(file),
             "label": expected.label,
+            "known": True,
             "probabilities": pytest.approx(expected.probabilities, abs=1e-5),
         }
     assert [bool(prediction.error) for prediction in model.predict(files)] == [False, True, False]
@@ -63,9 +64,9 @@ def test_dcase_files_have_exact_names_and_paths_from_the_corpus(model, tmp_path,
     (tmp_path / "eval/audio").mkdir(parents=True)
     soundfile.write(tmp_path / "eval/audio/-1+.wav", noise(RATE), RATE)
     for given in ("eval", "eval/audio", "eval/audio/-1+.wav"):
-        printing.predictions(model, [str(tmp_path / given)], "dcase2017", 0)
+        printing.predictions(model, [str(tmp_path / given)], "dcase2017", 0, False)
         assert capsys.readouterr().out.split("\t")[0] == "audio/-1+.wav"
-    printing.predictions(model, [str(tmp_path / "eval")], "dcase", 0)
+    printing.predictions(model, [str(tmp_path / "eval")], "dcase", 0, False)
     assert capsys.readouterr().out.splitlines()[1].split("\t")[0] == "-1+.wav"
 
 
@@ -82,8 +83,8 @@ def test_a_timeline_merges_neighbours_and_never_replaces_a_label_track(trained, 
     (tmp_path / "walk.labels.txt").write_text("edited")
     done = command("predict", trained.out, tmp_path / "walk.wav", "--timeline", "--json", "--out", tmp_path)
     assert [tuple(span.values()) for span in json.loads(done.stdout)["timeline"]] == [
-        (0, 3, "low-slow", pytest.approx(model.predict(first, RATE).confidence, abs=1e-4)),
-        (3, 5.01, "high-flutter", pytest.approx(model.predict(second, RATE).confidence, abs=1e-4)),
+        (0, 3, "low-slow", pytest.approx(model.predict(first, RATE).confidence, abs=1e-4), True),
+        (3, 5.01, "high-flutter", pytest.approx(model.predict(second, RATE).confidence, abs=1e-4), True),
     ]
     assert (tmp_path / "walk.labels.txt").read_text() == "edited"
     assert (tmp_path / "walk-2.labels.txt").read_text().splitlines()[0] == "0.000000\t3.000000\tlow-slow"

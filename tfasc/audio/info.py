@@ -31,6 +31,10 @@ class Info(NamedTuple):
     def seconds(self) -> float:
         return self.samples / self.sample_rate
 
+    @property
+    def is_silent(self) -> bool:
+        return self.level_db == SILENCE_DB
+
 
 def _measure(blocks: Iterator[np.ndarray], sound: Sound) -> Info:
     # These import SciPy, which predicting does not need.

@@ -105,6 +105,7 @@ def predict(
     as_json: Json = False,
     form: Annotated[Format, typer.Option("--format")] = Format.table,
     min_confidence: Annotated[float, typer.Option(min=0, max=1, help="Answer `unknown` below this.")] = 0.0,
+    no_unknown: Annotated[bool, typer.Option("--no-unknown", help="Always name a class.")] = False,
     timeline: Annotated[bool, typer.Option("--timeline", help="Say what is heard when.")] = False,
     out: Annotated[Path, typer.Option(help="Where a timeline's label track and picture go.")] = Path("timelines"),
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for each answer of a server.")] = 60,
@@ -113,13 +114,17 @@ def predict(
     from tfasc.cli import printing
 
     form = Format.json if as_json else form
-    if timeline and form in (Format.dcase, Format.dcase2017):
+    is_dcase = form in (Format.dcase, Format.dcase2017)
+    if timeline and is_dcase:
         raise UserError("A timeline has no DCASE format. Use table, json or csv.")
+    if no_unknown and min_confidence:
+        raise UserError("--no-unknown always names a class, and --min-confidence would not. Give one of them.")
+    unknown = not (no_unknown or is_dcase)
     opened = tfasc.load(model, timeout)
     if timeline:
-        refuse(printing.timelines(opened, paths, form, min_confidence, out))
+        refuse(printing.timelines(opened, paths, form, min_confidence, unknown, out))
     else:
-        refuse(printing.predictions(opened, paths, form, min_confidence))
+        refuse(printing.predictions(opened, paths, form, min_confidence, unknown))
 
 
 @app.command()
@@ -133,11 +138,15 @@ def export(
 
 
 @app.command()
-def evaluate(model: Model, data: Annotated[str, typer.Option(metavar="DIR")], as_json: Json = False) -> None:
-    """Score a trained model on another labelled corpus."""
+def evaluate(
+    model: Model, data: Annotated[str, typer.Option(metavar="DIR")], as_json: Json = False, assignments: Set = None
+) -> None:
+    """Score a trained model on another labelled corpus. Its one setting is conditions, as in training."""
     from tfasc.report import terminal
 
-    scores = tfasc.evaluate(model, data)
+    settings = _overrides(assignments)
+    refuse(f"{key} is not a setting of evaluate. Use conditions." for key in settings if key != "conditions")
+    scores = tfasc.evaluate(model, data, **settings)
     print(json.dumps(scores) if as_json else terminal.evaluation(scores))
 
 

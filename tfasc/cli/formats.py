@@ -7,9 +7,17 @@ from pathlib import Path
 
 from tfasc.errors import printable
 from tfasc.files import csv_text, delimited_text
-from tfasc.inference.model import UNKNOWN, Prediction, Span
+from tfasc.inference.model import Prediction, Span
+from tfasc.scoring.unknown import UNKNOWN
 
 TOP = 3
+NO_CLASS = f"{UNKNOWN} (no class)"
+
+
+def shown_label(answer: Prediction | Span, classes: list[str]) -> str:
+    """For formats that have only the label. There, the answer `unknown` must not read as a class of that name."""
+    clashes = not answer.known and UNKNOWN in map(str.lower, classes)
+    return NO_CLASS if clashes else str(answer.label)
 
 
 def _in_corpus(file: str, folders: list[Path]) -> str:
@@ -48,10 +56,14 @@ class Lines:
         return headers.get(self.form, "")
 
     def line(self, prediction: Prediction) -> str:
-        file, label, probabilities = str(prediction.file), prediction.label, prediction.probabilities
+        file = str(prediction.file)
+        label = shown_label(prediction, self.classes)
+        probabilities = prediction.probabilities
         figures = [f"{value:.6f}" for value in probabilities.values()]
         if self.form == "json":
-            return json.dumps({"file": file, "label": label, "probabilities": probabilities}) + "\n"
+            answer = {"file": file, "label": prediction.label, "known": prediction.known}
+            novelty = {} if prediction.novelty is None else {"novelty": prediction.novelty}
+            return json.dumps({**answer, **novelty, "probabilities": probabilities}) + "\n"
         if self.form == "csv":
             return csv_text([(file, label, f"{prediction.confidence:.6f}", *figures)])
         if self.form == "dcase":
@@ -70,7 +82,9 @@ def _clock(seconds: float) -> str:
 
 def timeline_text(file: str, spans: list[Span], form: str, first: bool) -> str:
     if form == "json":
-        return json.dumps({"file": file, "timeline": [span._asdict() for span in spans]}) + "\n"
+        return (
+            json.dumps({"file": file, "timeline": [{**span._asdict(), "known": span.known} for span in spans]}) + "\n"
+        )
     if form == "csv":
         rows = [(file, f"{s.start:.3f}", f"{s.end:.3f}", s.label, f"{s.confidence:.6f}") for s in spans]
         header = [("file", "start", "end", "label", "confidence")] if first else []

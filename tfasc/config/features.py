@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from tfasc.config.base import Listed, Positive, Problem, Seconds, Settings, Word
 
 Functional = Literal[
-    "max", "mean", "min", "bias", "deviation", "change", "contrast", "modulation", "coherence", "sweeps"
+    "max", "mean", "min", "bias", "deviation", "change", "contrast", "detail", "modulation", "coherence", "sweeps"
 ]
 Samples = Annotated[int, Field(ge=8, le=262_144)]
 FrameSeconds = Annotated[float, Field(ge=0.001, le=2)]
@@ -25,6 +25,7 @@ class AudioFormat(NamedTuple):
 
     sample_rate: int
     segment_samples: int
+    levelled: bool = False  # Whether each is brought to one level before its features are computed.
 
     @property
     def seconds(self) -> float:
@@ -99,6 +100,7 @@ class Logmel(Windowed):
     low_hz: Annotated[float, Field(ge=0)] = 0.0
     high_hz: Positive | None = None
     range_db: Positive | None = None
+    equalise: bool = False
 
     def framing(self, rate: int) -> tuple[int, int]:
         frame = self.frame_samples or DEFAULT_FRAME_SAMPLES

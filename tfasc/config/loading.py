@@ -100,10 +100,16 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
+def _with_paths_as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_paths_as_text(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
 def load(source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Config:
     tree = dict(source) if isinstance(source, Mapping) else read_tree(source)
     for key, value in (overrides or {}).items():
-        tree = dotted.assign(tree, key, str(value) if isinstance(value, Path) else value)
+        tree = dotted.assign(tree, key, _with_paths_as_text(value))
     try:
         return Config.model_validate(tree)
     except ValidationError as error:

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tfasc.config.base import Count, Problem, Seconds, Seed, Settings, Word
+from tfasc.config.base import Count, Listed, Problem, Seconds, Seed, Settings, Word
 from tfasc.config.member import Member, Variant, variants
 from tfasc.errors import suggest
 
 DEMO = "demo"
 NO_DEPLOY = "none"
+DEFAULT_COPIES = 3
 
 
 class Fusion(Settings):
@@ -35,6 +36,14 @@ class Config(Settings):
     feature_store: str = "tfrecords"
     memory_mb: Annotated[float, Field(gt=0)] = 1000  # Of features, for one task. More than this streams.
     epochs: Count | None = None
+    recorder: Annotated[Literal["any", "same"], Word] | None = None
+    copies: Annotated[int, Field(ge=0, le=32)] | None = None
+    impulse_responses: str | None = None
+    noise: str | None = None
+    conditions: Annotated[tuple[str, ...], Listed, Field(max_length=32)] = ()
+    simulate: bool = True  # Whether to test on simulated other recorders too.
+    unknown: bool = False
+    unknown_share: Annotated[float, Field(gt=0, le=0.5)] = 0.02
     members: Annotated[dict[str, Member], Field(min_length=1, max_length=200)]
     fusions: dict[str, Fusion] = Field(default_factory=dict)
     deploy: str | None = None
@@ -58,6 +67,19 @@ class Config(Settings):
         except re.error as error:
             raise ValueError(f"must be 'files', 'folders' or a regular expression: {error}.") from None
         return groups
+
+    @model_validator(mode="after")
+    def _copies_are_made(self) -> Self:
+        for key in ("copies", "impulse_responses", "noise"):
+            if getattr(self, key) and not self.copy_count:
+                raise Problem(key, "is for training on copies, which needs `recorder: any` and `copies` above 0.")
+        return self
+
+    @property
+    def copy_count(self) -> int:
+        if self.recorder != "any":
+            return 0
+        return DEFAULT_COPIES if self.copies is None else self.copies
 
     @cached_property
     def variants(self) -> dict[str, Variant]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfasc.audio import Excerpt
 from tfasc.corpora import grouping, layouts
 from tfasc.corpora.corpus import Corpus, Progress, inspected
 from tfasc.corpora.memory import Memory
@@ -17,6 +18,7 @@ class Unheard(NamedTuple):
     corpus: Corpus  # With the model's classes.
     left_out: dict[str, int]  # How many recordings, by reason: `trained_on` and `unknown_class`.
     unknown_classes: list[str]
+    of_other_classes: list[Excerpt]  # The recordings of those.
 
 
 def select(data: Path, classes: list[str], trained_on: TrainedOn, progress: Progress) -> Unheard:
@@ -32,6 +34,7 @@ def select(data: Path, classes: list[str], trained_on: TrainedOn, progress: Prog
     spelling = {name.casefold(): name for name in classes} | {name: name for name in classes}
     corpus = Corpus(whole.root, whole.layout, recordings=[], infos=[], notes=whole.notes)
     unknown_classes = set()
+    of_other_classes = []
     for index in fresh:
         recording = whole.recordings[index]
         if label := spelling.get(recording.label) or spelling.get(recording.label.casefold()):
@@ -39,6 +42,7 @@ def select(data: Path, classes: list[str], trained_on: TrainedOn, progress: Prog
             corpus.infos.append(whole.infos[index])
         else:
             unknown_classes.add(recording.label)
+            of_other_classes.append(whole.excerpts[index])
     lacking = sorted(unknown_classes)
     if not corpus.recordings:
         raise UserError(f"No class of {data} ({', '.join(lacking)}) is one of the model's ({', '.join(classes)}).")
@@ -51,4 +55,4 @@ def select(data: Path, classes: list[str], trained_on: TrainedOn, progress: Prog
     corpus.classes = classes
     corpus.groups = groups
     left_out = {"trained_on": len(whole.recordings) - len(fresh), "unknown_class": len(fresh) - len(corpus.recordings)}
-    return Unheard(corpus, left_out, lacking)
+    return Unheard(corpus, left_out, lacking, of_other_classes)

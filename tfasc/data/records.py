@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,8 +14,8 @@ import tensorflow as tf
 from tfasc import audio
 from tfasc.config.features import AudioFormat, Features
 from tfasc.data.readers import Reader
-from tfasc.data.store import Shard, Source
-from tfasc.features import bank
+from tfasc.data.store import Content, Shard, Source
+from tfasc.features import bank, hearings
 from tfasc.files import atomic
 
 BATCH_SAMPLES = 1 << 20
@@ -68,30 +69,47 @@ def _batches(shard: Shard, audio_format: AudioFormat) -> Iterator[list[_Segment]
         yield batch
 
 
-def write_shard(shard: Shard, audio_format: AudioFormat, outputs: dict[Path, Features]) -> None:
+def _heard(batch: list[_Segment], shard: Shard, hearing: hearings.Hearing | None, rate: int) -> np.ndarray:
+    waveforms = []
+    for segment in batch:
+        place = hearings.Place(shard.excerpts[segment.recording].digest, segment.number)
+        waveforms.append(hearings.heard(hearing, segment.samples, rate, place))
+    return np.stack(waveforms)
+
+
+def _write(
+    writer: tf.io.TFRecordWriter, values: np.ndarray, batch: list[_Segment], shard: Shard, is_last: bool
+) -> None:
+    for features, segment in zip(values, batch):
+        last = int(is_last and segment is batch[-1])
+        numbers = {"recording": segment.recording, "segment": segment.number, "last": last}
+        writer.write(record(features, shard.ids[segment.recording], **numbers))
+
+
+def write_shard(shard: Shard, audio_format: AudioFormat, outputs: dict[Path, Content]) -> None:
     """Write each output that is missing or damaged. The audio is decoded once for all of them."""
-    outputs = {path: features for path, features in outputs.items() if not intact(path)}
-    if not outputs:
+    missing = {path: content for path, content in outputs.items() if not intact(path)}
+    if not missing:
         return
-    compute = bank.on_arrays(list(outputs.values()), audio_format)
     with ExitStack() as stack:
-        partials = [stack.enter_context(atomic(path)) for path in outputs]
-        writers = [stack.enter_context(tf.io.TFRecordWriter(str(partial))) for partial in partials]
+        writers: dict[hearings.Hearing | None, dict[Features, tf.io.TFRecordWriter]] = defaultdict(dict)
+        for path, (features, hearing) in missing.items():
+            partial = stack.enter_context(atomic(path))
+            writers[hearing][features] = stack.enter_context(tf.io.TFRecordWriter(str(partial)))
+        extract = {hearing: bank.on_arrays(list(wanted), audio_format) for hearing, wanted in writers.items()}
         for batch, following in itertools.pairwise(itertools.chain(_batches(shard, audio_format), [[]])):
-            features = compute(np.stack([segment.samples for segment in batch]))
-            for row, segment in enumerate(batch):
-                is_last = not following and segment is batch[-1]
-                numbers = {"recording": segment.recording, "segment": segment.number, "last": int(is_last)}
-                for writer, values in zip(writers, features):
-                    writer.write(record(values[row], shard.ids[segment.recording], **numbers))
+            for hearing, by_features in writers.items():
+                computed = extract[hearing](_heard(batch, shard, hearing, audio_format.sample_rate))
+                for writer, values in zip(by_features.values(), computed):
+                    _write(writer, values, batch, shard, is_last=not following)
 
 
 class ShardReader(Reader):
-    """Some recordings' features, from the store. `recordings` are ascending indices in the corpus."""
+    """Some recordings' features, from the store. `recordings` are ascending numbers in the source."""
 
     def __init__(self, source: Source, recordings: np.ndarray, memory_bytes: float) -> None:
         needed = np.unique(np.searchsorted(source.firsts, recordings, "right") - 1)
-        self.paths = [str(source.folder / source.names[shard]) for shard in needed]
+        self.paths = [source.paths[shard] for shard in needed]
         self.firsts = np.array(source.firsts)[needed]
         self.recordings = recordings.astype(np.int64)
         steps, dims = _numbers(next(_examples(Path(self.paths[0]))), "shape")

@@ -14,6 +14,7 @@ from tfasc.audio import Excerpt
 from tfasc.config.features import AudioFormat, Features
 from tfasc.corpora.corpus import Corpus
 from tfasc.features import extractors
+from tfasc.features.hearings import Hearing
 from tfasc.files import PARTIAL, fingerprint, library_version, library_versions, read_json, write_json
 
 FORMAT = 1  # Raise it when the records or any feature's values change.
@@ -31,11 +32,17 @@ class Shard(NamedTuple):
 
 
 class Source(NamedTuple):
-    """One feature of one corpus."""
+    """One feature of one corpus, in one or more hearings. Each hearing's recordings are numbered after the last's."""
 
-    folder: Path
-    names: list[str]
-    firsts: list[int]
+    paths: list[str]
+    firsts: list[int]  # The number of each shard's first recording.
+
+
+class Content(NamedTuple):
+    """What one folder of the store holds, for an audio format."""
+
+    features: Features
+    hearing: Hearing | None  # None for the recordings as they are.
 
 
 def _shard(corpus: Corpus, first: int, end: int, seconds: float) -> Shard:
@@ -71,15 +78,21 @@ def identity(features: Features, audio_format: AudioFormat) -> dict[str, Any]:
     return {"format": FORMAT, **extractors.identity(features), "soxr": resampler, **audio_format._asdict()}
 
 
-def folder(store: Path, features: Features, audio_format: AudioFormat) -> Path:
-    kind = re.sub(r"\W", "_", features.kind)
-    return store / f"{kind}-{features.view}-{fingerprint(identity(features, audio_format))}"
+def _description(content: Content, audio_format: AudioFormat) -> dict[str, Any]:
+    hearing = content.hearing.identity() if content.hearing else None
+    return {**identity(content.features, audio_format), "hearing": hearing}
 
 
-def describe(store: Path, features: Features, audio_format: AudioFormat) -> None:
+def folder(store: Path, content: Content, audio_format: AudioFormat) -> Path:
+    kind = re.sub(r"\W", "_", content.features.kind)
+    prefix = "altered-" if content.hearing else ""
+    return store / f"{prefix}{kind}-{content.features.view}-{fingerprint(_description(content, audio_format))}"
+
+
+def describe(store: Path, content: Content, audio_format: AudioFormat) -> None:
     """Write what a folder holds. The file's time is that of the folder's last use."""
-    description = {**identity(features, audio_format), "libraries": library_versions()}
-    write_json(folder(store, features, audio_format) / DESCRIPTION, description)
+    description = {**_description(content, audio_format), "libraries": library_versions()}
+    write_json(folder(store, content, audio_format) / DESCRIPTION, description)
 
 
 class Entry(NamedTuple):

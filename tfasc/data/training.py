@@ -20,12 +20,25 @@ class Scale(NamedTuple):
         return tf.clip_by_value((features - self.mean) * self.factor, -CLIP, CLIP)
 
 
-def segment_weights(targets: Targets, positions: np.ndarray, balance: bool) -> np.ndarray:
-    """With a mean of 1. Balanced, all classes weigh the same, and so do all the recordings of a class."""
-    if not balance:
-        return np.ones(len(positions))
-    weights = targets.balancing_weights[positions] / np.bincount(positions)[positions]
+def segment_weights(targets: Targets, positions: np.ndarray, balance: bool, copies: int = 0) -> np.ndarray:
+    """With a mean of 1. Balanced, all classes weigh the same, and so do all the recordings of a class.
+
+    The recordings are followed by that many `copies` of them all, which together weigh as much as they do.
+    """
+    weights = np.ones(len(positions))
+    if balance:
+        weights = targets.balancing_weights[positions] / np.bincount(positions)[positions]
+    if copies:
+        weights[positions >= len(targets) // (1 + copies)] /= copies
     return weights / weights.mean()
+
+
+def evenly(weights: np.ndarray, count: int) -> np.ndarray:
+    """A mask of `count` rows at even steps of weight, or of all of them if they are few."""
+    weight_so_far = np.cumsum(weights)
+    chosen = np.full(len(weights), len(weights) <= count)
+    chosen[np.searchsorted(weight_so_far, (np.arange(count) + 0.5) * weight_so_far[-1] / count)] = True
+    return chosen
 
 
 class Training:
@@ -35,7 +48,13 @@ class Training:
     """
 
     def __init__(
-        self, reader: Reader, targets: Targets, parts: np.ndarray, balance: bool, most_segments: int | None = None
+        self,
+        reader: Reader,
+        targets: Targets,
+        parts: np.ndarray,
+        balance: bool,
+        most_segments: int | None = None,
+        copies: int = 0,
     ) -> None:
         self.reader = reader
         self.targets = targets
@@ -43,7 +62,7 @@ class Training:
         self.classes = targets.classes
         # By segment:
         self.positions = np.concatenate([chunk.positions for chunk in reader])
-        self.weights = segment_weights(targets, self.positions, balance)
+        self.weights = segment_weights(targets, self.positions, balance, copies)
         self.held_out = parts[self.positions] >= 0
         self.most_segments = most_segments or len(self.positions)
         # By recording, the weight of each one of its segments:

@@ -10,7 +10,7 @@ from tfasc.data.records import ShardReader
 from tfasc.data.training import Training
 from tfasc.experiment.jobs import DETAILS, SHARE_DONE, FitJob
 from tfasc.files import is_whole, library_versions, remove, sealed, write_json, write_text
-from tfasc.models import members
+from tfasc.models import members, novelty
 from tfasc.scoring import posteriors
 
 
@@ -42,15 +42,19 @@ def fit(job: FitJob) -> None:
         return
     started = time.monotonic()
     reader = ShardReader(job.source, job.train, job.memory_bytes)
-    data = Training(reader, job.targets, job.parts, job.member.balance, job.most_segments)
+    data = Training(reader, job.targets, job.parts, job.member.balance, job.most_segments, job.copies)
     with sealed(job.folder) as folder:
         with _reporting(job) as on_epoch:
             fitted = members.fit(job.member, data, job.scratch / "checkpoint.npz", on_epoch)
+        arrays = fitted.held_out.as_arrays(posteriors.HELD_OUT) if fitted.held_out else {}
         score = fitted.score
         if job.save_model:
+            space = novelty.Space(*data.scale)
+            if job.find_novelty:
+                space, arrays[posteriors.HELD_OUT_NOVELTY] = novelty.fit(data)
+            space.save(folder)
             fitted.save(folder)
             score = members.load(folder).score
-        arrays = fitted.held_out.as_arrays(posteriors.HELD_OUT) if fitted.held_out else {}
         if len(job.test):
             arrays |= members.posteriors(score, ShardReader(job.source, job.test, memory_bytes=0)).as_arrays()
         posteriors.write(folder, arrays)

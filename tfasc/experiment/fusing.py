@@ -21,18 +21,14 @@ def _held_out(sources: list[HeldOut]) -> Posteriors:
     return Posteriors.joined(parts)
 
 
-def _stacked(members: list[Posteriors]) -> np.ndarray:
-    """[segments, members, classes]"""
-    return np.stack([member.values for member in members], axis=1)
-
-
 def _weights(job: FusionJob) -> np.ndarray:
     if not job.held_out or not all(job.held_out):
         return np.ones(len(job.members), np.float32)
     members = [_held_out(sources) for sources in job.held_out]
     positions = members[0].positions
-    examples = Examples(_stacked(members), job.targets[positions], segment_weights(job.targets, positions, job.balance))
-    return fusion.fit(job.rule, examples, recordings=len(job.targets))
+    weights = segment_weights(job.targets, positions, job.balance, job.copies)
+    examples = Examples(posteriors.stacked(members), job.targets[positions], weights)
+    return fusion.fit(job.rule, examples, recordings=len(job.targets) // (1 + job.copies))
 
 
 def fuse(job: FusionJob) -> None:
@@ -41,7 +37,7 @@ def fuse(job: FusionJob) -> None:
     arrays = {"weights": _weights(job)}
     if job.has_test_side:
         members = [Posteriors.read(folder) for folder in job.members]
-        fused = fusion.fuse(job.rule, tf.constant(_stacked(members)), arrays["weights"])
+        fused = fusion.fuse(job.rule, tf.constant(posteriors.stacked(members)), arrays["weights"])
         arrays |= Posteriors(fused.numpy(), members[0].positions).as_arrays()
     with sealed(job.folder) as folder:
         posteriors.write(folder, arrays)

@@ -1,4 +1,4 @@
-"""All that a worker is told of a fit or a fusion."""
+"""All that a worker is told of a fit, a fusion or a test."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -20,12 +20,14 @@ class FitJob(NamedTuple):
     targets: Targets  # Of `train` alone.
     parts: np.ndarray
     test: np.ndarray
+    copies: int
     most_segments: int
     memory_bytes: float
     folder: Path
     scratch: Path  # For the checkpoint and the share done.
     curves: Path | None  # For TensorBoard.
     save_model: bool
+    find_novelty: bool
 
 
 class HeldOut(NamedTuple):
@@ -41,6 +43,14 @@ class FusionJob(NamedTuple):
     members: list[Path]
     held_out: list[list[HeldOut]]  # By member. Empty unless the rule is fitted.
     targets: Targets  # Of the training side.
+    copies: int
     balance: bool
     has_test_side: bool
+    folder: Path
+
+
+class ConditionJob(NamedTuple):
+    members: dict[Path, Source]  # Each saved member, with its features under the condition.
+    fusions: list[FusionJob]
+    test: np.ndarray
     folder: Path

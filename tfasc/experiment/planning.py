@@ -1,8 +1,9 @@
 """What a config and a corpus decide before any work starts."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +19,8 @@ from tfasc.corpora.corpus import Corpus
 from tfasc.data import store
 from tfasc.errors import UserError, refuse
 from tfasc.experiment.splits import FitSplit, folds_and_deployed
-from tfasc.features import extractors
+from tfasc.features import extractors, hearings
+from tfasc.features.hearings import Copy, Hearing
 
 MAX_DEFAULT_SECONDS = 30
 MAX_SECONDS = 600
@@ -32,6 +34,12 @@ class Plan:
     run: Path
     folds: list[FitSplit]
     deployed_split: FitSplit
+    copies: list[Copy]
+    conditions: dict[str, Hearing]  # By the heading of each one's column.
+
+    @property
+    def training_hearings(self) -> list[Hearing | None]:
+        return [None, *self.copies]
 
     @property
     def feature_store(self) -> Path:
@@ -45,11 +53,16 @@ class Plan:
     def most_segments(self) -> int:
         """At least as many as the largest fit trains on."""
         seconds = np.array([info.seconds for info in self.corpus.infos])[self.deployed_split.train]
-        return int(np.ceil(np.maximum(seconds / self.audio_format.seconds - 0.04, 1)).sum())
+        by_recording = np.ceil(np.maximum(seconds / self.audio_format.seconds - 0.04, 1))
+        return int(by_recording.sum()) * (1 + len(self.copies))
 
-    def source(self, features: Features) -> store.Source:
-        folder = store.folder(self.feature_store, features, self.audio_format)
-        return store.Source(folder, [shard.name for shard in self.shards], [shard.first for shard in self.shards])
+    def source(self, features: Features, heard_as: Sequence[Hearing | None]) -> store.Source:
+        paths, firsts = [], []
+        for number, hearing in enumerate(heard_as):
+            folder = store.folder(self.feature_store, store.Content(features, hearing), self.audio_format)
+            paths += [os.path.join(folder, shard.name) for shard in self.shards]
+            firsts += [number * len(self.corpus.recordings) + shard.first for shard in self.shards]
+        return store.Source(paths, firsts)
 
     def splits(self, system: str) -> list[FitSplit]:
         """The folds, and for what is deployed its split too."""
@@ -74,6 +87,12 @@ class Plan:
             f"The top-level epochs ({self.config.epochs}) overrides the values that members.{name} tries."
             for name, member in self.config.members.items()
             if self.config.epochs and "model.epochs" in {**(member.sweep or {}), **_space(member)}
+        ]
+        trained_with = {sound.digest for copy in self.copies for sound in copy.responses}
+        caveats += [
+            f"Training heard impulse responses of the condition {heading}, so that is no test of other recorders."
+            for heading, hearing in self.conditions.items()
+            if isinstance(hearing, hearings.Convolved) and trained_with & {sound.digest for sound in hearing.responses}
         ]
         splits = [*self.folds, self.deployed_split]
         if any(not split.inner for split in splits):
@@ -123,8 +142,7 @@ def _samples_needed(member: Member, rate: int) -> int:
     return member.features.samples_for(steps, rate)
 
 
-def _audio_format(config: Config, corpus: Corpus) -> AudioFormat:
-    rate = rates.choose(corpus, config.sample_rate)
+def _segment_samples(config: Config, corpus: Corpus, rate: int) -> int:
     needs = [(name, _samples_needed(member, rate)) for name, member in candidates(config)]
     if config.segment_seconds:
         samples = round(config.segment_seconds * rate)
@@ -134,7 +152,7 @@ def _audio_format(config: Config, corpus: Corpus) -> AudioFormat:
             for name, need in needs
             if need > samples
         )
-        return AudioFormat(rate, samples)
+        return samples
     name, need = max(needs, key=lambda item: item[1])
     if need > MAX_SECONDS * rate:
         raise UserError(
@@ -143,21 +161,43 @@ def _audio_format(config: Config, corpus: Corpus) -> AudioFormat:
     # To a hundredth of a second, so that one odd sample in a file does not decide it.
     median = round(float(np.median([info.seconds for info in corpus.infos])), 2)
     usual = round(min(median, MAX_DEFAULT_SECONDS) * rate)
-    return AudioFormat(rate, max(usual, need))
+    return max(usual, need)
 
 
 def _absolute(path: str | None) -> str | None:
     return path and str(Path(path).expanduser().absolute())
 
 
-def make(config: Config, corpus: Corpus, run: Path) -> Plan:
-    audio_format = _audio_format(config, corpus)
+def hearings_of(config: Config) -> tuple[list[Copy], dict[str, Hearing]]:
+    """The copies that training hears, and the conditions that it is tested under."""
+    responses = hearings.read_responses(config.impulse_responses, "impulse_responses")
+    first = Copy(number=0, seed=config.seed, responses=responses, noises=hearings.read_noises(config.noise))
+    copies = [replace(first, number=number) for number in range(config.copy_count)]
+    wanted = [hearings.SIMULATED, *config.conditions] if config.simulate else config.conditions
+    return copies, hearings.conditions(wanted, simulated=first)
+
+
+def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditions: dict[str, Hearing]) -> Plan:
+    rate = rates.choose(corpus, config.sample_rate)
+    audio_format = AudioFormat(rate, _segment_samples(config, corpus, rate), levelled=config.recorder == "any")
     resolved = {
         "corpus": DEMO if config.corpus == DEMO else _absolute(config.corpus),
         "test_corpus": _absolute(config.test_corpus),
         "feature_store": _absolute(config.feature_store),
-        "sample_rate": audio_format.sample_rate,
+        "impulse_responses": _absolute(config.impulse_responses),
+        "noise": _absolute(config.noise),
+        "conditions": tuple(each if hearings.is_named(each) else _absolute(each) for each in config.conditions),
+        "sample_rate": rate,
         "segment_seconds": audio_format.seconds,
     }
-    folds, deployed_split = folds_and_deployed(corpus, config.inner_folds, config.seed)
-    return Plan(config.model_copy(update=resolved), corpus, audio_format, run, folds, deployed_split)
+    folds, deployed_split = folds_and_deployed(corpus, config)
+    return Plan(
+        config=config.model_copy(update=resolved),
+        corpus=corpus,
+        audio_format=audio_format,
+        run=run,
+        folds=folds,
+        deployed_split=deployed_split,
+        copies=copies,
+        conditions=conditions,
+    )

@@ -4,47 +4,63 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tfasc import runs
 from tfasc.config import loading
+from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.trained_on import TrainedOn
-from tfasc.experiment import costs, planning, tasks, tuning
+from tfasc.experiment import answers, costs, planning, tasks, tuning
 from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
 from tfasc.experiment.systems import Trained
 from tfasc.exporting import blueprint
-from tfasc.exporting.blueprint import Blueprint, Part
+from tfasc.exporting.blueprint import Blueprint, Part, UnknownRule
 from tfasc.features import extractors
 from tfasc.files import fingerprint, is_whole, json_text, library_version, read_json
 from tfasc.report import tables
 from tfasc.scoring import results
-from tfasc.scoring.posteriors import Posteriors
+from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.results import Results
 from tfasc.work.scheduling import Scheduler, Task
 
 VERSION = 2  # Raise it when the same fits would give other results or another report.
+SILENT_CLASS_DB = -90  # The last bit of 16.
+
+
+def _has_silent_class(corpus: Corpus) -> bool:
+    is_silent = np.array([info.level_db < SILENT_CLASS_DB for info in corpus.infos])
+    targets = targets_of(corpus)
+    return bool((2 * targets[is_silent].counts >= targets.counts).any())
 
 
 def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
     split = plan.deployed_split
     fits = [trained.fits[part, split] for part in plan.config.parts(system)]
     fusion = trained.fusions.get((system, split))
+    unknown = None
+    if plan.config.unknown:
+        threshold = answers.threshold(plan, trained, system, split)
+        unknown = UnknownRule(threshold=threshold, includes_silence=not _has_silent_class(plan.corpus))
     return Blueprint(
         parts=[Part(fit.member.features, fit.folder) for fit in fits],
         rule=fusion.rule if fusion else "mean",
         fusion=fusion.folder if fusion else None,
         classes=plan.corpus.classes,
         audio_format=plan.audio_format,
+        unknown=unknown,
         trained_on=TrainedOn.of(plan.corpus, split.train),
-        folder=plan.run / "models" / fingerprint(blueprint.VERSION, trained.folder(system, split).name),
+        folder=plan.run / "models" / fingerprint(blueprint.VERSION, trained.folder(system, split).name, unknown),
     )
 
 
 def _results(plan: Plan, trained: Trained, searches: dict[str, Any]) -> Results:
     config = plan.config
-    folders = {name: [trained.folder(name, fold) for fold in plan.folds] for name in config.systems}
-    posteriors = {name: [Posteriors.read(folder) for folder in folders[name]] for name in config.systems}
-    details = {name: [read_json(folder / DETAILS) for folder in folders[name]] for name in config.variants}
-    gathered = results.gather(config, plan.corpus, posteriors, details)
+    details = {
+        name: [read_json(trained.folder(name, fold) / DETAILS) for fold in plan.folds] for name in config.variants
+    }
+    conditions = {heading: answers.read(plan, trained, hearing) for heading, hearing in plan.conditions.items()}
+    gathered = results.gather(config, plan.corpus, answers.read(plan, trained, None), conditions, details)
     gathered.metrics.update(
         optimistic=tuning.is_optimistic(config, plan.corpus),
         tuning=searches,
@@ -82,6 +98,8 @@ def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> di
         "optimistic": metrics["optimistic"],
         "accuracy": system["accuracy"],
         "interval": system["interval"],
+        "caveats": metrics["caveats"],
+        "in_the_field": [*tables.in_the_field(metrics), tables.tested_on(metrics)],
     }
 
 
@@ -96,7 +114,8 @@ def publish(
         for name in config.systems
     }
     described = [config.as_dict(), config.systems, corpus.recordings, corpus.notes, corpus.folds_note]
-    key = fingerprint(VERSION, library_version("tfasc"), folders, described)
+    conditions = [hearing.identity() for hearing in plan.conditions.values()]
+    key = fingerprint(VERSION, library_version("tfasc"), folders, described, conditions)
     index = runs.read_index(run)
     needs_model = model is not None and not is_whole(model.folder)
     is_current = index.get("key") == key and not index.get("publishing")

@@ -1,10 +1,11 @@
 """The splits that members are fitted on: folds, all recordings, and the inner splits of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.splits import inner_parts
 from tfasc.files import fingerprint
@@ -16,7 +17,10 @@ EVERYTHING = "all"
 
 @dataclass(frozen=True, eq=False)
 class FitSplit:
-    """A split, with what every member needs to know of it."""
+    """A split, with what every member needs to know of it.
+
+    A fit reads rows: the training recordings, and then each copy of them in turn. A copy is in its recording's part.
+    """
 
     name: str
     train: np.ndarray  # Indices of recordings, ascending.
@@ -24,12 +28,33 @@ class FitSplit:
     corpus: Corpus
     inner_folds: int
     seed: int
+    copies: int
     is_inner: bool = False
+
+    def _with_copies(self, recordings: np.ndarray) -> np.ndarray:
+        offsets = len(self.corpus.recordings) * np.arange(1 + self.copies)
+        return (offsets[:, None] + recordings).ravel()
+
+    @property
+    def train_rows(self) -> np.ndarray:
+        return self._with_copies(self.train)
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        """An inner split is tested on copies too, so that what it decides holds for other recorders."""
+        return self._with_copies(self.test) if self.is_inner else self.test
+
+    def targets_of(self, rows: np.ndarray) -> Targets:
+        return targets_of(self.corpus)[rows % len(self.corpus.recordings)]
 
     @cached_property
     def targets(self) -> Targets:
-        """Of the training side. No fit is ever given those of the test side."""
-        return targets_of(self.corpus)[self.train]
+        """Of the training rows. No fit is ever given those of the test side."""
+        return self.targets_of(self.train_rows)
+
+    @property
+    def row_parts(self) -> np.ndarray:
+        return np.tile(self.parts, 1 + self.copies)
 
     @cached_property
     def _parts_by_group(self) -> np.ndarray:
@@ -38,7 +63,7 @@ class FitSplit:
     @cached_property
     def has_too_few_groups(self) -> bool:
         """Whether inner splits by group would test under half of the classes, as when training is from one site."""
-        tested_classes = np.count_nonzero(self.targets[self._parts_by_group >= 0].counts)
+        tested_classes = np.count_nonzero(self.targets_of(self.train[self._parts_by_group >= 0]).counts)
         return bool(tested_classes < max(np.count_nonzero(self.targets.counts) / 2, 2))
 
     @cached_property
@@ -54,17 +79,8 @@ class FitSplit:
         splits = []
         for number, part in enumerate(np.unique(self.parts[self.parts >= 0]), 1):
             held_out = self.parts == part
-            splits.append(
-                FitSplit(
-                    name=f"{self.name}.{number}",
-                    train=self.train[~held_out],
-                    test=self.train[held_out],
-                    corpus=self.corpus,
-                    inner_folds=self.inner_folds,
-                    seed=self.seed,
-                    is_inner=True,
-                )
-            )
+            train, test = self.train[~held_out], self.train[held_out]
+            splits.append(replace(self, name=f"{self.name}.{number}", train=train, test=test, is_inner=True))
         return splits
 
     def _digests(self, recordings: np.ndarray) -> list[str]:
@@ -77,13 +93,19 @@ class FitSplit:
         return fingerprint(audio, self.targets.as_list(), self.parts.tolist(), self.corpus.classes, self.is_inner)
 
 
-def folds_and_deployed(corpus: Corpus, inner_folds: int, seed: int) -> tuple[list[FitSplit], FitSplit]:
+def folds_and_deployed(corpus: Corpus, config: Config) -> tuple[list[FitSplit], FitSplit]:
     """The corpus's folds, and the split that the deployed model is fitted on.
 
     That is all recordings, unless the corpus has one given test set, which is never trained on.
     """
-    folds = [FitSplit(fold.name, fold.train, fold.test, corpus, inner_folds, seed) for fold in corpus.folds]
-    if len(folds) == 1:
-        return folds, folds[0]
-    everything = np.arange(len(corpus.recordings))
-    return folds, FitSplit(EVERYTHING, everything, np.zeros(0, int), corpus, inner_folds, seed)
+    everything = FitSplit(
+        name=EVERYTHING,
+        train=np.arange(len(corpus.recordings)),
+        test=np.zeros(0, int),
+        corpus=corpus,
+        inner_folds=config.inner_folds,
+        seed=config.seed,
+        copies=config.copy_count,
+    )
+    folds = [replace(everything, name=fold.name, train=fold.train, test=fold.test) for fold in corpus.folds]
+    return folds, folds[0] if len(folds) == 1 else everything

@@ -63,11 +63,12 @@ def started(
     run = run.expanduser().absolute()
     planning.check(config)
     runs.check(run, replaced)
+    copies, conditions = planning.hearings_of(config)
     with ExitStack() as stack:
         shown = stack.enter_context(progress.display(quiet))
         corpus = survey(config, shown.checking)
         refuse(corpus.problems)
-        plan = planning.make(config, corpus, run)
+        plan = planning.make(config, corpus, run, copies, conditions)
         stack.enter_context(runs.locked(run))
         shown.say(
             f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}), "

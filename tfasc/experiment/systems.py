@@ -40,11 +40,11 @@ def _inner_fits(plan: Plan, fit: Fit) -> list[Fit]:
 
 
 def _held_out(plan: Plan, fit: Fit) -> list[HeldOut]:
-    train = fit.split.train
+    train = fit.split.train_rows
     if not isinstance(fit.member.model, Network) and fit.split.inner:
         return [HeldOut(fit.folder, HELD_OUT, places=np.arange(len(train)))]
     return [
-        HeldOut(inner.folder, prefix="", places=np.searchsorted(train, inner.split.test))
+        HeldOut(inner.folder, prefix="", places=np.searchsorted(train, inner.split.test_rows))
         for inner in _inner_fits(plan, fit)
     ]
 
@@ -56,6 +56,7 @@ def _fusion_job(plan: Plan, fusion: Fusion, parts: list[Fit]) -> FusionJob:
         members=[fit.folder for fit in parts],
         held_out=[_held_out(plan, fit) for fit in parts] if fusion.fitted else [],
         targets=split.targets,
+        copies=split.copies,
         balance=all(fit.member.balance for fit in parts),
         has_test_side=len(split.test) > 0,
         folder=plan.run / "fusions" / fingerprint(VERSION, fusion.rule, [fit.folder.name for fit in parts]),

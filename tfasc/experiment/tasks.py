@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from tfasc import plugins
-from tfasc.config.features import AudioFormat, Features
+from tfasc.config.features import AudioFormat
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
-from tfasc.data.store import Shard
-from tfasc.experiment.jobs import FitJob, FusionJob
+from tfasc.data.store import Content, Shard
+from tfasc.experiment.jobs import ConditionJob, FitJob, FusionJob
 from tfasc.exporting.blueprint import Blueprint
 from tfasc.scoring.results import Results
 
@@ -32,7 +32,7 @@ def load_plugins(sources: list[plugins.Source]) -> None:
             plugins.execute(source)
 
 
-def write_shard(shard: Shard, audio_format: AudioFormat, outputs: dict[Path, Features]) -> None:
+def write_shard(shard: Shard, audio_format: AudioFormat, outputs: dict[Path, Content]) -> None:
     from tfasc.data import records
 
     records.write_shard(shard, audio_format, outputs)
@@ -48,6 +48,12 @@ def fuse(job: FusionJob) -> None:
     from tfasc.experiment import fusing
 
     fusing.fuse(job)
+
+
+def test(job: ConditionJob) -> None:
+    from tfasc.experiment import testing
+
+    testing.test(job)
 
 
 def build_model(blueprint: Blueprint) -> None:

@@ -20,7 +20,6 @@ from tfasc.experiment.planning import Plan
 from tfasc.experiment.splits import FitSplit
 from tfasc.files import is_whole, read_json, write_json
 from tfasc.runtime import start_tensorflow
-from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.posteriors import Posteriors
 from tfasc.scoring.results import Outcome, Trial
 from tfasc.work.scheduling import Scheduler, Task
@@ -63,7 +62,7 @@ class _Search:
 
     def _scored(self, pending: _Pending) -> Trial:
         posteriors = np.concatenate([Posteriors.read(fit.folder).by_recording() for fit in pending.fits])
-        targets = targets_of(self.plan.corpus)[np.concatenate([fit.split.test for fit in pending.fits])]
+        targets = self.split.targets_of(np.concatenate([fit.split.test_rows for fit in pending.fits]))
         weights = targets.balancing_weights if self.balance else None
         return {
             "values": pending.proposal.values,

@@ -18,12 +18,18 @@ class Part(NamedTuple):
     folder: Path
 
 
+class UnknownRule(NamedTuple):
+    threshold: float  # Of the members' mean novelty.
+    includes_silence: bool
+
+
 class Blueprint(NamedTuple):
     parts: list[Part]
     rule: str
     fusion: Path | None  # The folder with the rule's weights; None for a lone member.
     classes: list[str]
     audio_format: AudioFormat
+    unknown: UnknownRule | None
     trained_on: TrainedOn
     folder: Path
 

@@ -17,7 +17,7 @@ def _accuracy(deployed: dict[str, Any]) -> str:
         sentences.append("This is the model that was tested. It never trained on the test set.")
     else:
         sentences.append("This model was then refitted on all the recordings.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *deployed.get("caveats", ())])
 
 
 def text(deployed: dict[str, Any], facts: dict[str, Any]) -> str:
@@ -28,6 +28,7 @@ def text(deployed: dict[str, Any], facts: dict[str, Any]) -> str:
         "Audio": f"{facts['sample_rate']} Hz, mono, in segments of {facts['segment_samples']} samples",
         "Corpus": f"{corpus['name']} ({corpus['layout']}): {corpus['recordings']:,} recordings",
         "Accuracy": _accuracy(deployed),
+        "In the field": " ".join(deployed.get("in_the_field", ["It was tested on no other recorder."])),
         "Parameters": f"{deployed['parameters']:,}",
         "Licence": " ".join([*deployed["licences"], "The terms of the corpus may limit the model's use."]),
         "Made with": ", ".join(f"{name} {version}" for name, version in facts["libraries"].items()),

@@ -10,19 +10,21 @@ from tfasc.config.features import Features
 from tfasc.exporting.blueprint import Blueprint
 from tfasc.features.bank import Bank
 from tfasc.models import fusion, members
-from tfasc.scoring import posteriors
+from tfasc.scoring import posteriors, unknown
 
 Tensors = dict[str, tf.Tensor]
+SILENT_RANGE = 1e-12  # From a segment's lowest sample to its highest.
 
 
 class Core:
     def __init__(self, blueprint: Blueprint) -> None:
         self.bank = Bank([part.features for part in blueprint.parts], blueprint.audio_format, xla=False)
         self.members = [members.load(part.folder) for part in blueprint.parts]
+        self.unknown = blueprint.unknown
         self.rule = blueprint.rule
         self.weights = np.ones(1, np.float32)
         if blueprint.fusion:
-            self.weights = np.load(blueprint.fusion / posteriors.FILE)["weights"]
+            self.weights = posteriors.read_array(blueprint.fusion, "weights")
 
     @property
     def owners(self) -> list[Any]:
@@ -30,10 +32,22 @@ class Core:
         return [*(member.owner for member in self.members), *self.bank.modules]
 
     def from_features(self, features: Sequence[tf.Tensor]) -> Tensors:
-        """Each member's [batch, steps, dims] -> `probabilities` [batch, classes]."""
-        by_member = [member.score(values)["posteriors"] for member, values in zip(self.members, features)]
-        return {"probabilities": fusion.fuse(self.rule, tf.stack(by_member, axis=1), self.weights)}
+        """Each member's [batch, steps, dims] -> `probabilities`, `embedding` and, with unknown sounds, `novelty`."""
+        scores = [member.score(values) for member, values in zip(self.members, features)]
+        by_member = tf.stack([score["posteriors"] for score in scores], axis=1)
+        embeddings = {settings: score["embedding"] for settings, score in zip(self.bank.wanted, scores)}
+        answer = {
+            "probabilities": fusion.fuse(self.rule, by_member, self.weights),
+            "embedding": tf.concat(list(embeddings.values()), axis=1) / len(embeddings) ** 0.5,
+        }
+        if self.unknown:
+            answer["novelty"] = tf.reduce_mean([score["novelty"] for score in scores], axis=0) - self.unknown.threshold
+        return answer
 
     def __call__(self, segments: tf.Tensor, given: Mapping[Features, tf.Tensor]) -> Tensors:
         """`segments` is [batch, segment_samples]. `given` has the features that are computed outside the graph."""
-        return self.from_features(self.bank.in_order(self.bank.in_graph(segments), given))
+        answer = self.from_features(self.bank.in_order(self.bank.in_graph(segments), given))
+        if self.unknown and self.unknown.includes_silence:
+            is_silent = tf.reduce_max(segments, axis=1) - tf.reduce_min(segments, axis=1) < SILENT_RANGE
+            answer["novelty"] = tf.where(is_silent, tf.maximum(answer["novelty"], unknown.SILENCE), answer["novelty"])
+        return answer

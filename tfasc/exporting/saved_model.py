@@ -19,6 +19,7 @@ from tfasc.features import bank
 from tfasc.files import is_whole, library_versions, sealed, write_json
 from tfasc.inference import messages, stored
 from tfasc.inference.inputs import INFO_INPUTS, Arrays, SegmentInputs
+from tfasc.scoring import unknown
 
 
 def _require(condition: tf.Tensor, *message: Any) -> tf.Operation:
@@ -65,7 +66,7 @@ class _Signatures:
         self.audio_format = blueprint.audio_format
         # The features that the client computes, by the name of their input.
         self.given = {f"{features.kind}_{number}": features for number, features in enumerate(core.bank.outside)}
-        self.example = SegmentInputs(self.given, self.audio_format.sample_rate)([probe(self.audio_format)])
+        self.example = SegmentInputs(self.given, self.audio_format)([probe(self.audio_format)])
         self.specs = [tf.TensorSpec([None, None], name="waveform"), tf.TensorSpec([None], tf.int32, "sample_rate")]
         self.specs += [tf.TensorSpec([None, None, *self.example[name].shape[2:]], name=name) for name in self.given]
         self.scores = tf.function(self._scores, input_signature=self.specs, autograph=False)
@@ -93,8 +94,17 @@ class _Signatures:
 
     def _answer(self, scores: Tensors) -> Tensors:
         probabilities = scores["probabilities"]
-        label = tf.gather(self.classes, tf.argmax(probabilities, axis=1))
-        return {"label": label, "probabilities": probabilities, "classes": _for_each_row(self.classes, probabilities)}
+        answer = {"probabilities": probabilities, "classes": _for_each_row(self.classes, probabilities)}
+        answer["known"] = _for_each_row(True, probabilities)
+        if "novelty" in scores:
+            answer["novelty"] = scores["novelty"]
+            answer["known"] = unknown.is_known(scores["novelty"])
+        likeliest = tf.gather(self.classes, tf.argmax(probabilities, axis=1))
+        answer["label"] = tf.where(answer["known"], likeliest, unknown.UNKNOWN)
+        return answer
+
+    def _embed(self, *inputs: tf.Tensor) -> Tensors:
+        return {"embedding": self.scores(*inputs)["embedding"]}
 
     def _from_waveform(self, *inputs: tf.Tensor) -> Tensors:
         return self._answer(self.scores(*inputs))
@@ -112,14 +122,15 @@ class _Signatures:
         facts = {
             "classes": self.classes,
             "client_features": json.dumps({name: features.as_dict() for name, features in self.given.items()}),
-            "sample_rate": self.audio_format.sample_rate,
-            "segment_samples": self.audio_format.segment_samples,
+            **self.audio_format._asdict(),
+            "format": stored.FORMAT,
         }
         return {name: _for_each_row(value, ignored) for name, value in facts.items()}
 
     def traced(self) -> dict[str, Any]:
         signatures = {
             "serving_default": _concrete(self._from_waveform, *self.specs),
+            "embed": _concrete(self._embed, *self.specs),
             "info": _concrete(self._info, tf.TensorSpec([None], tf.int32, "ignored")),
         }
         if not self.given:

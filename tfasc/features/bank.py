@@ -11,6 +11,7 @@ from tfasc.config.features import AudioFormat, Features
 from tfasc.errors import UserError
 from tfasc.features import extractors, views
 from tfasc.features.framing import each
+from tfasc.features.level import levelled
 from tfasc.files import fingerprint
 
 MAX_BANKS = 32
@@ -24,7 +25,7 @@ class Bank:
         self.inside = [settings for settings in distinct if extractors.of(settings).in_graph]
         self.outside = [settings for settings in distinct if not extractors.of(settings).in_graph]
         self._inside_groups = extractors.build(self.inside, audio_format.sample_rate, xla)
-        self._outside_groups = extractors.build(self.outside, audio_format.sample_rate, xla)
+        self._outside = extractors.outside_the_graph(self.outside, audio_format)
 
     @property
     def modules(self) -> list[tf.Module]:
@@ -39,11 +40,13 @@ class Bank:
         """[batch, samples] -> [batch, steps, dims] for each of `inside`."""
         if not self.inside:
             return []
+        if self.audio_format.levelled:
+            segments = levelled(segments, tf.reduce_mean)
         frames = extractors.compute(self._inside_groups, segments)
         return each(self._views, [frames[settings] for settings in self.inside], outputs=len(self.inside))
 
     def out_of_graph(self, segments: np.ndarray) -> dict[Features, np.ndarray]:
-        return extractors.compute(self._outside_groups, segments)
+        return self._outside(segments)
 
     def in_order(self, inside: Sequence[Any], outside: Mapping[Features, Any]) -> list[Any]:
         """The results of those two, in the order of `wanted`."""

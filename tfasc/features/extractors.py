@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from tfasc import plugins
-from tfasc.config.features import YAMNET_RATE, Features
+from tfasc.config.features import YAMNET_RATE, AudioFormat, Features
 from tfasc.features import compare, weights
+from tfasc.features.level import levelled
 from tfasc.files import fingerprint, library_version
 
 # [batch, samples] -> [batch, steps, dims], for each of the settings that it was built for. If it holds weights, it is
@@ -150,3 +153,15 @@ def build(wanted: Iterable[Features], rate: int, xla: bool) -> list[Group]:
 
 def compute(groups: Iterable[Group], waveforms: Any) -> dict[Features, Any]:
     return {settings: values for group in groups for settings, values in zip(group.settings, group.compute(waveforms))}
+
+
+def outside_the_graph(
+    wanted: Iterable[Features], audio_format: AudioFormat
+) -> Callable[[np.ndarray], dict[Features, np.ndarray]]:
+    """A function of [batch, samples], for training and for the client of a deployed model."""
+    groups = build(wanted, audio_format.sample_rate, xla=False)
+
+    def of_segments(segments: np.ndarray) -> dict[Features, np.ndarray]:
+        return compute(groups, levelled(segments, np.mean) if groups and audio_format.levelled else segments)
+
+    return of_segments

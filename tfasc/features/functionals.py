@@ -9,6 +9,7 @@ import tensorflow as tf
 RATE_BANDS = 8
 SCALE_BANDS = 3
 COHERENCE_LAGS = (1, 4)
+DETAIL_WIDTH = 1 / 32  # The smoothing's deviation, as a share of the descriptors.
 FLOOR = 1e-3
 
 
@@ -56,6 +57,14 @@ def _bias(runs: Runs) -> tf.Tensor:
     return tf.reduce_sum(runs.frames * weights[:, None].astype(np.float32), axis=1)
 
 
+def _detail(runs: Runs) -> tf.Tensor:
+    """The mean, less its Gaussian smoothing across descriptors. A recorder's smooth response drops out of that."""
+    places = np.arange(runs.width)
+    smoothing = np.exp(-0.5 * ((places[:, None] - places) / (runs.width * DETAIL_WIDTH)) ** 2)
+    residual = np.eye(runs.width) - smoothing / smoothing.sum(axis=0)
+    return tf.reduce_mean(runs.frames, axis=1) @ residual.astype(np.float32)
+
+
 def _lags(width: int) -> list[int]:
     return [min(lag, width - 1) for lag in COHERENCE_LAGS]
 
@@ -101,6 +110,7 @@ FUNCTIONALS: dict[str, Callable[[Runs], tf.Tensor]] = {
     "deviation": lambda runs: _log_deviation(runs.frames),
     "change": lambda runs: _log_deviation(runs.frames[:, 1:] - runs.frames[:, :-1]),
     "contrast": lambda runs: _log_deviation(runs.frames[:, :, 1:] - runs.frames[:, :, :-1]),
+    "detail": _detail,
     "modulation": lambda runs: tf.math.log(runs.modulation_power),
     "coherence": _coherence,
     "sweeps": _sweeps,

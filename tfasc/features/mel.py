@@ -1,6 +1,6 @@
 """Log-mel frames."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,10 @@ import tensorflow as tf
 
 from tfasc.config.features import Logmel
 from tfasc.errors import UserError
-from tfasc.features.framing import blockwise
+from tfasc.features.framing import blockwise, each
 
 FLOOR = 1e-10
+EQUALISED_RANGE = 1e-8  # Of the mean power. A bin that is weaker than this holds only rounding, and is not raised.
 BLOCK_SAMPLES = 1 << 17
 
 
@@ -44,6 +45,23 @@ def _logarithm(power: tf.Tensor, settings: Logmel) -> tf.Tensor:
     return tf.math.log(power + floor)
 
 
+def _mel_power(power: tf.Tensor, filters: list[_Filters]) -> tf.Tensor:
+    """[..., bins] -> [..., bands]"""
+    return tf.concat([power[..., part.bins] @ part.weights for part in filters], axis=-1)
+
+
+def _equalised_mel_power(power: tf.Tensor, filters: list[_Filters]) -> tf.Tensor:
+    """[batch, frames, bins] -> [batch, frames, bands], with each bin over its own mean, which undoes any filter."""
+    mean = tf.reduce_mean(power, axis=1)
+    gains = 1 / (mean + EQUALISED_RANGE * tf.reduce_mean(mean, axis=1, keepdims=True) + FLOOR)
+    return tf.concat([power[..., part.bins] @ (gains[:, part.bins, None] * part.weights) for part in filters], axis=2)
+
+
+def _scale(settings: Logmel) -> Hashable:
+    """Settings with one scale have the same power in each band."""
+    return settings.bands, settings.low_hz, settings.high_hz, settings.equalise
+
+
 def build(wanted: Sequence[Logmel], rate: int, xla: bool) -> Callable[[tf.Tensor], list[tf.Tensor]]:
     """ln(mel(|STFT|²) + floor), with a periodic Hann window and tf.signal's filters.
 
@@ -51,20 +69,36 @@ def build(wanted: Sequence[Logmel], rate: int, xla: bool) -> Callable[[tf.Tensor
     """
     length, hop = wanted[0].framing(rate)
     fft_size = 1 << (length - 1).bit_length()
+    block = max(BLOCK_SAMPLES // fft_size, 1)
     window = tf.signal.hann_window(length).numpy()
-    scales = {(settings.bands, settings.low_hz, settings.high_hz): settings for settings in wanted}
-    filters = [part for settings in scales.values() for part in _filters(settings, rate, fft_size)]
-    bins_used = max(part.bins.stop for part in filters)
+    distinct = list({_scale(settings): settings for settings in wanted}.values())
+    filters = [_filters(settings, rate, fft_size) for settings in distinct]
+    all_filters = [part for parts in filters for part in parts]
 
-    def describe(frames: tf.Tensor) -> tf.Tensor:
-        spectrum = tf.signal.rfft(frames * window, [fft_size])[:, :bins_used]
-        power = tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum))
-        return tf.concat([power[:, part.bins] @ part.weights for part in filters], axis=1)
+    def power_of(frames: tf.Tensor, bins: int | None = None) -> tf.Tensor:
+        spectrum = tf.signal.rfft(frames * window, [fft_size])[:, :bins]
+        return tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum))
+
+    def from_blocks(waveforms: tf.Tensor) -> list[tf.Tensor]:
+        """The quicker way, in which no more than a block's spectrum is ever held."""
+        bins = max(part.bins.stop for part in all_filters)
+        joined = blockwise(
+            lambda frames: _mel_power(power_of(frames, bins), all_filters), waveforms, length, hop, block, xla
+        )
+        return tf.split(joined, [settings.bands for settings in distinct], axis=2)
+
+    def from_spectrogram(waveform: tf.Tensor) -> list[tf.Tensor]:
+        power = blockwise(power_of, waveform[None], length, hop, block, xla)
+        pooling = [_equalised_mel_power if settings.equalise else _mel_power for settings in distinct]
+        return [pool(power, parts)[0] for pool, parts in zip(pooling, filters)]
 
     def compute(waveforms: tf.Tensor) -> list[tf.Tensor]:
-        joined = blockwise(describe, waveforms, length, hop, max(BLOCK_SAMPLES // fft_size, 1), xla)
-        powers = dict(zip(scales, tf.split(joined, [settings.bands for settings in scales.values()], axis=2)))
-        return [_logarithm(powers[settings.bands, settings.low_hz, settings.high_hz], settings) for settings in wanted]
+        if any(settings.equalise for settings in wanted):
+            powers = each(from_spectrogram, waveforms, outputs=len(distinct))
+        else:
+            powers = from_blocks(waveforms)
+        by_scale = dict(zip(map(_scale, distinct), powers))
+        return [_logarithm(by_scale[_scale(settings)], settings) for settings in wanted]
 
     return compute
 

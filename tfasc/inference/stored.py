@@ -6,7 +6,7 @@ from typing import Any
 from tfasc import runs
 from tfasc.errors import UserError
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has no `embed`, and its answers lack `known` and `novelty`.
 # TF Serving reads only the warm-up requests in this folder, and TensorFlow reads nothing in it.
 EXTRA = "assets.extra"
 FACTS = f"{EXTRA}/tfasc.json"

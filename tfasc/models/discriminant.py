@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from tfasc.config.models import Kernel, Lda
-from tfasc.data.training import Training
+from tfasc.data.training import Training, evenly
 from tfasc.models.linear import Affine, Arrays, Solution, expand, held_out_scores, rows
 
 JITTER = 1e-3
@@ -67,10 +67,7 @@ def fit_lda(spec: Lda, data: Training) -> Solution:
 
 
 def _centres(data: Training, count: int) -> np.ndarray:
-    """Rows at even steps of weight, or all of them if they are few."""
-    weight_so_far = np.cumsum(np.repeat(data.weights, data.reader.steps))
-    chosen = np.full(len(weight_so_far), len(weight_so_far) <= count)
-    chosen[np.searchsorted(weight_so_far, (np.arange(count) + 0.5) * weight_so_far[-1] / count)] = True
+    chosen = evenly(np.repeat(data.weights, data.reader.steps), count)
     centres = []
     start = 0
     for chunk in rows(data):

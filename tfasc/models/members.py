@@ -13,7 +13,7 @@ from tfasc.config.models import Network
 from tfasc.data.pipeline import clip_steps
 from tfasc.data.readers import Reader
 from tfasc.data.training import Training
-from tfasc.models import discriminant, linear, svm
+from tfasc.models import discriminant, linear, novelty, svm
 from tfasc.runtime import loadable
 from tfasc.scoring.posteriors import Posteriors
 from tfasc.scoring.targets import Targets
@@ -25,7 +25,8 @@ SOLVERS: dict[str, Callable[[Any, Training], linear.Solution]] = {
     "lda": discriminant.fit_lda,
     "kernel": discriminant.fit_kernel,
 }
-Score = Callable[[tf.Tensor], dict[str, tf.Tensor]]  # [batch, steps, dims] -> `posteriors`, and a network's `clips`
+# [batch, steps, dims] -> `posteriors`; a network's `clips`; and a saved member's `embedding` and `novelty`.
+Score = Callable[[tf.Tensor], dict[str, tf.Tensor]]
 OnEpoch = Callable[[list[dict[str, float]]], None]  # It is given the loss and accuracy of each epoch so far.
 
 
@@ -79,7 +80,7 @@ def fit(member: Member, data: Training, checkpoint: Path | None = None, on_epoch
     return _fit_linear(member, data)
 
 
-def load(folder: Path) -> Saved:
+def _load_model(folder: Path) -> Saved:
     if (folder / NETWORK).exists():
         network = tf.saved_model.load(loadable(folder / NETWORK))
         return Saved(lambda features: network.score(features), network)  # The closure keeps the variables alive.
@@ -87,6 +88,23 @@ def load(folder: Path) -> Saved:
     # As constants, these would be copied by every pass over an exported graph, and count towards its 2 GB limit.
     large = {name: tf.Variable(arrays[name], trainable=False) for name in ("weights", "centres") if name in arrays}
     return Saved(lambda features: {"posteriors": linear.posteriors(features, arrays | large)}, large.copy())
+
+
+def load(folder: Path) -> Saved:
+    model = _load_model(folder)
+    if not (folder / novelty.FILE).exists():
+        return model
+    space = novelty.Space.load(folder)
+    if space.landmarks is not None:
+        space = space._replace(landmarks=tf.Variable(space.landmarks, trainable=False))
+
+    def score(features: tf.Tensor) -> dict[str, tf.Tensor]:
+        scores = {**model.score(features), "embedding": space.embedding(features)}
+        if space.landmarks is not None:
+            scores["novelty"] = space.novelty(features)
+        return scores
+
+    return Saved(score, owner=[model.owner, space.landmarks])
 
 
 def posteriors(score: Score, reader: Reader) -> Posteriors:
@@ -98,5 +116,6 @@ def posteriors(score: Score, reader: Reader) -> Posteriors:
             rows = slice(start, start + at_once)
             scored = score(tf.constant(values[rows]))
             clips = Targets.decide(scored["clips"].numpy()).astype(np.int16) if "clips" in scored else None
-            parts.append(Posteriors(scored["posteriors"].numpy(), positions[rows], clips))
+            how_novel = scored["novelty"].numpy() if "novelty" in scored else None
+            parts.append(Posteriors(scored["posteriors"].numpy(), positions[rows], clips, how_novel))
     return Posteriors.joined(parts)

@@ -129,6 +129,8 @@ def html(config: Config, corpus: Corpus, results: Results) -> str:
         headline=tables.headline(metrics),
         results=tables.results(metrics),
         paper=papers.comparison(config.paper, metrics),
+        tested_on=tables.tested_on(metrics),
+        by_condition=tables.by_condition(system),
         by_attribute=tables.by_attribute(system),
         confusions=_confusions(metrics),
         calibration=_uri(plots.calibration(system["reliability"])),

@@ -35,6 +35,36 @@ def interval_caveat(system: Metrics) -> list[str]:
     ]
 
 
+def unknown_sentence(system: Metrics) -> list[str]:
+    if "unknown_share" not in system:
+        return []
+    return [
+        f"{percent(system['unknown_share'])}% of the tested recordings are called unknown. Counting those as mistakes, "
+        f"the accuracy is {percent(system['accuracy_with_unknown'])}%."
+    ]
+
+
+def in_the_field(metrics: Metrics) -> list[str]:
+    """How the leading system fares on other recorders, and how often it says that it does not know."""
+    system = metrics["systems"][leader(metrics)]
+    sentences = []
+    figures = [f"{percent(scores['accuracy'])}% ({heading})" for heading, scores in system["conditions"].items()]
+    if figures:
+        sentences.append(f"Accuracy as other recorders would hear it: {', '.join(figures)}.")
+    if metrics["recorder"] != "any":
+        sentences.append("It is trained for this corpus's recorder and level alone. For others, set recorder=any.")
+    return sentences + unknown_sentence(system)
+
+
+def tested_on(metrics: Metrics) -> str:
+    system = metrics["systems"][leader(metrics)]
+    altered = ", as they are and altered by computer" if system["conditions"] else ""
+    return (
+        f"It was tested on held-out recordings of this corpus{altered}. It was not tested on recordings from "
+        "elsewhere, or on sounds outside its classes: `tfasc evaluate` does both."
+    )
+
+
 def headline(metrics: Metrics) -> list[str]:
     """The answer, and then what a reader must know to trust it."""
     name, corpus = leader(metrics), metrics["corpus"]
@@ -53,7 +83,7 @@ def headline(metrics: Metrics) -> list[str]:
     ]
     if metrics["optimistic"]:
         lines.append("These settings were tuned on this corpus, so its accuracy is optimistic.")
-    return [*lines, *interval_caveat(system), *metrics["caveats"], *metrics["licences"]]
+    return [*lines, *in_the_field(metrics), *interval_caveat(system), *metrics["caveats"], *metrics["licences"]]
 
 
 def _rows(metrics: Metrics) -> dict[str, list[Metrics]]:
@@ -94,9 +124,28 @@ def results(metrics: Metrics) -> Table:
         if any(cell not in ("", accuracy) for cell, accuracy in zip(cells, accuracies)):
             columns[f"{level}s"] = cells
     columns["log loss"] = column("log_loss", "{:.2f}".format)
+    for heading in metrics["systems"][leader(metrics)]["conditions"]:
+        by_row = [[system["conditions"][heading]["accuracy"] for system in systems] for systems in rows.values()]
+        columns[f"{heading}/" if heading in columns else heading] = [percent(np.mean(values)) for values in by_row]
+    if "unknown_share" in metrics["systems"][leader(metrics)]:
+        columns["called unknown"] = column("unknown_share")
     if metrics["baseline"]:
         columns[f"p above {percent(metrics['baseline'])}"] = column("p_above_baseline", "{:.3f}".format)
     return [list(columns), *map(list, zip(*columns.values()))]
+
+
+def by_condition(system: Metrics) -> list[Table]:
+    """One table, or none if the system was tested under no condition."""
+    if not system["conditions"]:
+        return []
+    has_unknown = "unknown_share" in system
+    header = ["condition", "accuracy", "95% interval", "calibration error"]
+    table = [[*header, "called unknown"] if has_unknown else header]
+    for heading, scores in [("as recorded", system), *system["conditions"].items()]:
+        interval = "-".join(map(percent, scores["interval"]))
+        row = [heading, percent(scores["accuracy"]), interval, f"{scores['calibration_error']:.3f}"]
+        table.append([*row, percent(scores["unknown_share"])] if has_unknown else row)
+    return [table]
 
 
 def by_attribute(system: Metrics) -> list[Table]:

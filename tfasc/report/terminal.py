@@ -29,8 +29,9 @@ def page(page_tables: Iterable[Table], lines: Iterable[str]) -> str:
 
 
 def results(metrics: Metrics) -> str:
-    by_attribute = tables.by_attribute(metrics["systems"][tables.leader(metrics)])
-    return page([tables.results(metrics), *by_attribute], tables.headline(metrics))
+    system = metrics["systems"][tables.leader(metrics)]
+    by_condition = tables.by_condition(system) if len(system["conditions"]) > 1 else []
+    return page([tables.results(metrics), *by_condition, *tables.by_attribute(system)], tables.headline(metrics))
 
 
 def evaluation(scores: Metrics) -> str:
@@ -40,13 +41,16 @@ def evaluation(scores: Metrics) -> str:
         f"{percent(scores['balanced_accuracy'])}% balanced accuracy on {scores['recordings']:,} recordings, where the "
         f"largest class is {percent(scores['majority_share'])}%.",
         f"{percent(scores['accuracy'])}% accuracy (95% interval {low} to {high}), log loss {scores['log_loss']:.2f}.",
+        *tables.unknown_sentence(scores),
         *tables.interval_caveat(scores),
     ]
     if count := scores["left_out"]["trained_on"]:
         lines.append(f"Left out: {count:,} recording(s) that the model was trained on.")
     if count := scores["left_out"]["unknown_class"]:
         lines.append(f"Left out: {count:,} of classes that the model lacks ({', '.join(scores['unknown_classes'])}).")
-    return page([by_class, *tables.by_attribute(scores)], lines)
+    if "other_classes_unknown_share" in scores:
+        lines.append(f"It calls {percent(scores['other_classes_unknown_share'])}% of those unknown.")
+    return page([by_class, *tables.by_condition(scores), *tables.by_attribute(scores)], lines)
 
 
 def store_contents(entries: list[Entry], verb: str) -> str:

@@ -26,6 +26,10 @@ class Predictions(NamedTuple):
     targets: Targets
     recordings: np.ndarray  # Indices in the corpus.
     folds: np.ndarray
+    known: np.ndarray | None = None  # False where the answer is `unknown`; None for a system that never says so.
+
+    def mean_over_folds(self, values: np.ndarray) -> float:
+        return float(np.mean(np.bincount(self.folds, values) / np.bincount(self.folds)))
 
     @property
     def decisions(self) -> np.ndarray:
@@ -120,6 +124,10 @@ def summarise(predictions: Predictions, classes: list[str], groups: np.ndarray) 
     bins = reliability(predictions)
     gaps = sum(each["count"] * abs(each["accuracy"] - each["confidence"]) for each in bins)
     ends = interval(predictions, groups)
+    unknown = {}
+    if predictions.known is not None:
+        unknown["unknown_share"] = predictions.mean_over_folds(~predictions.known)
+        unknown["accuracy_with_unknown"] = predictions.mean_over_folds(predictions.known & predictions.correct)
     return {
         "accuracy": float(by_fold.mean()),
         "folds": by_fold.tolist(),
@@ -132,7 +140,14 @@ def summarise(predictions: Predictions, classes: list[str], groups: np.ndarray) 
         "reliability": bins,
         "class_accuracy": by_class,
         "confusion": (confusion / len(by_fold)).round(4).tolist(),
+        **unknown,
     }
+
+
+def brief(corpus: Corpus, predictions: Predictions) -> dict[str, Any]:
+    """What is kept of the summary under a condition."""
+    summary = summarise(predictions, corpus.classes, corpus.groups)
+    return {key: value for key, value in summary.items() if key not in ("reliability", "confusion")}
 
 
 def score(corpus: Corpus, predictions: Predictions) -> dict[str, Any]:

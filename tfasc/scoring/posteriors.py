@@ -8,6 +8,7 @@ import numpy as np
 
 FILE = "posteriors.npz"
 HELD_OUT = "inner_"  # The prefix of what inner splits gave the training recordings.
+HELD_OUT_NOVELTY = "held_out_novelty"
 
 
 def mean_by_recording(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -23,6 +24,7 @@ class Posteriors(NamedTuple):
     values: np.ndarray  # [segments, classes]
     positions: np.ndarray  # [segments]: the recording's place among them.
     clips: np.ndarray | None = None  # [segments, clips]: a network's class for each clip.
+    novelty: np.ndarray | None = None  # [segments]
 
     def by_recording(self) -> np.ndarray:
         return mean_by_recording(self.values, self.positions)
@@ -45,3 +47,13 @@ class Posteriors(NamedTuple):
 
 def write(folder: Path, arrays: dict[str, np.ndarray]) -> None:
     np.savez(folder / FILE, allow_pickle=False, **arrays)
+
+
+def read_array(folder: Path, name: str) -> np.ndarray:
+    with np.load(folder / FILE) as stored:
+        return stored[name]
+
+
+def stacked(members: Sequence[Posteriors]) -> np.ndarray:
+    """[segments, members, classes]"""
+    return np.stack([member.values for member in members], axis=1)

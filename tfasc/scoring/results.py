@@ -8,12 +8,13 @@ import numpy as np
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.files import csv_text
-from tfasc.scoring import metrics
+from tfasc.scoring import metrics, unknown
 from tfasc.scoring.metrics import Predictions, targets_of
-from tfasc.scoring.posteriors import Posteriors
+from tfasc.scoring.posteriors import Posteriors, mean_by_recording
 
 UNBALANCED_RATIO = 1.5  # Of the largest class to the smallest.
 Details = dict[str, list[dict[str, Any]]]  # Each member's fit.json, by fold.
+Answers = dict[str, list[Posteriors]]  # Each system's, by fold.
 Trial = dict[str, Any]  # values, epochs, accuracy, log_loss
 
 
@@ -48,7 +49,9 @@ def _describe(corpus: Corpus) -> dict[str, Any]:
 
 def _predictions(corpus: Corpus, folds: list[Posteriors]) -> Predictions:
     recordings = np.concatenate([fold.test for fold in corpus.folds])
+    novelties = [mean_by_recording(fold.novelty, fold.positions) for fold in folds if fold.novelty is not None]
     return Predictions(
+        known=unknown.is_known(np.concatenate(novelties)) if novelties else None,
         posteriors=np.concatenate([fold.by_recording() for fold in folds]),
         targets=targets_of(corpus)[recordings],
         recordings=recordings,
@@ -96,10 +99,17 @@ def _add_comparisons(systems: dict[str, Any], baseline: float | None, recordings
             system["p_above_baseline"] = metrics.z_test(system["accuracy"], baseline, recordings)
 
 
-def gather(config: Config, corpus: Corpus, posteriors: dict[str, list[Posteriors]], details: Details) -> Results:
-    """The config is resolved, and `posteriors` has each system's in the order of the folds."""
+def gather(
+    config: Config, corpus: Corpus, posteriors: Answers, conditions: dict[str, Answers], details: Details
+) -> Results:
+    """The config is resolved. `posteriors` are on the recordings as they are."""
     predictions = {name: _predictions(corpus, folds) for name, folds in posteriors.items()}
     systems = {name: metrics.score(corpus, predictions[name]) | _finer(corpus, posteriors[name]) for name in posteriors}
+    for name, system in systems.items():
+        system["conditions"] = {
+            heading: metrics.brief(corpus, _predictions(corpus, answers[name]))
+            for heading, answers in conditions.items()
+        }
     for name, fits in details.items():
         if "C" in fits[0]:
             systems[name]["C"] = [fit.get("C") for fit in fits]
@@ -107,6 +117,7 @@ def gather(config: Config, corpus: Corpus, posteriors: dict[str, list[Posteriors
     _add_comparisons(systems, config.baseline, len(tested))
     summary = {
         "deploy": config.deployed,
+        "recorder": config.recorder,
         "corpus": _describe(corpus),
         "sample_rate": config.sample_rate,
         "segment_seconds": config.segment_seconds,

@@ -1,0 +1,31 @@
+"""One fold's systems under one condition, as a worker scores them."""
+
+import numpy as np
+import tensorflow as tf
+
+from tfasc.data.records import ShardReader
+from tfasc.experiment.jobs import ConditionJob
+from tfasc.files import is_whole, sealed
+from tfasc.models import fusion, members
+from tfasc.scoring import posteriors
+from tfasc.scoring.posteriors import Posteriors
+
+
+def test(job: ConditionJob) -> None:
+    """Each system's arrays are stored under the name of its own folder."""
+    if is_whole(job.folder):
+        return
+    by_folder = {}
+    for folder, source in job.members.items():
+        reader = ShardReader(source, job.test, memory_bytes=0)
+        by_folder[folder] = members.posteriors(members.load(folder).score, reader)
+    for each in job.fusions:
+        parts = [by_folder[folder] for folder in each.members]
+        stacked = tf.constant(posteriors.stacked(parts))
+        fused = fusion.fuse(each.rule, stacked, posteriors.read_array(each.folder, "weights"))
+        by_folder[each.folder] = Posteriors(fused.numpy(), parts[0].positions)
+    arrays: dict[str, np.ndarray] = {}
+    for folder, scored in by_folder.items():
+        arrays |= scored.as_arrays(prefix=folder.name)
+    with sealed(job.folder) as folder:
+        posteriors.write(folder, arrays)
