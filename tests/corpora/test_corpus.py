@@ -39,7 +39,7 @@ def test_identical_audio_stays_on_one_side(own_corpus):
     for path in list(own_corpus.glob("*/*.wav")):
         soundfile.write(path.with_suffix(".flac"), soundfile.read(path, dtype="int16")[0], 8000)
     corpus = surveyed(own_corpus)
-    assert corpus.copies.max() == 71
+    assert corpus.duplicates.max() == 71
     assert len(corpus.folds) == 4  # The names show four places.
     for fold in corpus.folds:
         train, test = ({corpus.recordings[i].file.rsplit(".")[0] for i in side} for side in (fold.train, fold.test))

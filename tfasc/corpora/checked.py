@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tfasc.audio import Excerpt, Info
-from tfasc.corpora import copies, linking
+from tfasc.corpora import duplicates, linking
 from tfasc.corpora.listing import Recording
 from tfasc.corpora.splits import Split
 from tfasc.files import fingerprint
@@ -35,14 +35,14 @@ class Corpus:
         return np.array([index[recording.label] for recording in self.recordings], np.int32)
 
     @cached_property
-    def copies(self) -> np.ndarray:
+    def duplicates(self) -> np.ndarray:
         """A number for each recording, shared by identical audio and by copies in another codec, rate or gain."""
-        return copies.find(self.infos)
+        return duplicates.find(self.infos)
 
     @cached_property
     def groups(self) -> np.ndarray:
         """A number for each recording, shared within a group. `survey` sets it, adding the groups that it finds."""
-        return self.known_groups(self.copies.tolist())
+        return self.known_groups(self.duplicates.tolist())
 
     def known_groups(self, audio_keys: linking.Keys) -> np.ndarray:
         """Numbers that are shared within a given group, by the ranges of a file, and by equal `audio_keys`."""

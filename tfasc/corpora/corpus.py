@@ -6,7 +6,7 @@ import numpy as np
 
 from tfasc.audio import Info
 from tfasc.config.run import DEMO, Config
-from tfasc.corpora import copies, demo, folds, grouping, layouts, linking
+from tfasc.corpora import demo, duplicates, folds, grouping, layouts, linking
 from tfasc.corpora.checked import Corpus
 from tfasc.corpora.inspection import Progress, inspect_all
 from tfasc.corpora.listing import ListedFold, Listing
@@ -73,8 +73,8 @@ def inspected(listing: Listing, memory: Memory, progress: Progress | None = None
     return corpus
 
 
-def _copy_notes(corpus: Corpus) -> list[str]:
-    originals = linking.first_with_same(corpus.copies.tolist())
+def _duplicate_notes(corpus: Corpus) -> list[str]:
+    originals = linking.first_with_same(corpus.duplicates.tolist())
     repeats = {
         "repeat the audio of another": np.flatnonzero(originals != np.arange(len(originals))),
         "repeat another's audio under another label": np.flatnonzero(corpus.labels[originals] != corpus.labels),
@@ -106,8 +106,8 @@ def survey(config: Config, progress: Progress | None = None, remember: bool = Tr
     if class_problems or not corpus.recordings:
         return corpus
 
-    corpus.copies = memory.numbers("copies", corpus.digests, lambda: copies.find(corpus.infos))
-    corpus.notes += _copy_notes(corpus)
+    corpus.duplicates = memory.numbers("duplicates", corpus.digests, lambda: duplicates.find(corpus.infos))
+    corpus.notes += _duplicate_notes(corpus)
     settled = grouping.settle(corpus, memory, search=config.groups != "files", has_folds=bool(listing.folds))
     corpus.groups = settled.groups
     corpus.notes += settled.notes

@@ -113,8 +113,8 @@ def _check_given_groups(corpus: Corpus, published: bool) -> None:
         )
 
 
-def _handle_copies(corpus: Corpus, published: bool) -> None:
-    copied = _straddling(corpus.copies, corpus.folds)
+def _handle_duplicates(corpus: Corpus, published: bool) -> None:
+    copied = _straddling(corpus.duplicates, corpus.folds)
     if not len(copied):
         return
     action = "The published folds are kept" if published else "They are left out of that fold's training"
@@ -124,7 +124,7 @@ def _handle_copies(corpus: Corpus, published: bool) -> None:
     )
     if not published:
         corpus.folds = [
-            fold._replace(train=np.setdiff1d(fold.train, _tested_too(corpus.copies, fold))) for fold in corpus.folds
+            fold._replace(train=np.setdiff1d(fold.train, _tested_too(corpus.duplicates, fold))) for fold in corpus.folds
         ]
 
 
@@ -146,7 +146,7 @@ def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> None:
     """Give the corpus the folds that its listing has."""
     corpus.folds = _listed_splits(corpus, listing)
     _check_given_groups(corpus, listing.published)
-    _handle_copies(corpus, listing.published)
+    _handle_duplicates(corpus, listing.published)
     split_groups = _check_other_groups(corpus, origin)
 
     source = "published" if listing.published else "given"

@@ -66,7 +66,7 @@ class _Search:
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self.groups = corpus.known_groups(corpus.copies.tolist())
+        self.groups = corpus.known_groups(corpus.duplicates.tolist())
         self.clues: list[str] = []
         self.notes: list[str] = []
 
@@ -104,7 +104,7 @@ def _search(corpus: Corpus, ungrouped: np.ndarray, memory: Memory) -> _Search:
     unexplained = ungrouped & ~explained
     if unexplained.any():
         inputs = [corpus.digests, corpus.labels.tolist()]
-        alike = memory.numbers("likeness", inputs, lambda: likeness.find(colours, corpus.labels, corpus.copies))
+        alike = memory.numbers("likeness", inputs, lambda: likeness.find(colours, corpus.labels, corpus.duplicates))
         search.add(SOUND, _only(alike.tolist(), unexplained))
     return search
 
@@ -117,7 +117,7 @@ def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> Gro
         # Given groups and folds are a protocol that others follow too. Copies across its folds are dealt with there.
         return Grouping(corpus.known_groups(corpus.digests), Origin(given), notes=[])
     if not search or not ungrouped.any():
-        return Grouping(corpus.known_groups(corpus.copies.tolist()), Origin(given), notes=[])
+        return Grouping(corpus.known_groups(corpus.duplicates.tolist()), Origin(given), notes=[])
     found = _search(corpus, ungrouped, memory)
     notes = found.notes
     if given:

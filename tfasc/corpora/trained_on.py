@@ -7,7 +7,7 @@ import numpy as np
 
 from tfasc.audio.digests import libsndfile_digest
 from tfasc.audio.sketch import BITS
-from tfasc.corpora import copies
+from tfasc.corpora import duplicates
 from tfasc.corpora.checked import Corpus
 from tfasc.errors import UserError
 
@@ -53,6 +53,6 @@ class TrainedOn(NamedTuple):
                 if recording.id == recording.file:
                     heard[index] = libsndfile_digest(corpus.root / recording.file) in digests
         else:
-            numbers = copies.by_sketch([*(info.sketch for info in corpus.infos), *self.sketches])
+            numbers = duplicates.by_sketch([*(info.sketch for info in corpus.infos), *self.sketches])
             heard |= np.isin(numbers[: len(heard)], numbers[len(heard) :])
-        return np.isin(corpus.copies, corpus.copies[heard])
+        return np.isin(corpus.duplicates, corpus.duplicates[heard])

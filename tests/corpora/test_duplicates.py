@@ -9,7 +9,7 @@ import soxr
 from tests.encoding import encode, write
 from tests.support import noise, write_rows
 from tfasc.config import loading
-from tfasc.corpora import copies, unheard
+from tfasc.corpora import duplicates, unheard
 from tfasc.corpora.corpus import survey
 from tfasc.corpora.trained_on import TrainedOn
 
@@ -41,7 +41,7 @@ def test_copies_are_one_recording_and_clips_of_a_steady_source_are_not(tmp_path)
         copier(path.with_name(f"{path.stem}x{name}"), clip)
     corpus = surveyed(tmp_path)
     numbers = [recording.file.split(".")[0].split("x")[0] for recording in corpus.recordings]
-    assert len(set(zip(numbers, corpus.copies))) == len(set(corpus.copies)) == 16
+    assert len(set(zip(numbers, corpus.duplicates))) == len(set(corpus.duplicates)) == 16
     for fold in corpus.folds:
         assert not {numbers[index] for index in fold.train} & {numbers[index] for index in fold.test}
 
@@ -66,14 +66,14 @@ def test_silences_and_clicks_are_not_copies_of_each_other(tmp_path):
     for number in range(4):
         write(tmp_path / f"silence/{number}.wav", np.zeros(1000 + number))
         write(tmp_path / f"click/{number}.wav", np.eye(1, 1000, number)[0] / 2)
-    assert len(set(surveyed(tmp_path).copies)) == 8
+    assert len(set(surveyed(tmp_path).duplicates)) == 8
 
 
 def test_copies_are_found_among_many_recordings():
     rng = np.random.default_rng(0)
     bits = rng.random((5000, 512)) < 0.5
     bits[4000:] = bits[:1000] ^ (rng.random((1000, 512)) < 0.15)
-    numbers = copies.by_sketch([row.tobytes() for row in np.packbits(bits, axis=1)])
+    numbers = duplicates.by_sketch([row.tobytes() for row in np.packbits(bits, axis=1)])
     assert numbers.tolist() == [*range(4000), *range(1000)]
 
 
