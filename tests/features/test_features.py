@@ -7,6 +7,7 @@ import pytest
 import pywt
 import scipy.signal
 import scipy.special
+import scipy.stats
 import soundfile
 
 import tfasc
@@ -211,3 +212,13 @@ def test_equalised_frames_and_the_detail_of_the_mean_hardly_hear_a_filter():
     assert change(view="summary", functionals=["detail"]) < 0.02
     detail = tfasc.extract(samples, RATE, view="summary", functionals=["detail"])[0]
     assert detail.argmax() == tfasc.extract(tone(3000), RATE).mean(axis=0).argmax()
+
+
+def test_shape_and_correlation_are_those_of_scipy():
+    samples = noise(RATE) * (1 + 5 * (np.arange(RATE) % 9000 < 900))
+    frames = tfasc.extract(samples, RATE, bands=4).astype(float)
+    settings = {"bands": 4, "view": "summary", "functionals": ["shape", "correlation"]}
+    moments = [np.arcsinh(scipy.stats.skew(frames)), np.log(scipy.stats.kurtosis(frames, fisher=False))]
+    pairs = [np.corrcoef(values.T)[np.triu_indices(4, 1)] for values in (frames, np.diff(frames, axis=0))]
+    np.testing.assert_allclose(tfasc.extract(samples, RATE, **settings)[0], np.concatenate(moments + pairs), atol=2e-3)
+    assert len(set(tfasc.feature_names(**settings))) == 8 + 12

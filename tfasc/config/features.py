@@ -8,7 +8,19 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from tfasc.config.base import Listed, Positive, Problem, Seconds, Settings, Word
 
 Functional = Literal[
-    "max", "mean", "min", "bias", "deviation", "change", "contrast", "detail", "modulation", "coherence", "sweeps"
+    "max",
+    "mean",
+    "min",
+    "bias",
+    "deviation",
+    "change",
+    "contrast",
+    "detail",
+    "shape",
+    "correlation",
+    "modulation",
+    "coherence",
+    "sweeps",
 ]
 Samples = Annotated[int, Field(ge=8, le=262_144)]
 FrameSeconds = Annotated[float, Field(ge=0.001, le=2)]

@@ -1,5 +1,6 @@
 """Functionals: each summarises runs of frames, [runs, frames, descriptors] -> [runs, values]."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -65,6 +66,32 @@ def _detail(runs: Runs) -> tf.Tensor:
     return tf.reduce_mean(runs.frames, axis=1) @ residual.astype(np.float32)
 
 
+def _standardised(frames: tf.Tensor) -> tf.Tensor:
+    """Each descriptor with a mean of 0 and a variance of 1 over its run, unless it is constant."""
+    centred = frames - tf.reduce_mean(frames, axis=1, keepdims=True)
+    return centred * tf.math.rsqrt(tf.reduce_mean(tf.square(centred), axis=1, keepdims=True) + FLOOR**2)
+
+
+def _shape(runs: Runs) -> tf.Tensor:
+    """asinh of the skewness, and the log of the kurtosis."""
+    z = _standardised(runs.frames)
+    squares = tf.square(z)
+    skewness = tf.reduce_mean(squares * z, axis=1)
+    kurtosis = tf.reduce_mean(tf.square(squares), axis=1)
+    return tf.concat([tf.asinh(skewness), tf.math.log(kurtosis + FLOOR)], axis=1)
+
+
+def _correlation(runs: Runs) -> tf.Tensor:
+    """Pearson's r for each pair of descriptors, and then for their changes from frame to frame."""
+    pairs = np.flatnonzero(np.triu(np.ones((runs.width, runs.width)), 1))
+    parts = []
+    for values in (runs.frames, runs.frames[:, 1:] - runs.frames[:, :-1]):
+        z = _standardised(values) if values.shape[1] else values
+        products = tf.matmul(z, z, transpose_a=True) / max(values.shape[1], 1)
+        parts.append(tf.gather(tf.reshape(products, [-1, runs.width**2]), pairs, axis=1))
+    return tf.concat(parts, axis=1)
+
+
 def _lags(width: int) -> list[int]:
     return [min(lag, width - 1) for lag in COHERENCE_LAGS]
 
@@ -111,6 +138,8 @@ FUNCTIONALS: dict[str, Callable[[Runs], tf.Tensor]] = {
     "change": lambda runs: _log_deviation(runs.frames[:, 1:] - runs.frames[:, :-1]),
     "contrast": lambda runs: _log_deviation(runs.frames[:, :, 1:] - runs.frames[:, :, :-1]),
     "detail": _detail,
+    "shape": _shape,
+    "correlation": _correlation,
     "modulation": lambda runs: tf.math.log(runs.modulation_power),
     "coherence": _coherence,
     "sweeps": _sweeps,
@@ -134,4 +163,8 @@ def names(descriptors: list[str], functionals: Sequence[str]) -> list[str]:
     }
     subjects = {name: [f"{s}_rate{rate}" for s in by_rate[name] for rate in range(RATE_BANDS)] for name in by_rate}
     subjects["contrast"] = descriptors[1:]
+    subjects["shape"] = [f"{descriptor}_{moment}" for moment in ("skewness", "kurtosis") for descriptor in descriptors]
+    if "correlation" in functionals:
+        pairs = [f"{first}_{second}" for first, second in itertools.combinations(descriptors, 2)]
+        subjects["correlation"] = [*pairs, *(f"{pair}_change" for pair in pairs)]
     return [f"{name}_{subject}" for name in functionals for subject in subjects.get(name, descriptors)]
