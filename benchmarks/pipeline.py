@@ -18,7 +18,7 @@ def run(setup: Setup) -> list[Row]:
     from tfasc.data import pipeline, records
     from tfasc.data.store import Source
     from tfasc.data.training import Training
-    from tfasc.scoring.targets import Targets
+    from tfasc.scoring.targets import OneLabel
 
     path, rng = setup.scratch / "clips.tfrecord", np.random.default_rng(0)
     with tf.io.TFRecordWriter(str(path)) as writer:
@@ -26,7 +26,7 @@ def run(setup: Setup) -> list[Row]:
             writer.write(records.record(rng.standard_normal((998, 64)), "x", recording=number))
     numbers = np.arange(RECORDINGS, dtype=np.int32)
     reader = records.ShardReader(Source([str(path)], [0]), numbers, 1e9)
-    data = Training(reader, Targets(numbers % 15, 15), parts=numbers, balance=False)
+    data = Training(reader, OneLabel(numbers % 15, 15), parts=numbers, balance=False)
     member = loading.load("sequence-augmentation").variants["lstm-sa"].member
     ours = pipeline.batches(data, member, range(EPOCHS)).dataset
 

@@ -17,14 +17,14 @@ def run(setup: Setup) -> list[Row]:
     from tfasc.data.readers import ArrayReader
     from tfasc.data.training import Training
     from tfasc.models.svm import fit_svm
-    from tfasc.scoring.targets import Targets
+    from tfasc.scoring.targets import OneLabel
 
     rng, numbers = np.random.default_rng(0), np.arange(3510)
     labels, parts = numbers % 15, numbers // 15 % 3
     # Like real features: a few hundred correlated factors, in which the classes overlap.
     factors = rng.standard_normal((3510, 300)) + 0.2 * rng.standard_normal((15, 300))[labels]
     x = (factors @ rng.standard_normal((300, 6373)) / 25 + 0.7 * rng.standard_normal((3510, 6373))).astype("f")
-    data = Training(ArrayReader(x[:, None]), Targets(labels, 15), parts, balance=False)
+    data = Training(ArrayReader(x[:, None]), OneLabel(labels, 15), parts, balance=False)
     ours = seconds(fit_svm, Svm(kind="svm", C=tuple(GRID)), data)
     splits = list(PredefinedSplit(parts).split())
     grid, used = (GRID, splits) if setup.full else (GRID[2:3], splits[:CORES])

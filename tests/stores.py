@@ -7,7 +7,7 @@ from tfasc.data import records
 from tfasc.data.readers import ArrayReader
 from tfasc.data.store import Source
 from tfasc.data.training import Training
-from tfasc.scoring.targets import Targets
+from tfasc.scoring.targets import OneLabel
 
 
 def shard_reader(folder, values, memory, per_shard):
@@ -25,4 +25,4 @@ def training(values, labels, owners=None, memory=1e9, balance=False, **options):
     """`values` is a reader, or [segments, steps, dims] with each segment's recording in `owners`."""
     reader = ArrayReader(values, owners, memory) if isinstance(values, np.ndarray) else values
     parts = np.arange(len(labels)) // 7 % 3
-    return Training(reader, Targets(labels, max(labels) + 1), parts, balance, **options)
+    return Training(reader, OneLabel(labels, max(labels) + 1), parts, balance, **options)

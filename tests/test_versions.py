@@ -16,7 +16,7 @@ from tfasc.data.readers import ArrayReader
 from tfasc.experiment import fits, systems
 from tfasc.models import fusion, members
 from tfasc.models.calibration import Examples
-from tfasc.scoring.targets import Targets
+from tfasc.scoring.targets import OneLabel
 
 OTHER_FUNCTIONALS = ["deviation", "change", "contrast", "modulation", "coherence", "sweeps"]
 FEATURES = {
@@ -55,7 +55,7 @@ def fit_digest(name):
 def fusion_digest(rule):
     labels = np.arange(60) % 3
     posteriors = np.random.RandomState(0).dirichlet([1, 1, 1], (60, 2)) + 0.2 * np.eye(3)[labels, None]
-    return digest(fusion.fit(rule, Examples(posteriors / 1.2, Targets(labels, 3), np.ones(60)), 60))
+    return digest(fusion.fit(rule, Examples(posteriors / 1.2, OneLabel(labels, 3), np.ones(60)), 60))
 
 
 @pytest.mark.parametrize("name", FEATURES)

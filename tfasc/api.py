@@ -19,6 +19,7 @@ from tfasc.inference.opening import open_model
 from tfasc.plugins import configure
 from tfasc.report import tables, terminal
 from tfasc.runtime import start_tensorflow
+from tfasc.scoring.metrics import main_figure
 from tfasc.scoring.results import Outcome
 
 Place = str | Path
@@ -33,8 +34,8 @@ class Result:
 
     @property
     def accuracy(self) -> float:
-        """Of the deployed system, as the mean over folds."""
-        return self.metrics["systems"][tables.leader(self.metrics)]["accuracy"]
+        """Of the deployed system, as the mean over folds. With several labels, its F1."""
+        return main_figure(self.metrics["systems"][tables.leader(self.metrics)])
 
     def __repr__(self) -> str:
         return f"{terminal.results(self.metrics)}\n{self.advice}".rstrip()
@@ -135,21 +136,27 @@ def export(run: Place, destination: Place, force: bool = False) -> Path:
 
 
 def evaluate(
-    model: Place, data: Place, quiet: bool = False, *, conditions: Place | Iterable[Place] = ()
+    model: Place,
+    data: Place,
+    quiet: bool = False,
+    *,
+    conditions: Place | Iterable[Place] = (),
+    between: str | None = None,
 ) -> dict[str, Any]:
     """Score a run or an export on a labelled corpus, leaving out the audio that it was trained on.
 
-    `conditions` are names such as phone, or folders of impulse responses, as in a config.
+    `conditions` and `between` are as in a config.
 
     Returns:
-        What metrics.json holds for a system, with the counts of `recordings` and of those `left_out`.
+        What metrics.json holds for a system, with the counts of `recordings` and of those `left_out`. For
+        recordings that are labelled by time, `segment_based` and `event_based` scores instead.
 
     >>> tfasc.evaluate("runs/mine", "other_sounds")["accuracy"]
     0.81
     """
     several = isinstance(conditions, Iterable) and not isinstance(conditions, str)
     names = [str(each) for each in conditions] if several else [str(conditions)]  # type: ignore[union-attr]
-    return evaluation.evaluate(load(model), Path(data).expanduser(), names, quiet)
+    return evaluation.evaluate(load(model), Path(data).expanduser(), names, between, quiet)
 
 
 def _whole() -> ModuleType:

@@ -3,6 +3,7 @@ import functools
 import hashlib
 import http.server
 import io
+import shutil
 import tarfile
 import threading
 import zipfile
@@ -12,6 +13,7 @@ import pytest
 from tests.support import command
 from tfasc import UserError
 from tfasc.corpora import download
+from tfasc.features import weights
 
 
 def checksum(path):
@@ -91,4 +93,17 @@ def test_the_catalogue_has_the_published_addresses_and_checksums(real_data):
     with (real_data / "metadata/downloads.tsv").open() as file:
         published = {row["url"]: f"md5:{row['md5']}" for row in csv.DictReader(file, delimiter="\t")}
     sources = [download.entry(name) for name in download.names()]
-    assert {source["url"] + name: md5 for source in sources for name, md5 in source["archives"].items()} == published
+    corpora = [source for source in sources if not source.get("weights")]
+    assert {source["url"] + name: md5 for source in corpora for name, md5 in source["archives"].items()} == published
+
+
+def test_yamnet_goes_to_the_folder_of_models(server, tmp_path, monkeypatch):
+    real = weights.folder() / weights.YAMNET
+    if not real.is_file():
+        pytest.skip("YAMNet's weights have not been downloaded")
+    source, site, _ = server
+    shutil.copy(real, site)
+    monkeypatch.setenv("TFASC_MODELS", str(tmp_path / "models"))
+    done = command("download", "yamnet", "--mirror", source["url"])
+    assert "4 MB. Licence: Apache-2.0" in done.stderr
+    assert weights.yamnet().read_bytes() == real.read_bytes()

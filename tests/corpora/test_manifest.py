@@ -67,15 +67,12 @@ def test_labels_that_differ_in_case_or_spaces_are_one_class_and_it_is_said(tmp_p
         ("file,label,group\n1.wav,a,x\n2.wav,a,ditto\n", "line 3, has no group"),
         ("file,class,category\n1.wav,dog,animal\n2.wav,cat,animal\n", "Rename the right one to label"),
         ("file,label,site,speaker\n1.wav,a,x,p\n2.wav,a,x,q\n3.wav,a,y,p\n", "Rename the right one to group"),
-        ("file,label,start,end\n1.wav,a,0,5\n1.wav,b,4,9\n", r"t=0,5 \(a\) overlaps 1.wav#t=4,9 \(b\)"),
-        ("file,label,start,end\n1.wav,a,,\n1.wav,b,4,9\n", r"1.wav \(a\) overlaps"),
         ("file,label,start,end\n1.wav,a,5,5\n", "line 2, ends at 5 s"),
         ("file,label,start,end\n1.wav,a,0,5\n1.wav,a,-1,9\n", "line 3, has the start '-1'"),
         ("file;label;start;end\n1.wav;a;0;1,200\n", "Write 1.200 or 1200"),
         ("file;label;start;end\n1.wav;a;0,5;1.200\n", "Write 1,200 or 1200"),
         ("file,label,start,end\n1.wav,a,1m30,2m10\n", "has the start '1m30'"),
         ("file,label,start_ms,end_ms\n1.wav,a,0,500\n", "in seconds"),
-        ("file,label\n1.wav,a\n1.wav,b\n", "1.wav is listed twice"),
     ],
 )
 def test_an_ambiguous_manifest_names_the_cause(tmp_path, text, cause):
@@ -220,7 +217,7 @@ def test_a_workbook_gives_what_was_typed(tmp_path):
     rows = [["Spring"], [], [None, "File", "Label", "Group", "Fold", "Start", "End"]]
     rows.append([None, 12, 3.0, 7, 1.0, datetime.time(0, 1, 30), datetime.timedelta(hours=25)])
     listing = workbook(tmp_path, rows, other_sheet=["Recorded by Ann"])
-    assert listing.recordings == [("12.wav", "3", "7", None, None, 90, 90000)]
+    assert [row[:7] for row in listing.recordings] == [("12.wav", "3", "7", None, None, 90, 90000)]
     assert listing.folds[0].name == "1"
     assert "sheets are not used: More" in notes(listing)
 

@@ -47,7 +47,7 @@ def test_no_band_tells_a_low_rate_class_from_a_high_rate_one(tmp_path):
 def test_a_fixed_rate_that_gives_a_class_away_is_named(tmp_path, wanted):
     corpus = corpus_at(tmp_path, [[44_100] * 3, [16_000] * 3])
     assert rates.choose(corpus, wanted) == wanted
-    assert any("class1 reaches only 16,000 Hz" in note and "sample_rate=12800" in note for note in corpus.notes)
+    assert any("class1 reaches only 16,000 Hz" in note and "sample_rate=12800" in note for note in corpus.caveats)
 
 
 @pytest.mark.parametrize(("call_hz", "expected"), [(45_000, 256_000), (5000, 48_000)])

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from tfasc.models import fusion
 from tfasc.models.calibration import Examples
-from tfasc.scoring.targets import Targets
+from tfasc.scoring.targets import OneLabel
 
 MEMBERS = np.array([[0.5, 0.45, 0.05], [0.3, 0.25, 0.45], [0.4, 0.35, 0.25]], np.float32)
 
@@ -36,7 +36,7 @@ def test_the_calibrated_rule_undoes_a_members_overconfidence():
     fused = fusion.fuse(
         "calibrated",
         tf.constant(posteriors),
-        fusion.fit("calibrated", Examples(posteriors, Targets(labels, 3), np.ones(5000)), 5000),
+        fusion.fit("calibrated", Examples(posteriors, OneLabel(labels, 3), np.ones(5000)), 5000),
     )
     assert np.abs(fused - softmax(evidence.sum(axis=1), axis=1)).mean() < 0.01
 
@@ -45,5 +45,5 @@ def test_the_learned_rule_counts_a_repeated_member_once():
     rng = np.random.default_rng(0)
     labels = rng.integers(0, 3, 5000)
     posteriors = softmax(np.eye(3)[labels, None] + rng.standard_normal((5000, 2, 3)), axis=2)[:, [0, 1, 1, 1]]
-    weights = fusion.fit("learned", Examples(posteriors.astype("f"), Targets(labels, 3), np.ones(5000)), 5000)
+    weights = fusion.fit("learned", Examples(posteriors.astype("f"), OneLabel(labels, 3), np.ones(5000)), 5000)
     assert weights / 4 == pytest.approx([1, 1 / 3, 1 / 3, 1 / 3], abs=0.08)

@@ -4,15 +4,15 @@ from scipy import stats
 from sklearn import metrics as oracle
 
 from tfasc.report import tables
-from tfasc.scoring import metrics
-from tfasc.scoring.targets import Targets
+from tfasc.scoring import metrics, statistics
+from tfasc.scoring.targets import OneLabel
 
 
 def predictions(posteriors, labels, folds=None):
     count = len(labels)
     return metrics.Predictions(
         np.array(posteriors),
-        Targets(labels, len(posteriors[0])),
+        OneLabel(labels, len(posteriors[0])),
         np.arange(count),
         folds if folds is not None else np.zeros(count, int),
     )
@@ -54,8 +54,8 @@ def test_a_perfect_score_on_few_groups_is_not_certain():
 
 def test_the_z_test_is_one_tail_of_the_chi_squared_test():
     expected = stats.chi2_contingency([[160, 40], [146, 54]], correction=False).pvalue / 2
-    assert metrics.z_test(0.8, 0.73, 200) == pytest.approx(expected)
-    assert metrics.z_test(0.73, 0.8, 200) == pytest.approx(1 - expected)
+    assert statistics.z_test(0.8, 0.73, 200) == pytest.approx(expected)
+    assert statistics.z_test(0.73, 0.8, 200) == pytest.approx(1 - expected)
 
 
 def test_accuracy_by_device():

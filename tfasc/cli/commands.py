@@ -107,7 +107,11 @@ def predict(
     min_confidence: Annotated[float, typer.Option(min=0, max=1, help="Answer `unknown` below this.")] = 0.0,
     no_unknown: Annotated[bool, typer.Option("--no-unknown", help="Always name a class.")] = False,
     timeline: Annotated[bool, typer.Option("--timeline", help="Say what is heard when.")] = False,
-    out: Annotated[Path, typer.Option(help="Where a timeline's label track and picture go.")] = Path("timelines"),
+    steps: Annotated[bool, typer.Option("--steps", help="Print a timeline's probabilities at every step.")] = False,
+    hop: Annotated[float | None, typer.Option(metavar="SECONDS", help="Between a timeline's segments.")] = None,
+    out: Annotated[Path, typer.Option(help="Where a timeline's label track, table and picture go.")] = Path(
+        "timelines"
+    ),
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for each answer of a server.")] = 60,
 ) -> None:
     """Classify audio files, and the audio in folders."""
@@ -117,12 +121,16 @@ def predict(
     is_dcase = form in (Format.dcase, Format.dcase2017)
     if timeline and is_dcase:
         raise UserError("A timeline has no DCASE format. Use table, json or csv.")
+    if not timeline and (steps or hop is not None):
+        raise UserError("--steps and --hop are for --timeline. Add that.")
     if no_unknown and min_confidence:
         raise UserError("--no-unknown always names a class, and --min-confidence would not. Give one of them.")
     unknown = not (no_unknown or is_dcase)
     opened = tfasc.load(model, timeout)
+    if is_dcase and opened.decisions:
+        raise UserError("The DCASE formats hold one label, and this model gives several. Use table, json or csv.")
     if timeline:
-        refuse(printing.timelines(opened, paths, form, min_confidence, unknown, out))
+        refuse(printing.timelines(opened, paths, form, min_confidence, unknown, out, hop, steps))
     else:
         refuse(printing.predictions(opened, paths, form, min_confidence, unknown))
 
@@ -141,11 +149,14 @@ def export(
 def evaluate(
     model: Model, data: Annotated[str, typer.Option(metavar="DIR")], as_json: Json = False, assignments: Set = None
 ) -> None:
-    """Score a trained model on another labelled corpus. Its one setting is conditions, as in training."""
+    """Score a trained model on another labelled corpus. Its settings are conditions and between, as in training."""
     from tfasc.report import terminal
 
     settings = _overrides(assignments)
-    refuse(f"{key} is not a setting of evaluate. Use conditions." for key in settings if key != "conditions")
+    refuse(
+        f"{key} is not a setting of evaluate. Use conditions or between."
+        for key in settings.keys() - {"conditions", "between"}
+    )
     scores = tfasc.evaluate(model, data, **settings)
     print(json.dumps(scores) if as_json else terminal.evaluation(scores))
 
@@ -161,7 +172,7 @@ def check(data: Data = None, config: Config = "default", assignments: Set = None
 
     with display(quiet=False) as shown:
         corpus = survey(settings, shown.checking, remember=False)
-    if corpus.recordings:
+    if corpus.recordings and not corpus.cut:
         rates.choose(corpus, settings.sample_rate)  # For its notes.
     print(corpus_contents(corpus), flush=True)
     refuse(corpus.problems)

@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 
 from tfasc import audio
-from tfasc.cli import formats
+from tfasc.cli import formats, timeline_files
 from tfasc.errors import UserError, printable
-from tfasc.inference.model import Model, Span, expand
+from tfasc.inference.model import Model, expand
+from tfasc.inference.timelines import Steps
 from tfasc.work.progress import bar
 
 
@@ -23,7 +24,7 @@ def _files(paths: list[str], problems: list[str]) -> list[str]:
 def predictions(model: Model, paths: list[str], form: str, min_confidence: float, unknown: bool) -> list[str]:
     problems: list[str] = []
     files = _files(paths, problems)
-    lines = formats.Lines(form, model.classes, paths, files)
+    lines = formats.Lines(form, model, paths, files)
     header = lines.header()
     # On a terminal the lines themselves show the progress.
     with bar(quiet=sys.stdout.isatty()) as shown:
@@ -37,26 +38,38 @@ def predictions(model: Model, paths: list[str], form: str, min_confidence: float
     return problems
 
 
-def _timeline(model: Model, file: str, min_confidence: float, unknown: bool) -> list[Span]:
+def _steps(model: Model, file: str, hop_seconds: float | None) -> Steps:
     with bar(quiet=False) as shown:
         task = shown.add_task(printable(Path(file).name), total=audio.duration(Path(file)))
-        return model.timeline(file, None, min_confidence, lambda done: shown.update(task, completed=done), unknown)
+        return model.steps(file, hop_seconds=hop_seconds, on_progress=lambda done: shown.update(task, completed=done))
 
 
 def timelines(
-    model: Model, paths: list[str], form: str, min_confidence: float, unknown: bool, folder: Path
+    model: Model,
+    paths: list[str],
+    form: str,
+    min_confidence: float,
+    unknown: bool,
+    folder: Path,
+    hop_seconds: float | None = None,
+    print_steps: bool = False,
 ) -> list[str]:
     problems: list[str] = []
-    first = True
+    is_first = True
     for file in _files(paths, problems):
         try:
-            spans = _timeline(model, file, min_confidence, unknown)
+            steps = _steps(model, file, hop_seconds)
         except UserError as error:
             problems += error.args
             continue
+        spans = model.spans(steps, min_confidence, unknown)
         labelled = [span._replace(label=formats.shown_label(span, model.classes)) for span in spans]
-        print(formats.timeline_text(file, spans if form == "json" else labelled, form, first), end="", flush=True)
-        first = False
-        track, picture = formats.write_timeline(file, labelled, folder)
-        print(printable(f"Wrote {track} and {picture}."), file=sys.stderr)
+        if print_steps:
+            text = timeline_files.steps_text(file, steps, model.classes, form, is_first)
+        else:
+            text = timeline_files.spans_text(file, spans if form == "json" else labelled, form, is_first)
+        print(text, end="", flush=True)
+        is_first = False
+        written = timeline_files.write(file, labelled, float(steps.edges[-1]), model.sample_rate, folder)
+        print(printable(f"Wrote {', '.join(map(str, written))}."), file=sys.stderr)
     return problems

@@ -28,6 +28,7 @@ class Config(Settings):
     corpus: str | None = None
     test_corpus: str | None = None
     groups: str | None = None
+    between: Annotated[Literal["background", "unlabelled"], Word] | None = None
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     inner_folds: Annotated[int, Field(ge=2, le=20)] = 3
     seed: Seed = 0

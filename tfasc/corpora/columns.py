@@ -10,7 +10,8 @@ from tfasc.errors import UserError
 HEADINGS = {
     "file": "file path filepath relativepath audiopath wavpath filename fname audiofile audiofilename wavfile "
     "soundfile audio wav",
-    "label": "label labels class classname classlabel category scene scenelabel eventlabel species target classid",
+    "label": "label labels class classname classlabel category scene scenelabel eventlabel eventlabels "
+    "species target classid",
     "group": "group groups groupid location locationid site siteid place source sourceid sourcefile srcfile "
     "session sessionid recordingid speaker speakerid identifier",
     "fold": "fold folds foldid kfold cvfold",
@@ -36,8 +37,16 @@ def _bare(heading: str) -> str:
     return with_unit[1] if with_unit and _ROLES.get(with_unit[1]) in _TIMES else bare
 
 
+def role(heading: str) -> str | None:
+    return _ROLES.get(_bare(heading))
+
+
 def is_known(heading: str) -> bool:
-    return _bare(heading) in _ROLES
+    return role(heading) is not None
+
+
+def holds_lists(heading: str) -> bool:
+    return _bare(heading) in ("labels", "eventlabels")
 
 
 def _candidates(table: Table, role: str) -> list[str]:

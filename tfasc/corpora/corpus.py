@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from tfasc.audio import Info
+from tfasc.config import needs
 from tfasc.config.run import DEMO, Config
-from tfasc.corpora import demo, duplicates, folds, grouping, layouts, linking
+from tfasc.corpora import demo, duplicates, folds, grouping, labelling, layouts, linking, pieces, rates
 from tfasc.corpora.checked import Corpus
 from tfasc.corpora.inspection import Progress, inspect_all
 from tfasc.corpora.listing import ListedFold, Listing
@@ -16,6 +17,7 @@ from tfasc.errors import UserError
 __all__ = ["Corpus", "Progress", "inspected", "survey"]
 
 MAX_CLASSES = 1000
+MIN_FILES = 3
 
 
 def _with_test_set(listing: Listing, test: Listing) -> Listing:
@@ -39,6 +41,9 @@ def _with_test_set(listing: Listing, test: Listing) -> Listing:
         published=listing.published and test.published,
         problems=listing.problems + test.problems,
         notes=listing.notes + test.notes,
+        places=listing.places | {new.id: test.places.get(old.id, "") for new, old in zip(added, test.recordings)},
+        points=listing.points | {new.id for new, old in zip(added, test.recordings) if old.id in test.points},
+        has_label_lists=listing.has_label_lists or test.has_label_lists,
     )
 
 
@@ -49,8 +54,8 @@ def _listing(config: Config) -> Listing:
     root = demo.generate(store) if config.corpus == DEMO else Path(config.corpus).expanduser()
     listing = layouts.read(root.absolute(), config.groups)
     if config.test_corpus:
-        return _with_test_set(listing, layouts.read(Path(config.test_corpus).expanduser(), config.groups))
-    return listing
+        listing = _with_test_set(listing, layouts.read(Path(config.test_corpus).expanduser(), config.groups))
+    return labelling.settle(listing, config.between)
 
 
 def inspected(listing: Listing, memory: Memory, progress: Progress | None = None) -> Corpus:
@@ -62,8 +67,11 @@ def inspected(listing: Listing, memory: Memory, progress: Progress | None = None
             corpus.recordings.append(recording)
             corpus.infos.append(result)
         else:
-            problems.append(result)
+            is_of_range = ": the range from " in result and recording.id in listing.places
+            problems.append(f"{listing.places[recording.id].rstrip(',')}: {result}" if is_of_range else result)
     corpus.problems = list(dict.fromkeys(problems))  # All the ranges of a bad file have the same one.
+    if corpus.has_events:
+        pieces.check_events(corpus, listing.points)
     inverted = {recording.file for recording, info in zip(corpus.recordings, corpus.infos) if info.opposite_phase}
     if inverted:
         corpus.notes.append(
@@ -88,12 +96,38 @@ def _duplicate_notes(corpus: Corpus) -> list[str]:
 
 
 def _class_problems(listing: Listing) -> list[str]:
-    classes = sorted({recording.label for recording in listing.recordings})
-    if len(classes) < 2:
+    several = any(recording.labels is not None for recording in listing.recordings)
+    classes = sorted(
+        {label for each in listing.recordings for label in ((each.labels or ()) if several else [each.label])}
+    )
+    if len(classes) < (1 if several else 2):
         return [f"{listing.root} needs at least two classes, and has {classes[0] if classes else 'none'}."]
     if len(classes) > MAX_CLASSES:
         return [f"{listing.root} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. Check the labels."]
     return []
+
+
+def _is_a_few_long_files(corpus: Corpus, listing: Listing, config: Config, origin: grouping.Origin) -> bool:
+    """Whether folds by file would be too few for inner splits, or would leave a class with nothing to train on."""
+    if listing.between is None or listing.folds or origin.given:
+        return False
+    files = linking.first_with_same([recording.file for recording in corpus.recordings])
+    count = len(np.unique(files))
+    if count >= config.folds:
+        return False
+    return count < MIN_FILES or any(len(np.unique(files[column])) == 1 for column in corpus.label_matrix.T)
+
+
+def _cut(corpus: Corpus, listing: Listing, config: Config, block: float | None) -> Corpus:
+    """Into blocks of time if `block` is given, and events into windows."""
+    stretches = pieces.in_blocks(corpus, block) if block else pieces.whole(corpus)
+    if not corpus.has_events:
+        return pieces.as_recordings(corpus, stretches) if block else corpus
+    if listing.between == labelling.UNLABELLED:
+        stretches = pieces.labelled(corpus, stretches)
+    rate = rates.choose(corpus, config.sample_rate)
+    least_seconds = max(needs.segment_samples(config, rate).values()) / rate
+    return pieces.as_windows(corpus, stretches, config.segment_seconds or pieces.window_seconds(corpus, least_seconds))
 
 
 def survey(config: Config, progress: Progress | None = None, remember: bool = True) -> Corpus:
@@ -111,8 +145,20 @@ def survey(config: Config, progress: Progress | None = None, remember: bool = Tr
     settled = grouping.settle(corpus, memory, search=config.groups != "files", has_folds=bool(listing.folds))
     corpus.groups = settled.groups
     corpus.notes += settled.notes
+    if corpus.has_events and corpus.problems:
+        return corpus
+    origin = settled.origin
+    block = None
+    if _is_a_few_long_files(corpus, listing, config, origin):
+        block = pieces.block_seconds(corpus, config.folds)
+        origin = origin._replace(blocks=f"by blocks of {block:g} s, each less a gap of {pieces.gap_seconds(block):g} s")
+        corpus.caveats.append(
+            "The corpus is only a few long files, so it is split by blocks of time, and the gaps are not used. "
+            "Blocks of one file share their place and recorder, so expect less on another recording."
+        )
     if listing.folds:
-        folds.adopt(corpus, listing, settled.origin)
-    else:
-        folds.make(corpus, config.folds, config.seed, settled.origin)
+        folds.adopt(corpus, listing, origin)
+    corpus = _cut(corpus, listing, config, block)
+    if not listing.folds:
+        folds.make(corpus, config.folds, config.seed, origin)
     return corpus

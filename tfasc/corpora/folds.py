@@ -9,15 +9,22 @@ from tfasc.corpora.listing import Listing
 from tfasc.corpora.splits import Split, deal
 
 
+def _classes_of(corpus: Corpus, recordings: np.ndarray) -> set[int]:
+    if corpus.has_several_labels:
+        return set(np.flatnonzero(corpus.label_matrix[recordings].any(axis=0)).tolist())
+    return set(corpus.labels[recordings].tolist())
+
+
 def _check_sides(corpus: Corpus) -> None:
+    least = 1 if corpus.has_several_labels else 2
     for fold in corpus.folds:
-        trained = set(corpus.labels[fold.train].tolist())
-        unseen = sorted(set(corpus.labels[fold.test].tolist()) - trained)
-        if len(trained) < 2 or not len(fold.test):
+        trained = _classes_of(corpus, fold.train)
+        unseen = sorted(_classes_of(corpus, fold.test) - trained)
+        if len(trained) < least or not len(fold.test):
             names = ", ".join(corpus.classes[label] for label in trained) or "nothing"
             corpus.problems.append(
                 f"Fold {fold.name} trains on {names} and tests {len(fold.test)} recordings. "
-                "A fold needs two classes to train on, and something to test."
+                "A fold needs classes to train on, and something to test."
             )
         elif unseen:
             names = ", ".join(corpus.classes[label] for label in unseen)
@@ -53,13 +60,16 @@ def _by_file(origin: Origin) -> str:
 
 def make(corpus: Corpus, count: int, seed: int, origin: Origin) -> None:
     """Give the corpus stratified folds that keep each group whole."""
-    _check_classes(corpus)
+    if not corpus.has_several_labels:  # There, one rare class does not stop the others, and its fold gets a note.
+        _check_classes(corpus)
     dealt = deal(corpus.labels, corpus.groups, count, seed)
     corpus.folds = [
         Split(str(number), train=np.flatnonzero(dealt != fold), test=np.flatnonzero(dealt == fold))
         for number, fold in enumerate(np.unique(dealt), 1)
     ]
-    if origin.clues:
+    if origin.blocks:
+        sides = origin.blocks
+    elif origin.clues:
         sides = f"with each group on one side ({_found_groups(corpus, origin)})"
     elif origin.given:
         sides = "with each group on one side"

@@ -21,6 +21,7 @@ class Origin(NamedTuple):
     given: bool
     searched: bool = False
     clues: tuple[str, ...] = ()  # Those of FOLDERS, NAMES and SOUND that linked any recordings.
+    blocks: str = ""  # If the groups are blocks of time, a phrase that says so.
 
 
 class Grouping(NamedTuple):
@@ -74,7 +75,7 @@ class _Search:
         """Link by the keys, as far as each class stays several groups. Returns whose sources they tell."""
         keys, spared = _usable(keys, self.groups, self.corpus.labels)
         if len(spared):
-            classes = examples([self.corpus.classes[label] for label in spared])
+            classes = examples([self.corpus.strata[label] for label in spared])
             self.notes.append(
                 f"By {clue}, {len(spared)} class(es) would be all or nearly all one group ({classes}), so those links "
                 "are not used. If such a class is one source, its accuracy is inflated: record it elsewhere too."
@@ -98,7 +99,7 @@ def _search(corpus: Corpus, ungrouped: np.ndarray, memory: Memory) -> _Search:
     """The sound is asked only about whole files of which folders and names say nothing."""
     colours = likeness.colours(corpus.infos)
     search = _Search(corpus)
-    explained = np.array([recording.id != recording.file for recording in corpus.recordings])
+    explained = np.array([corpus.has_events or recording.id != recording.file for recording in corpus.recordings])
     explained |= search.add(FOLDERS, _only(names.by_folder(corpus.recordings), ungrouped))
     explained |= search.add(NAMES, _only(names.by_name(corpus.recordings, colours), ungrouped))
     unexplained = ungrouped & ~explained

@@ -6,13 +6,14 @@ import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from tfasc.corpora import columns, folders, manifest, published, ranges, sidecars
+from tfasc.corpora import columns, folders, labelling, manifest, published, sidecars, tracks
 from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import Listing, Recording, examples, plain_spelling
 from tfasc.corpora.tables import read_table
 from tfasc.errors import UserError
 
 MANIFESTS = ("manifest.csv", "manifest.tsv")
+LIST_SUFFIXES = (".txt", ".tsv", ".csv", ".ann")
 
 
 def _files(listing: Listing) -> list[str]:
@@ -20,7 +21,7 @@ def _files(listing: Listing) -> list[str]:
 
 
 def _read_chosen_table(path: Path, inventory: Inventory, with_groups: bool) -> Listing:
-    table = read_table(path, columns.is_known)
+    table = tracks.read_event_list(path) if tracks.is_event_list(path) else read_table(path, columns.is_known)
     listing = manifest.read(table, inventory, with_groups)
     listing.notes += sidecars.overruled(table, listing, inventory)
     return listing
@@ -44,9 +45,15 @@ def _read_table_file(path: Path, with_groups: bool) -> Listing:
 
 
 def _read_folder(root: Path, with_groups: bool) -> Listing:
-    """In order: manifest.csv, a published corpus, any other table, the folders alone."""
+    """In order: manifest.csv or an event list, a published corpus, label tracks, any other table, the folders."""
     inventory = Inventory(root)
-    if manifests := [path for path in sorted(root.iterdir()) if path.name.lower() in MANIFESTS]:
+    at_top = sorted(path for path in root.iterdir() if path.is_file())
+    manifests = [path for path in at_top if path.name.lower() in MANIFESTS]
+    event_lists = [path for path in at_top if path.suffix.lower() in LIST_SUFFIXES and tracks.is_event_list(path)]
+    if len(event_lists) > 1 and not manifests:
+        names = examples([path.name for path in event_lists])
+        raise UserError(f"{root} has several lists of events: {names}. Choose one with --data FILE.")
+    if manifests := manifests or event_lists:
         listing = _read_chosen_table(manifests[0], inventory, with_groups)
         listing.notes += _passed_over(listing, inventory, manifests[0])
         return listing
@@ -56,6 +63,11 @@ def _read_folder(root: Path, with_groups: bool) -> Listing:
         listing = reader(inventory, marker)
         fold_lists = [file for file in inventory.files if file.startswith(f"{published.SETUP}/")]
         listing.notes += _passed_over(listing, inventory, marker, *fold_lists)
+        return listing
+
+    if track_of := tracks.find(inventory):
+        listing = tracks.read(inventory, track_of)
+        listing.notes += inventory.passed_over([*track_of, *track_of.values()], "without a label track")
         return listing
 
     notes: list[str] = []
@@ -120,16 +132,11 @@ def _respell(listing: Listing) -> None:
 
 
 def _drop_repeats(listing: Listing) -> None:
-    by_id: dict[str, Recording] = {}
+    by_id: dict[tuple[str, str], Recording] = {}
     repeated = []
     for recording in listing.recordings:
-        first = by_id.setdefault(recording.id, recording)
-        if first.label != recording.label:
-            listing.problems.append(
-                f"{recording.id} is listed twice, as {first.label} and as {recording.label}. "
-                "A recording can have only one label: keep one row."
-            )
-        elif first != recording:
+        first = by_id.setdefault((recording.id, recording.label), recording)
+        if first != recording:
             listing.problems.append(
                 f"{recording.id} is listed twice, with another group, device or city. Keep one row."
             )
@@ -141,7 +148,7 @@ def _drop_repeats(listing: Listing) -> None:
 
 
 def read(path: Path, groups: str | None = None) -> Listing:
-    """The listing of a corpus's folder or of a table, sorted by file and then by start.
+    """The listing of a corpus's folder or of a table, sorted by file and then by start. A row has one label.
 
     `groups` replaces the corpus's own groups: `folders`, a pattern for file names, or `files` for none.
     """
@@ -155,7 +162,6 @@ def read(path: Path, groups: str | None = None) -> Listing:
         _regroup(listing, groups)
     _respell(listing)
     _drop_repeats(listing)
-    listing.recordings = ranges.in_order(listing.recordings)
-    listing.problems += ranges.clashes(listing.recordings)
+    listing.recordings = labelling.in_order(listing.recordings)
     listing.notes = list(dict.fromkeys(listing.notes))
     return listing

@@ -9,14 +9,23 @@ from typing import NamedTuple
 EXAMPLES = 3
 
 
+class Event(NamedTuple):
+    start: float
+    end: float
+    label: str
+    place: str = ""  # The file and line that give it, as a message starts.
+
+
 class Recording(NamedTuple):
     file: str  # Relative to the corpus, with forward slashes.
-    label: str
+    label: str  # With several `labels`, the one by which it is dealt into folds.
     group: str | None = None
     device: str | None = None
     city: str | None = None
     start: float = 0.0  # In seconds.
     end: float | None = None  # None for the end of the file.
+    labels: tuple[str, ...] | None = None  # In a multi-label corpus.
+    events: tuple[Event, ...] | None = None  # Of a file that is labelled by time, before it is cut into windows.
 
     @property
     def id(self) -> str:
@@ -43,6 +52,10 @@ class Listing:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     subfolders: dict[str, str] = field(default_factory=dict)  # File -> its folder below the class, splits aside.
+    places: dict[str, str] = field(default_factory=dict)  # A range's id -> its file and line, as a message starts.
+    points: set[str] = field(default_factory=set)  # The ids of ranges that stand for a moment.
+    has_label_lists: bool = False
+    between: str | None = None  # What lies between the ranges, once that is settled.
 
 
 def folds_by_column(ids: list[str], folds: Iterable[str]) -> list[ListedFold]:

@@ -1,6 +1,8 @@
 """A corpus that a user's table lists."""
 
-from tfasc.corpora import columns, filenames, folders, ranges, sides
+from collections import Counter
+
+from tfasc.corpora import columns, filenames, folders, labelling, ranges, sides
 from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import ListedFold, Listing, Recording, folds_by_column
 from tfasc.corpora.tables import Table
@@ -102,16 +104,26 @@ def read(table: Table, inventory: Inventory, with_groups: bool) -> Listing:
         listing.notes.append(f"{table.path.name} has no label column, so each file's folder gives its label.")
 
     times = ranges.read(table, headings, listing.problems)
+    listing.has_label_lists = columns.holds_lists(headings.get("label", ""))
+    lists = labelling.split_lists(labels, listing.has_label_lists)
+    has_ranges = any(end is not None for _, end in times)
     rows = zip(files, labels, cells("group"), cells("device"), cells("city"), times)
+    rows_of_file = Counter(files)
     ids = []
+    is_complete = True
     for row, (file, label, group, device, city, (start, end)) in enumerate(rows):
         recording = Recording(file, label, group or None, device or None, city or None, start, end)
         ids.append(recording.id)
-        if file and label:
-            listing.recordings.append(recording)
+        # Among lists of labels, or of events, a whole file without any says that no class is heard in it.
+        may_be_empty = recording.id == file and (listing.has_label_lists or (has_ranges and rows_of_file[file] == 1))
+        if file and (label or may_be_empty):
+            listing.recordings += [recording._replace(label=name) for name in lists[label] or [""]]
         else:
+            is_complete = False
             lack = "label" if file else "file"
             listing.problems.append(f"{table.place(row)} has no {lack}. Fill or remove it. {UNMERGE}")
+        if recording.id != file:
+            listing.places[recording.id] = table.place(row)
 
     if "group" in headings:
         _check_groups(table, headings["group"], listing)
@@ -119,6 +131,6 @@ def read(table: Table, inventory: Inventory, with_groups: bool) -> Listing:
         listing.folds = _folds(table, headings["fold"], ids, listing)
     elif "split" in headings:
         listing.folds = _split(table, headings["split"], ids, listing)
-    if len(listing.recordings) < len(ids):
+    if not is_complete:
         listing.folds = []  # They would name the rows that are already refused.
     return listing

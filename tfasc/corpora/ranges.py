@@ -1,9 +1,7 @@
-"""The time ranges of a manifest: reading them, and finding those that contradict each other."""
+"""The time ranges of a table."""
 
-import math
 import re
 
-from tfasc.corpora.listing import Recording
 from tfasc.corpora.tables import Table
 
 _TIME = re.compile(r"((?:\d+:){0,2})(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?\s*s?")
@@ -29,7 +27,9 @@ def _has_decimal_commas(cells: list[str]) -> bool:
     return any("," in cell.rpartition(".")[2] and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
 
 
-def read(table: Table, headings: dict[str, str], problems: list[str]) -> list[tuple[float, float | None]]:
+def read(
+    table: Table, headings: dict[str, str], problems: list[str], allow_points: bool = False
+) -> list[tuple[float, float | None]]:
     """Each row's start and end. An empty cell stands for the start or the end of the file."""
     given = {role: table.columns[headings[role]] for role in ("start", "end", "duration") if role in headings}
     if not given:
@@ -55,32 +55,8 @@ def read(table: Table, headings: dict[str, str], problems: list[str]) -> list[tu
         start = time("start", row) or 0.0
         duration = time("duration", row)
         end = time("end", row) if duration is None else round(start + duration, 9)
-        if end is not None and end <= start:
+        is_point = allow_points and end == start
+        if end is not None and end <= start and not is_point:
             problems.append(f"{table.place(row)} ends at {end:g} s, which is not after its start at {start:g} s.")
         ranges.append((start, end))
     return ranges
-
-
-def _end(recording: Recording) -> float:
-    return math.inf if recording.end is None else recording.end
-
-
-def in_order(recordings: list[Recording]) -> list[Recording]:
-    return sorted(recordings, key=lambda recording: (recording.file, recording.start, _end(recording)))
-
-
-def clashes(ordered: list[Recording]) -> list[str]:
-    """A problem for each recording that shares audio with an earlier one of another label."""
-    problems = []
-    furthest = None  # Of this file's recordings so far, the one that ends last.
-    for recording in ordered:
-        if furthest is None or furthest.file != recording.file:
-            furthest = recording
-        if recording.start < _end(furthest) and recording.label != furthest.label:
-            problems.append(
-                f"{furthest.id} ({furthest.label}) overlaps {recording.id} ({recording.label}). "
-                "A moment can have only one label: shorten or remove one of the rows."
-            )
-        if _end(recording) > _end(furthest):
-            furthest = recording
-    return problems

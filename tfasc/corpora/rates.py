@@ -46,7 +46,7 @@ def choose(corpus: Corpus, wanted: int | None) -> int:
     by_class = [rates[of_class] for of_class in linking.members(corpus.labels)]
     reached = [_reached(of_class) for of_class in by_class]
     lowest = min(reached)
-    lowest_class = corpus.classes[reached.index(lowest)]
+    lowest_class = corpus.strata[reached.index(lowest)]
     counts = Counter(rates.tolist())
     commonest = max(counts, key=lambda rate: (counts[rate], rate))
     cap = MAX_ULTRASONIC_RATE if _has_ultrasound(corpus) else MAX_DEFAULT_RATE
@@ -80,4 +80,5 @@ def choose(corpus: Corpus, wanted: int | None) -> int:
             f"lie under the run's {rate:,} Hz and lack its upper band."
         )
     corpus.notes += [note for note in notes if note not in corpus.notes]
+    corpus.caveats[:] = dict.fromkeys(corpus.caveats)
     return rate

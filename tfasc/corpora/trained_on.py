@@ -22,6 +22,8 @@ class TrainedOn(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus, recordings: np.ndarray) -> Self:
+        if cut := corpus.cut:
+            corpus, recordings = cut.source, np.unique(cut.source_of[recordings])
         infos = [corpus.infos[index] for index in recordings.tolist()]
         return cls(
             digests=sorted({info.digest for info in infos}),

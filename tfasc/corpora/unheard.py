@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tfasc.audio import Excerpt
-from tfasc.corpora import grouping, layouts
+from tfasc.corpora import grouping, labelling, layouts
 from tfasc.corpora.corpus import Corpus, Progress, inspected
+from tfasc.corpora.listing import Recording
 from tfasc.corpora.memory import Memory
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError, refuse
@@ -18,12 +19,29 @@ class Unheard(NamedTuple):
     corpus: Corpus  # With the model's classes.
     left_out: dict[str, int]  # How many recordings, by reason: `trained_on` and `unknown_class`.
     unknown_classes: list[str]
+    between: str | None
     of_other_classes: list[Excerpt]  # The recordings of those.
 
 
-def select(data: Path, classes: list[str], trained_on: TrainedOn, progress: Progress) -> Unheard:
-    """Recordings that the model was trained on, or whose class it lacks, are counted and left out."""
-    listing = layouts.read(data)
+def _respelled(recording: Recording, spelling: dict[str, str]) -> tuple[Recording | None, set[str]]:
+    """The recording in the model's classes, and its labels that the model lacks. With one label, it may be left out."""
+    names = [recording.label] if recording.labels is None else recording.labels
+    known = {name: spelled for name in names if (spelled := spelling.get(name) or spelling.get(name.casefold()))}
+    lacking = set(names) - set(known)
+    if recording.labels is None:
+        return None if lacking else recording._replace(label=known[recording.label]), lacking
+    events = recording.events and tuple(e._replace(label=known[e.label]) for e in recording.events if e.label in known)
+    return recording._replace(labels=tuple(known.values()), events=events), lacking
+
+
+def select(
+    data: Path, classes: list[str], trained_on: TrainedOn, progress: Progress, between: str | None, several: bool
+) -> Unheard:
+    """Recordings that the model was trained on, or whose class it lacks, are counted and left out.
+
+    `between` and `several` are as for `labelling.settle`.
+    """
+    listing = labelling.settle(layouts.read(data), between, several)
     memory = Memory(None, listing.root)
     whole = inspected(listing, memory, progress)
     refuse(whole.problems)
@@ -33,18 +51,18 @@ def select(data: Path, classes: list[str], trained_on: TrainedOn, progress: Prog
 
     spelling = {name.casefold(): name for name in classes} | {name: name for name in classes}
     corpus = Corpus(whole.root, whole.layout, recordings=[], infos=[], notes=whole.notes)
-    unknown_classes = set()
+    unknown_classes: set[str] = set()
     of_other_classes = []
     for index in fresh:
-        recording = whole.recordings[index]
-        if label := spelling.get(recording.label) or spelling.get(recording.label.casefold()):
-            corpus.recordings.append(recording._replace(label=label))
+        recording, lacked = _respelled(whole.recordings[index], spelling)
+        unknown_classes |= lacked
+        if recording:
+            corpus.recordings.append(recording)
             corpus.infos.append(whole.infos[index])
         else:
-            unknown_classes.add(recording.label)
             of_other_classes.append(whole.excerpts[index])
     lacking = sorted(unknown_classes)
-    if not corpus.recordings:
+    if not corpus.classes:
         raise UserError(f"No class of {data} ({', '.join(lacking)}) is one of the model's ({', '.join(classes)}).")
     if trained_on.sketches is None:
         corpus.notes.append("This model knows its training audio only where the samples are identical, not in copies.")
@@ -55,4 +73,4 @@ def select(data: Path, classes: list[str], trained_on: TrainedOn, progress: Prog
     corpus.classes = classes
     corpus.groups = groups
     left_out = {"trained_on": len(whole.recordings) - len(fresh), "unknown_class": len(fresh) - len(corpus.recordings)}
-    return Unheard(corpus, left_out, lacking, of_other_classes)
+    return Unheard(corpus, left_out, lacking, listing.between, of_other_classes)

@@ -52,7 +52,7 @@ class _Cutter:
         self.segment_steps = data.reader.steps
         self.batch_size = member.model.batch_size
         self.augment = member.augment or Augment()
-        self.targets = tf.constant(data.targets.matrix)
+        self.targets = tf.constant(data.targets.for_loss)
         self.weights = tf.constant(data.recording_weights)
 
     def _batch(

@@ -72,7 +72,8 @@ def _batches(shard: Shard, audio_format: AudioFormat) -> Iterator[list[_Segment]
 def _heard(batch: list[_Segment], shard: Shard, hearing: hearings.Hearing | None, rate: int) -> np.ndarray:
     waveforms = []
     for segment in batch:
-        place = hearings.Place(shard.excerpts[segment.recording].digest, segment.number)
+        digest, offset = shard.origins[segment.recording]
+        place = hearings.Place(digest, offset + segment.number)
         waveforms.append(hearings.heard(hearing, segment.samples, rate, place))
     return np.stack(waveforms)
 

@@ -28,6 +28,7 @@ class Shard(NamedTuple):
     first: int  # The index in the corpus of its first recording.
     ids: list[str]
     excerpts: list[Excerpt]
+    origins: list[tuple[str, int]]
     seconds: float
 
 
@@ -48,7 +49,14 @@ class Content(NamedTuple):
 def _shard(corpus: Corpus, first: int, end: int, seconds: float) -> Shard:
     ids = [recording.id for recording in corpus.recordings[first:end]]
     name = f"{fingerprint(ids, corpus.digests[first:end])}.tfrecord"
-    return Shard(name=name, first=first, ids=ids, excerpts=corpus.excerpts[first:end], seconds=seconds)
+    return Shard(
+        name=name,
+        first=first,
+        ids=ids,
+        excerpts=corpus.excerpts[first:end],
+        origins=corpus.origins[first:end],
+        seconds=seconds,
+    )
 
 
 def plan_shards(corpus: Corpus, audio_format: AudioFormat) -> list[Shard]:

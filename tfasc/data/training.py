@@ -63,6 +63,9 @@ class Training:
         # By segment:
         self.positions = np.concatenate([chunk.positions for chunk in reader])
         self.weights = segment_weights(targets, self.positions, balance, copies)
+        # With several labels, a probability must keep to how common its class really is.
+        self.natural_weights = segment_weights(targets, self.positions, balance=False, copies=copies)
+        self.recordings = len(targets) // (1 + copies)
         self.held_out = parts[self.positions] >= 0
         self.most_segments = most_segments or len(self.positions)
         # By recording, the weight of each one of its segments:

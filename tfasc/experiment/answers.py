@@ -5,25 +5,28 @@ from pathlib import Path
 
 import numpy as np
 
+from tfasc.corpora.pieces import HOPS_PER_WINDOW
 from tfasc.data.store import Content
-from tfasc.experiment import costs, tasks
+from tfasc.experiment import costs, systems, tasks
 from tfasc.experiment.fits import Fitter
-from tfasc.experiment.jobs import ConditionJob
+from tfasc.experiment.jobs import ConditionJob, read_held_out
 from tfasc.experiment.planning import Plan
 from tfasc.experiment.splits import FitSplit
 from tfasc.experiment.systems import Trained
 from tfasc.features.hearings import Hearing
 from tfasc.files import fingerprint, is_whole
-from tfasc.scoring import posteriors, unknown
+from tfasc.scoring import decisions, posteriors, unknown
+from tfasc.scoring.decisions import Decisions
 from tfasc.scoring.posteriors import Posteriors
+from tfasc.scoring.results import Answers
 from tfasc.work.scheduling import Task
 
 VERSION = 1  # Raise it when the same fits would answer otherwise under a condition.
 
 
 def _folder(plan: Plan, trained: Trained, fold: FitSplit, hearing: Hearing) -> Path:
-    systems = sorted(trained.folder(system, fold).name for system in plan.config.systems)
-    return plan.run / "conditions" / fingerprint(VERSION, systems, hearing.identity())
+    folders = sorted(trained.folder(system, fold).name for system in plan.config.systems)
+    return plan.run / "conditions" / fingerprint(VERSION, folders, hearing.identity())
 
 
 def ensure_conditions(plan: Plan, fitter: Fitter, trained: Trained) -> None:
@@ -55,23 +58,56 @@ def threshold(plan: Plan, trained: Trained, system: str, split: FitSplit) -> flo
     return unknown.threshold(np.mean(held_out, axis=0), plan.config.unknown_share)
 
 
-def _on_fold(plan: Plan, trained: Trained, fold: FitSplit, hearing: Hearing | None) -> dict[str, Posteriors]:
+def choose_decisions(plan: Plan, trained: Trained, system: str, split: FitSplit) -> Decisions:
+    """For several labels, from the split's training side alone."""
+    cut, classes = plan.corpus.cut, split.targets.classes
+    hop_seconds = cut.window_seconds / HOPS_PER_WINDOW if cut and cut.window_seconds else None
+    sources = systems.held_out(plan, trained, system, split)
+    if not sources:
+        return Decisions([0.5] * classes, hop_seconds, [hop_seconds] * classes if hop_seconds else None)
+    held_out = read_held_out(sources)
+    rows = np.unique(held_out.positions)
+    weights = np.where(rows < len(split.train), 1, 1 / max(split.copies, 1))
+    stretches = None
+    if cut and cut.stretch_of is not None:
+        copy_of, recording_of = np.divmod(split.train_rows[rows], len(plan.corpus.recordings))
+        stretches = cut.stretch_of[recording_of] * (1 + split.copies) + copy_of
+    return decisions.choose(held_out.by_recording(), split.targets[rows].matrix, weights, stretches, hop_seconds)
+
+
+def _decided(plan: Plan, fold: FitSplit, answers: Posteriors, rule: Decisions) -> Posteriors:
+    """A window is one segment, so windows are smoothed as a timeline's steps are."""
+    values = answers.values
+    cut = plan.corpus.cut
+    if rule.hop_seconds and rule.reach_seconds and cut and cut.stretch_of is not None:
+        weights = decisions.smoothing_weights(rule.reach_seconds, rule.hop_seconds)
+        values = decisions.smoothed(values, weights, cut.stretch_of[fold.test[answers.positions]])
+    return answers._replace(values=values, thresholds=np.array(rule.thresholds))
+
+
+def _stored(plan: Plan, trained: Trained, fold: FitSplit, hearing: Hearing | None) -> dict[str, Posteriors]:
     folders = {system: trained.folder(system, fold) for system in plan.config.systems}
     if hearing is None:
-        stored = {system: Posteriors.read(folder) for system, folder in folders.items()}
-    else:
-        condition = _folder(plan, trained, fold, hearing)
-        stored = {system: Posteriors.read(condition, prefix=folder.name) for system, folder in folders.items()}
-    if not plan.config.unknown:
-        return stored
-    judged = {}
-    for system, answers in stored.items():
-        by_member = np.array([stored[part].novelty for part in plan.config.parts(system)])
-        judged[system] = answers._replace(novelty=by_member.mean(axis=0) - threshold(plan, trained, system, fold))
-    return judged
+        return {system: Posteriors.read(folder) for system, folder in folders.items()}
+    condition = _folder(plan, trained, fold, hearing)
+    return {system: Posteriors.read(condition, prefix=folder.name) for system, folder in folders.items()}
 
 
-def read(plan: Plan, trained: Trained, hearing: Hearing | None) -> dict[str, list[Posteriors]]:
-    """By system, in the order of the folds. A novelty over 0 is unknown."""
-    by_fold = [_on_fold(plan, trained, fold, hearing) for fold in plan.folds]
-    return {system: [fold[system] for fold in by_fold] for system in plan.config.systems}
+def read(plan: Plan, trained: Trained, heard_as: list[Hearing | None]) -> list[Answers]:
+    """For each hearing, each system's answers in the order of the folds. A novelty over 0 is unknown."""
+    by_hearing: list[Answers] = [{system: [] for system in plan.config.systems} for _ in heard_as]
+    for fold in plan.folds:
+        stored = [_stored(plan, trained, fold, hearing) for hearing in heard_as]
+        for system in plan.config.systems:
+            judged = [by_system[system] for by_system in stored]
+            if plan.corpus.has_several_labels:
+                rule = choose_decisions(plan, trained, system, fold)
+                judged = [_decided(plan, fold, each, rule) for each in judged]
+            elif plan.finds_unknown:
+                limit = threshold(plan, trained, system, fold)
+                for number, by_system in enumerate(stored):
+                    by_member = np.array([by_system[part].novelty for part in plan.config.parts(system)])
+                    judged[number] = judged[number]._replace(novelty=by_member.mean(axis=0) - limit)
+            for answers, each in zip(by_hearing, judged):
+                answers[system].append(each)
+    return by_hearing

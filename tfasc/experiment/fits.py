@@ -33,7 +33,7 @@ def key(plan: Plan, member: Member, split: FitSplit) -> str:
     features = store.identity(member.features, plan.audio_format)
     sizes = [plan.config.memory_mb, plan.most_segments]
     copies = [copy.identity() for copy in plan.copies]
-    return fingerprint(VERSION, member.as_dict(), features, code, split.key, sizes, copies, plan.config.unknown)
+    return fingerprint(VERSION, member.as_dict(), features, code, split.key, sizes, copies, plan.finds_unknown)
 
 
 def named(plan: Plan, system: str, member: Member, split: FitSplit) -> Fit:
@@ -58,7 +58,7 @@ def _task(plan: Plan, fit: Fit) -> Task:
         scratch=plan.run / "work" / fit.folder.name,
         curves=curves if is_network and not split.is_inner else None,
         save_model=not split.is_inner,
-        find_novelty=plan.config.unknown,
+        find_novelty=plan.finds_unknown,
     )
     share_of_corpus = len(job.train) / len(plan.corpus.recordings)
     audio_seconds = share_of_corpus * sum(shard.seconds for shard in plan.shards)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfasc.config.member import Member
 from tfasc.data.store import Source
+from tfasc.scoring.posteriors import Posteriors
 from tfasc.scoring.targets import Targets
 
 DETAILS = "fit.json"
@@ -38,10 +39,20 @@ class HeldOut(NamedTuple):
     places: np.ndarray  # Of those recordings, in the training side.
 
 
+def read_held_out(sources: list[HeldOut]) -> Posteriors:
+    """One system's, with positions in the whole training side."""
+    parts = []
+    for source in sources:
+        part = Posteriors.read(source.folder, source.prefix)
+        parts.append(part._replace(positions=source.places[part.positions]))
+    return Posteriors.joined(parts)
+
+
 class FusionJob(NamedTuple):
     rule: str
+    is_fitted: bool
     members: list[Path]
-    held_out: list[list[HeldOut]]  # By member. Empty unless the rule is fitted.
+    held_out: list[list[HeldOut]]  # By member. Empty unless the rule is fitted, or thresholds are chosen.
     targets: Targets  # Of the training side.
     copies: int
     balance: bool

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from tfasc import plugins
+from tfasc.config import needs
 from tfasc.config.features import AudioFormat, Features
 from tfasc.config.member import Member
 from tfasc.config.models import Network
+from tfasc.config.needs import candidates
 from tfasc.config.run import DEMO, Config
 from tfasc.corpora import rates
 from tfasc.corpora.corpus import Corpus
@@ -36,6 +38,10 @@ class Plan:
     deployed_split: FitSplit
     copies: list[Copy]
     conditions: dict[str, Hearing]  # By the heading of each one's column.
+
+    @property
+    def finds_unknown(self) -> bool:
+        return self.config.unknown and not self.corpus.has_several_labels
 
     @property
     def training_hearings(self) -> list[Hearing | None]:
@@ -112,15 +118,6 @@ def _space(member: Member) -> dict:
     return member.tune.space if member.tune else {}
 
 
-def candidates(config: Config) -> Iterator[tuple[str, Member]]:
-    """Every member that may be trained, with tuned ones at each corner of their space."""
-    for name, variant in config.variants.items():
-        yield name, variant.member
-        if variant.member.tune:
-            for key, value in variant.member.tune.corners():
-                yield name, variant.member.changed({key: value})
-
-
 def plugin_sources(config: Config) -> list[plugins.Source]:
     return sorted({source for _, member in candidates(config) for source in plugins.used_by(member)})
 
@@ -137,27 +134,24 @@ def check(config: Config) -> None:
     )
 
 
-def _samples_needed(member: Member, rate: int) -> int:
-    steps = member.clip_steps or (member.sequence.length if member.sequence else 1)
-    return member.features.samples_for(steps, rate)
-
-
 def _segment_samples(config: Config, corpus: Corpus, rate: int) -> int:
-    needs = [(name, _samples_needed(member, rate)) for name, member in candidates(config)]
+    least = needs.segment_samples(config, rate).items()
     if config.segment_seconds:
         samples = round(config.segment_seconds * rate)
         refuse(
             f"segment_seconds is {config.segment_seconds:g}, but "
             f"{name} needs {math.ceil(100 * need / rate) / 100:g}. Raise it."
-            for name, need in needs
+            for name, need in least
             if need > samples
         )
         return samples
-    name, need = max(needs, key=lambda item: item[1])
+    name, need = max(least, key=lambda item: item[1])
     if need > MAX_SECONDS * rate:
         raise UserError(
             f"members.{name} needs segments of {need / rate:,.0f} s; the limit is {MAX_SECONDS}. Shorten its clips."
         )
+    if corpus.cut and corpus.cut.window_seconds:
+        return max(round(corpus.cut.window_seconds * rate), need)
     # To a hundredth of a second, so that one odd sample in a file does not decide it.
     median = round(float(np.median([info.seconds for info in corpus.infos])), 2)
     usual = round(min(median, MAX_DEFAULT_SECONDS) * rate)
@@ -177,8 +171,28 @@ def hearings_of(config: Config) -> tuple[list[Copy], dict[str, Hearing]]:
     return copies, hearings.conditions(wanted, simulated=first)
 
 
+def _check_several_labels(config: Config) -> None:
+    cause = "cannot give several labels, and this corpus has them."
+    members = [
+        f"members.{name} is an SVM, which {cause} Use kernel, lda or a network."
+        for name, member in candidates(config)
+        if member.model.kind == "svm"
+    ]
+    fusions = [
+        f"fusions.{name} has the rule {fusion.rule}, which {cause} Use mean, log-mean, calibrated or learned."
+        for name, fusion in config.fusions.items()
+        if fusion.rule in ("margin", "vote")
+    ]
+    baseline = ["baseline is an accuracy, which a corpus with several labels does not have."] if config.baseline else []
+    refuse([*members, *fusions, *baseline])
+
+
 def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditions: dict[str, Hearing]) -> Plan:
-    rate = rates.choose(corpus, config.sample_rate)
+    if corpus.has_several_labels:
+        _check_several_labels(config)
+        if config.unknown:
+            corpus.notes.append("With several labels, an unfamiliar sound gets none of them, so `unknown` is not used.")
+    rate = rates.choose(corpus.cut.source if corpus.cut else corpus, config.sample_rate)
     audio_format = AudioFormat(rate, _segment_samples(config, corpus, rate), levelled=config.recorder == "any")
     resolved = {
         "corpus": DEMO if config.corpus == DEMO else _absolute(config.corpus),

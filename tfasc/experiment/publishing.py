@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfasc import runs
-from tfasc.config import loading
+from tfasc.config import loading, needs
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.experiment import answers, costs, planning, tasks, tuning
@@ -39,9 +39,10 @@ def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
     fits = [trained.fits[part, split] for part in plan.config.parts(system)]
     fusion = trained.fusions.get((system, split))
     unknown = None
-    if plan.config.unknown:
+    if plan.finds_unknown:
         threshold = answers.threshold(plan, trained, system, split)
         unknown = UnknownRule(threshold=threshold, includes_silence=not _has_silent_class(plan.corpus))
+    rule = answers.choose_decisions(plan, trained, system, split) if plan.corpus.has_several_labels else None
     return Blueprint(
         parts=[Part(fit.member.features, fit.folder) for fit in fits],
         rule=fusion.rule if fusion else "mean",
@@ -49,8 +50,9 @@ def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
         classes=plan.corpus.classes,
         audio_format=plan.audio_format,
         unknown=unknown,
+        decisions=rule,
         trained_on=TrainedOn.of(plan.corpus, split.train),
-        folder=plan.run / "models" / fingerprint(blueprint.VERSION, trained.folder(system, split).name, unknown),
+        folder=plan.run / "models" / fingerprint(blueprint.VERSION, trained.folder(system, split).name, unknown, rule),
     )
 
 
@@ -59,13 +61,13 @@ def _results(plan: Plan, trained: Trained, searches: dict[str, Any]) -> Results:
     details = {
         name: [read_json(trained.folder(name, fold) / DETAILS) for fold in plan.folds] for name in config.variants
     }
-    conditions = {heading: answers.read(plan, trained, hearing) for heading, hearing in plan.conditions.items()}
-    gathered = results.gather(config, plan.corpus, answers.read(plan, trained, None), conditions, details)
+    as_recorded, *altered = answers.read(plan, trained, [None, *plan.conditions.values()])
+    gathered = results.gather(config, plan.corpus, as_recorded, dict(zip(plan.conditions, altered)), details)
     gathered.metrics.update(
         optimistic=tuning.is_optimistic(config, plan.corpus),
         tuning=searches,
         caveats=plan.caveats,
-        licences=extractors.licences(member.features for _, member in planning.candidates(config)),
+        licences=extractors.licences(member.features for _, member in needs.candidates(config)),
     )
     return gathered
 
@@ -96,7 +98,7 @@ def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> di
         "corpus": metrics["corpus"],
         "has_test_set": len(plan.deployed_split.test) > 0,
         "optimistic": metrics["optimistic"],
-        "accuracy": system["accuracy"],
+        **{name: system[name] for name in ("accuracy", "f1", "mean_average_precision") if name in system},
         "interval": system["interval"],
         "caveats": metrics["caveats"],
         "in_the_field": [*tables.in_the_field(metrics), tables.tested_on(metrics)],

@@ -64,7 +64,8 @@ class FitSplit:
     def has_too_few_groups(self) -> bool:
         """Whether inner splits by group would test under half of the classes, as when training is from one site."""
         tested_classes = np.count_nonzero(self.targets_of(self.train[self._parts_by_group >= 0]).counts)
-        return bool(tested_classes < max(np.count_nonzero(self.targets.counts) / 2, 2))
+        trained_classes = int(np.count_nonzero(self.targets.counts))
+        return bool(tested_classes < max(trained_classes / 2, min(trained_classes, 2)))
 
     @cached_property
     def parts(self) -> np.ndarray:

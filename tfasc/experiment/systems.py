@@ -49,15 +49,25 @@ def _held_out(plan: Plan, fit: Fit) -> list[HeldOut]:
     ]
 
 
+def held_out(plan: Plan, trained: Trained, system: str, split: FitSplit) -> list[HeldOut]:
+    """Where a system's posteriors for held-out training rows are. Empty if the split has no inner ones."""
+    if (system, split) in trained.fits:
+        return _held_out(plan, trained.fits[system, split])
+    everyone = np.arange(len(split.train_rows))
+    return [HeldOut(trained.folder(system, split), HELD_OUT, everyone)] if split.inner else []
+
+
 def _fusion_job(plan: Plan, fusion: Fusion, parts: list[Fit]) -> FusionJob:
     split = parts[0].split
+    several = plan.corpus.has_several_labels
     return FusionJob(
         rule=fusion.rule,
+        is_fitted=fusion.fitted,
         members=[fit.folder for fit in parts],
-        held_out=[_held_out(plan, fit) for fit in parts] if fusion.fitted else [],
+        held_out=[_held_out(plan, fit) for fit in parts] if fusion.fitted or several else [],
         targets=split.targets,
         copies=split.copies,
-        balance=all(fit.member.balance for fit in parts),
+        balance=all(fit.member.balance for fit in parts) and not several,
         has_test_side=len(split.test) > 0,
         folder=plan.run / "fusions" / fingerprint(VERSION, fusion.rule, [fit.folder.name for fit in parts]),
     )
@@ -73,6 +83,8 @@ def train(plan: Plan, fitter: Fitter, scheduler: Scheduler, tuned: dict[tuple[st
             trained.fits[name, split] = fits.named(plan, name, member, split)
 
     needed = list(trained.fits.values())
+    if plan.corpus.has_several_labels:  # Every system's thresholds are chosen on inner splits.
+        needed += [inner for fit in trained.fits.values() for inner in _inner_fits(plan, fit)]
     missing_fusions = {}
     for name, fusion in config.fusions.items():
         for split in plan.splits(name):

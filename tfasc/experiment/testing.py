@@ -1,14 +1,13 @@
 """One fold's systems under one condition, as a worker scores them."""
 
 import numpy as np
-import tensorflow as tf
 
 from tfasc.data.records import ShardReader
+from tfasc.experiment.fusing import fused
 from tfasc.experiment.jobs import ConditionJob
 from tfasc.files import is_whole, sealed
-from tfasc.models import fusion, members
+from tfasc.models import members
 from tfasc.scoring import posteriors
-from tfasc.scoring.posteriors import Posteriors
 
 
 def test(job: ConditionJob) -> None:
@@ -21,9 +20,7 @@ def test(job: ConditionJob) -> None:
         by_folder[folder] = members.posteriors(members.load(folder).score, reader)
     for each in job.fusions:
         parts = [by_folder[folder] for folder in each.members]
-        stacked = tf.constant(posteriors.stacked(parts))
-        fused = fusion.fuse(each.rule, stacked, posteriors.read_array(each.folder, "weights"))
-        by_folder[each.folder] = Posteriors(fused.numpy(), parts[0].positions)
+        by_folder[each.folder] = fused(each.rule, parts, posteriors.read_array(each.folder, "weights"))
     arrays: dict[str, np.ndarray] = {}
     for folder, scored in by_folder.items():
         arrays |= scored.as_arrays(prefix=folder.name)

@@ -67,7 +67,7 @@ class _Search:
         return {
             "values": pending.proposal.values,
             "epochs": pending.proposal.epochs,
-            "accuracy": float(np.average(targets.correct(posteriors), weights=weights)),
+            "accuracy": targets.merit(posteriors, self.balance),
             "log_loss": float(np.average(targets.log_loss(posteriors), weights=weights)),
         }
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfasc.config.features import AudioFormat, Features
 from tfasc.corpora.trained_on import TrainedOn
+from tfasc.scoring.decisions import Decisions
 
 VERSION = 2  # Raise it when the same members would give another graph.
 
@@ -30,6 +31,7 @@ class Blueprint(NamedTuple):
     classes: list[str]
     audio_format: AudioFormat
     unknown: UnknownRule | None
+    decisions: Decisions | None  # With several labels.
     trained_on: TrainedOn
     folder: Path
 

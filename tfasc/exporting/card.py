@@ -10,7 +10,12 @@ FILE = "MODEL_CARD.md"
 def _accuracy(deployed: dict[str, Any]) -> str:
     low, high = deployed["interval"]
     folds = deployed["corpus"]["folds_note"]
-    sentences = [f"{deployed['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), on {folds}."]
+    if "accuracy" in deployed:
+        figure = f"{deployed['accuracy']:.1%}"
+    else:
+        precision = deployed["mean_average_precision"]
+        figure = f"Several labels: a mean average precision of {precision:.1%}, and an F1 of {deployed['f1']:.1%}"
+    sentences = [f"{figure} (95% interval {low:.1%} to {high:.1%}), on {folds}."]
     if deployed["optimistic"]:
         sentences.append("The settings were tuned on this corpus, so that is optimistic.")
     if deployed.get("has_test_set"):
@@ -23,8 +28,11 @@ def _accuracy(deployed: dict[str, Any]) -> str:
 def text(deployed: dict[str, Any], facts: dict[str, Any]) -> str:
     """From the run's index and the model's own facts."""
     corpus = deployed["corpus"]
+    classes = facts["classes"]
+    if facts.get("decisions"):
+        classes = [f"{name} (from {limit:g})" for name, limit in zip(classes, facts["decisions"]["thresholds"])]
     rows = {
-        "Classes": ", ".join(facts["classes"]),
+        "Classes": ", ".join(classes),
         "Audio": f"{facts['sample_rate']} Hz, mono, in segments of {facts['segment_samples']} samples",
         "Corpus": f"{corpus['name']} ({corpus['layout']}): {corpus['recordings']:,} recordings",
         "Accuracy": _accuracy(deployed),

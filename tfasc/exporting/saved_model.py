@@ -19,24 +19,32 @@ from tfasc.features import bank
 from tfasc.files import is_whole, library_versions, sealed, write_json
 from tfasc.inference import messages, stored
 from tfasc.inference.inputs import INFO_INPUTS, Arrays, SegmentInputs
-from tfasc.scoring import unknown
+from tfasc.scoring import decisions, unknown
 
 
 def _require(condition: tf.Tensor, *message: Any) -> tf.Operation:
     return tf.debugging.Assert(tf.reduce_all(condition), list(message), summarize=4)
 
 
-def _segments(waveform: tf.Tensor, length: int) -> tf.Tensor:
+def _segments(waveform: tf.Tensor, length: int, hop: int) -> tf.Tensor:
     """As `audio.segments`: [batch, samples] -> [batch, segments, length]."""
-    batch = tf.shape(waveform)[0]
     samples = tf.maximum(tf.shape(waveform)[1], length)
     repeats = (length - 1) // tf.shape(waveform)[1] + 1
     filled = tf.tile(waveform, [1, repeats])[:, :samples]
-    whole_count = samples // length
-    whole = tf.reshape(filled[:, : whole_count * length], [batch, whole_count, length])
-    keeps_remainder = samples % length >= -(-length // REMAINDER_SHARE)
-    last = filled[:, None, -length:][:, : tf.cast(keeps_remainder, tf.int32)]
-    return tf.concat([whole, last], axis=1)
+    keeps_remainder = (samples - length) % hop >= -(-length // REMAINDER_SHARE)
+    count = (samples - length) // hop + 1 + tf.cast(keeps_remainder, tf.int32)
+    starts = tf.minimum(tf.range(count) * hop, samples - length)
+    by_segment = tf.map_fn(lambda start: filled[:, start : start + length], starts, fn_output_signature=tf.float32)
+    return tf.transpose(by_segment, [1, 0, 2])
+
+
+def _strongest(probabilities: tf.Tensor, weights: np.ndarray) -> tf.Tensor:
+    """[batch, steps, classes] -> each class's highest value after `decisions.smoothed`."""
+    steps = tf.shape(probabilities)[1]
+    offsets = np.arange(len(weights), dtype=np.int32) - len(weights) // 2
+    neighbours = tf.clip_by_value(tf.range(steps)[:, None] + offsets, 0, steps - 1)
+    smoothed = tf.reduce_sum(tf.gather(probabilities, neighbours, axis=1) * weights.astype(np.float32), axis=2)
+    return tf.reduce_max(smoothed, axis=1)
 
 
 def _mono(samples: tf.Tensor) -> tf.Tensor:
@@ -64,6 +72,7 @@ class _Signatures:
         self.core = core
         self.classes = blueprint.classes
         self.audio_format = blueprint.audio_format
+        self.decisions = blueprint.decisions
         # The features that the client computes, by the name of their input.
         self.given = {f"{features.kind}_{number}": features for number, features in enumerate(core.bank.outside)}
         self.example = SegmentInputs(self.given, self.audio_format)([probe(self.audio_format)])
@@ -72,30 +81,44 @@ class _Signatures:
         self.scores = tf.function(self._scores, input_signature=self.specs, autograph=False)
 
     def _scores(self, waveform: tf.Tensor, sample_rate: tf.Tensor, *given: tf.Tensor) -> Tensors:
-        """Each of the core's outputs, as its mean over a waveform's segments."""
+        """Each of the core's outputs, as its mean over a waveform's segments. An event's probability is its peak."""
         rate, length = self.audio_format.sample_rate, self.audio_format.segment_samples
         checks = [
             _require(sample_rate == rate, f"This model needs audio at {rate} Hz. Resample it from", sample_rate),
             _require(tf.shape(waveform)[1] > 0, "The audio is empty."),
             _require(tf.abs(waveform) <= MAX_AMPLITUDE, "The audio holds samples that are NaN, infinite or huge."),
         ]
+        rule = self.decisions
+        hop = round(rule.hop_seconds * rate) if rule and rule.hop_seconds else length
         with tf.control_dependencies(checks):
-            segments = _segments(tf.identity(waveform), length)
+            segments = _segments(tf.identity(waveform), length, hop)
         batch, count = tf.shape(segments)[0], tf.shape(segments)[1]
         outside = {}
         for (name, features), values in zip(self.given.items(), given):
             with tf.control_dependencies([_require(tf.shape(values)[1] == count, f"{name} needs segments:", count)]):
                 outside[features] = tf.reshape(values, [-1, *values.shape[2:]])
-        by_segment = self.core(tf.reshape(segments, [-1, length]), outside)
-        return {
-            name: tf.reduce_mean(tf.reshape(values, [batch, count, *values.shape[1:]]), axis=1)
-            for name, values in by_segment.items()
-        }
+        flat = self.core(tf.reshape(segments, [-1, length]), outside)
+        by_segment = {name: tf.reshape(values, [batch, count, *values.shape[1:]]) for name, values in flat.items()}
+        scores = {name: tf.reduce_mean(values, axis=1) for name, values in by_segment.items()}
+        if rule and rule.hop_seconds and rule.reach_seconds:
+            weights = decisions.smoothing_weights(rule.reach_seconds, rule.hop_seconds)
+            scores["probabilities"] = _strongest(by_segment["probabilities"], weights)
+        return scores
+
+    def _joined(self, present: tf.Tensor) -> tf.Tensor:
+        """[batch, classes] -> each row's names, in one string."""
+        followed = tf.where(present, [name + decisions.JOINER for name in self.classes], "")
+        joined = tf.strings.reduce_join(followed, axis=1)
+        lengths = tf.maximum(tf.strings.length(joined) - len(decisions.JOINER), 0)
+        return tf.strings.substr(joined, tf.zeros_like(lengths), lengths)
 
     def _answer(self, scores: Tensors) -> Tensors:
         probabilities = scores["probabilities"]
         answer = {"probabilities": probabilities, "classes": _for_each_row(self.classes, probabilities)}
         answer["known"] = _for_each_row(True, probabilities)
+        if self.decisions:
+            answer["present"] = probabilities >= self.decisions.thresholds
+            return {**answer, "label": self._joined(answer["present"])}
         if "novelty" in scores:
             answer["novelty"] = scores["novelty"]
             answer["known"] = unknown.is_known(scores["novelty"])
@@ -124,6 +147,7 @@ class _Signatures:
             "client_features": json.dumps({name: features.as_dict() for name, features in self.given.items()}),
             **self.audio_format._asdict(),
             "format": stored.FORMAT,
+            "decisions": json.dumps(self.decisions and self.decisions._asdict()),
         }
         return {name: _for_each_row(value, ignored) for name, value in facts.items()}
 
@@ -177,6 +201,7 @@ def build(blueprint: Blueprint) -> None:
         "format": stored.FORMAT,
         "classes": blueprint.classes,
         **blueprint.audio_format._asdict(),
+        "decisions": blueprint.decisions and blueprint.decisions._asdict(),
         "libraries": library_versions(),
         "probe": _answer_in_training(core, blueprint).tolist(),
     }

@@ -1,26 +1,31 @@
 """Scoring a trained model on another labelled corpus."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tfasc import audio
-from tfasc.corpora import unheard
+from tfasc.corpora import labelling, pieces, unheard
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.trained_on import TrainedOn
+from tfasc.corpora.unheard import Unheard
 from tfasc.errors import UserError
 from tfasc.features import hearings
 from tfasc.features.hearings import Copy, Hearing, Place
 from tfasc.inference.model import Model, Prediction, Segments
-from tfasc.scoring import metrics
+from tfasc.inference.timelines import Span
+from tfasc.scoring import events, metrics
 from tfasc.scoring.metrics import Predictions, targets_of
+from tfasc.scoring.multilabel import Detections
+from tfasc.scoring.targets import OneLabel, SeveralLabels
 from tfasc.work import progress
 
 
 def _heard(model: Model, blocks: Iterator[np.ndarray], digest: str, hearing: Hearing | None) -> Segments:
-    for number, (end, samples) in enumerate(audio.segments(blocks, model.segment_samples)):
+    for number, (end, samples) in enumerate(audio.segments(blocks, model.segment_samples, model.hop_samples)):
         yield end, hearings.heard(hearing, samples, model.sample_rate, Place(digest, number))
 
 
@@ -39,43 +44,80 @@ def _classify(
     return answers
 
 
-def _predictions(model: Model, corpus: Corpus, hearing: Hearing | None, shown: progress.Progress) -> Predictions:
+def _predictions(
+    model: Model, corpus: Corpus, hearing: Hearing | None, shown: progress.Progress
+) -> Predictions | Detections:
     answers = _classify(model, corpus.excerpts, hearing, shown)
-    return Predictions(
-        posteriors=np.array([list(answer.probabilities.values()) for answer in answers]),
-        targets=targets_of(corpus),
-        recordings=np.arange(len(answers)),
-        folds=np.zeros(len(answers), int),
-        known=None if answers[0].novelty is None else np.array([answer.known for answer in answers]),
-    )
+    posteriors = np.array([list(answer.probabilities.values()) for answer in answers])
+    recordings, folds = np.arange(len(answers)), np.zeros(len(answers), int)
+    if corpus.has_several_labels:
+        present = np.array([[name in answer.labels for name in model.classes] for answer in answers])
+        return Detections(posteriors, present, SeveralLabels(corpus.label_matrix), recordings, folds)
+    known = None if answers[0].novelty is None else np.array([answer.known for answer in answers])
+    return Predictions(posteriors, OneLabel(corpus.labels, len(model.classes)), recordings, folds, known)
 
 
-def evaluate(model: Model, data: Path, conditions: Sequence[str], quiet: bool) -> dict[str, Any]:
-    """Recordings that the model was trained on, or whose class it lacks, are counted and left out of the accuracy."""
+def _clipped(spans: list[Span], stretches: list[pieces.Stretch]) -> list[Span]:
+    parts = (s._replace(start=max(s.start, to.start), end=min(s.end, to.end)) for to in stretches for s in spans)
+    return [part for part in parts if part.end > part.start]
+
+
+def _timelines(model: Model, selected: Unheard, hearing: Hearing | None, shown: progress.Progress) -> dict[str, Any]:
+    """Where what lies between the ranges is unlabelled, what is answered there does not count."""
+    corpus = selected.corpus
+    files = []
+    for whole, excerpt in zip(pieces.whole(corpus), corpus.excerpts):
+        blocks = audio.file_blocks(excerpt.path, model.sample_rate)
+        segments = _heard(model, blocks, excerpt.digest, hearing)
+        steps = model.steps_of(segments, partial(float, whole.end), model.hop_samples)
+        spans = [span for span in model.spans(steps) if span.known]
+        if selected.between == labelling.UNLABELLED:
+            spans = _clipped(spans, pieces.labelled(corpus, [whole]))
+        files.append((corpus.recordings[whole.recording].events or (), spans))
+        shown.done += 1
+        shown.show("Classifying")
+    return events.summarise(files)
+
+
+def _scores(
+    model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress
+) -> dict[str, Any]:
+    corpus = selected.corpus
+    if corpus.has_events:
+        by_condition = {heading: _timelines(model, selected, hearing, shown) for heading, hearing in conditions.items()}
+        return {**_timelines(model, selected, None, shown), "conditions": by_condition}
+    scores = metrics.score(corpus, _predictions(model, corpus, None, shown))
+    scores["majority_share"] = float(targets_of(corpus).counts.max() / len(corpus.recordings))
+    scores["conditions"] = {
+        heading: metrics.brief(corpus, _predictions(model, corpus, hearing, shown))
+        for heading, hearing in conditions.items()
+    }
+    if "unknown_share" in scores and selected.of_other_classes:
+        others = _classify(model, selected.of_other_classes, None, shown)
+        scores["other_classes_unknown_share"] = float(np.mean([not answer.known for answer in others]))
+    return scores
+
+
+def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str | None, quiet: bool) -> dict[str, Any]:
+    """Recordings that the model was trained on, or whose class it lacks, are counted and left out of the figures."""
     if model.folder is None:
         raise UserError("A server cannot tell which audio its model was trained on. Evaluate the run or the export.")
+    if between not in (None, labelling.BACKGROUND, labelling.UNLABELLED):
+        raise UserError(f"between is {between}. Use {labelling.BACKGROUND} or {labelling.UNLABELLED}.")
     by_heading = hearings.conditions(conditions, simulated=Copy(number=0, seed=0))
     with progress.display(quiet) as shown:
-        selected = unheard.select(data, model.classes, TrainedOn.load(model.folder), shown.checking)
+        trained_on = TrainedOn.load(model.folder)
+        selected = unheard.select(data, model.classes, trained_on, shown.checking, between, bool(model.decisions))
         corpus = selected.corpus
         for note in corpus.notes:
             shown.say(f"note: {note}")
         shown.expect(len(corpus.recordings) * (1 + len(by_heading)) + len(selected.of_other_classes))
-        predictions = _predictions(model, corpus, None, shown)
-        scores = metrics.score(corpus, predictions)
-        scores["conditions"] = {
-            heading: metrics.brief(corpus, _predictions(model, corpus, hearing, shown))
-            for heading, hearing in by_heading.items()
-        }
-        if predictions.known is not None and selected.of_other_classes:
-            others = _classify(model, selected.of_other_classes, None, shown)
-            scores["other_classes_unknown_share"] = float(np.mean([not answer.known for answer in others]))
+        scores = _scores(model, selected, by_heading, shown)
     return {
         "recordings": len(corpus.recordings),
         "left_out": selected.left_out,
         "unknown_classes": selected.unknown_classes,
         "classes": model.classes,
-        "majority_share": float(predictions.targets.counts.max() / len(corpus.recordings)),
         "notes": corpus.notes,
         **scores,
     }

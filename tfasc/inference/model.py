@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +14,16 @@ from tfasc import audio
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
 from tfasc.errors import UserError
+from tfasc.inference import timelines
 from tfasc.inference.inputs import INFO_INPUTS, Arrays, Call, SegmentInputs
+from tfasc.inference.timelines import Span, Steps, UnknownSpan
+from tfasc.scoring.decisions import JOINER, Decisions, smoothed, smoothing_weights
 from tfasc.scoring.posteriors import mean_by_recording
-from tfasc.scoring.targets import Targets
+from tfasc.scoring.targets import OneLabel
 from tfasc.scoring.unknown import UNKNOWN, is_known
 
 BATCH_SEGMENTS, BATCH_SAMPLES = 32, 4_000_000
+MAX_HOPS_PER_SEGMENT = 100
 File = str | os.PathLike[str]
 Sound = File | np.ndarray
 Segments = Iterator[tuple[int, np.ndarray]]  # Of one sound, as `audio.segments` gives them.
@@ -35,22 +39,7 @@ class Prediction:
     error: str | None = None  # Why one file among many has no label.
     known: bool = True  # If not, the label is `unknown`. That tells it from a class of that name.
     novelty: float | None = None  # Over 0 for a sound unlike the training audio; None if the model cannot tell.
-
-
-class Span(NamedTuple):
-    start: float
-    end: float
-    label: str
-    confidence: float
-
-    @property
-    def known(self) -> bool:
-        """Beside the four fields, so that a span unpacks into those."""
-        return not isinstance(self, _UnknownSpan)
-
-
-class _UnknownSpan(Span):
-    pass
+    labels: tuple[str, ...] = ()  # The classes that are heard. With several, `label` joins them, or is empty.
 
 
 @dataclass
@@ -104,19 +93,19 @@ def _numbered(sounds: Iterable[Segments]) -> Iterator[_Segment]:
             yield _Segment(sound=number, error=error)
 
 
+def _check_confidence(min_confidence: float) -> None:
+    if not 0 <= min_confidence <= 1:
+        raise UserError(f"The minimum confidence is {min_confidence:g}. It is a probability, from 0 to 1.")
+
+
+def _stacked(segments: list[_Segment], output: str) -> np.ndarray:
+    return np.array([segment.outputs[output] for segment in segments])
+
+
 def _mean_outputs(segments: list[_Segment]) -> Arrays:
     """Over one sound's segments."""
     one_recording = np.zeros(len(segments), int)
-    return {
-        name: mean_by_recording(np.array([segment.outputs[name] for segment in segments]), one_recording)[0]
-        for name in segments[0].outputs
-    }
-
-
-def _merged(first: Span, second: Span) -> Span:
-    first_share = (first.end - first.start) / (second.end - first.start)
-    confidence = second.confidence + (first.confidence - second.confidence) * first_share
-    return second._replace(start=first.start, confidence=confidence)
+    return {name: mean_by_recording(_stacked(segments, name), one_recording)[0] for name in segments[0].outputs}
 
 
 class Model:
@@ -133,6 +122,12 @@ class Model:
         levelled = "levelled" in info and bool(info["levelled"][0])
         self._inputs = SegmentInputs(given, AudioFormat(self.sample_rate, self.segment_samples, levelled))
         self._embeds = "format" in info
+        rule = json.loads(info["decisions"][0]) if "decisions" in info else None
+        self.decisions = Decisions(**rule) if rule else None  # With several labels.
+        self.finds_events = bool(self.decisions and self.decisions.hop_seconds)
+        self.hop_samples = self.segment_samples
+        if self.decisions and self.decisions.hop_seconds:
+            self.hop_samples = round(self.decisions.hop_seconds * self.sample_rate)
 
     def _blocks(self, sound: Sound, sample_rate: int | None) -> Iterator[np.ndarray]:
         if isinstance(sound, np.ndarray):
@@ -140,7 +135,7 @@ class Model:
         return audio.file_blocks(Path(sound), self.sample_rate)
 
     def _cut(self, sound: Sound, sample_rate: int | None) -> Segments:
-        yield from audio.segments(self._blocks(sound, sample_rate), self.segment_samples)
+        yield from audio.segments(self._blocks(sound, sample_rate), self.segment_samples, self.hop_samples)
 
     def _scored(self, sounds: Iterable[Segments], signature: str = "serving_default") -> Iterator[_Segment]:
         """Every segment with its outputs, in order. Batches span sounds, and only one is in memory."""
@@ -158,25 +153,42 @@ class Model:
         for _, segments in itertools.groupby(self._scored(sounds, signature), key=lambda segment: segment.sound):
             yield list(segments)
 
+    def _smoothed(self, probabilities: np.ndarray, hop_samples: int) -> np.ndarray:
+        """A model of events has its own reach for each class. Any other smooths over the segments that overlap."""
+        reaches = [self.segment_samples / self.sample_rate]
+        if self.decisions and self.decisions.reach_seconds:
+            reaches = self.decisions.reach_seconds
+        return smoothed(probabilities, smoothing_weights(reaches, hop_samples / self.sample_rate))
+
+    def _thresholds(self, min_confidence: float) -> np.ndarray:
+        assert self.decisions
+        return np.maximum(self.decisions.thresholds, min_confidence)
+
+    def _decided(
+        self, probabilities: np.ndarray, novelty: float | None, min_confidence: float, unknown: bool
+    ) -> Prediction:
+        confidence = float(probabilities.max())
+        by_class = dict(zip(self.classes, probabilities.tolist()))
+        if self.decisions:
+            present = probabilities >= self._thresholds(min_confidence)
+            labels = tuple(itertools.compress(self.classes, present))
+            return Prediction(None, JOINER.join(labels), confidence, by_class, labels=labels)
+        is_novel = unknown and novelty is not None and not is_known(novelty)
+        if is_novel or confidence < min_confidence:
+            return Prediction(None, UNKNOWN, confidence, by_class, known=False, novelty=novelty)
+        label = self.classes[OneLabel.decide(probabilities)]
+        return Prediction(None, label, confidence, by_class, novelty=novelty, labels=(label,))
+
     def _prediction(self, segments: list[_Segment], min_confidence: float, unknown: bool) -> Prediction:
-        if not 0 <= min_confidence <= 1:
-            raise UserError(f"The minimum confidence is {min_confidence:g}. It is a probability, from 0 to 1.")
+        _check_confidence(min_confidence)
         if segments[-1].error:
             return Prediction(file=None, error=str(segments[-1].error))
         outputs = _mean_outputs(segments)
         probabilities = outputs["probabilities"]
-        confidence = float(Targets.confidence(probabilities))
+        if self.finds_events:
+            probabilities = self._smoothed(_stacked(segments, "probabilities"), self.hop_samples).max(axis=0)
         novelty = float(outputs["novelty"]) if "novelty" in outputs else None
-        is_novel = unknown and novelty is not None and not is_known(novelty)
-        known = confidence >= min_confidence and not is_novel
-        return Prediction(
-            file=None,
-            label=self.classes[Targets.decide(probabilities)] if known else UNKNOWN,
-            confidence=confidence,
-            probabilities=dict(zip(self.classes, probabilities.tolist())),
-            known=known,
-            novelty=novelty,
-        )
+        return self._decided(probabilities, novelty, min_confidence, unknown)
 
     def predict_segments(
         self, sounds: Iterable[Segments], min_confidence: float = 0.0, unknown: bool = True
@@ -243,23 +255,53 @@ class Model:
             embeddings.append(_mean_outputs(segments)["embedding"])
         return np.array(embeddings[0] if several is None else embeddings, np.float32)
 
-    def timeline(
+    def steps_of(
+        self,
+        segments: Segments,
+        duration: Callable[[], float],
+        hop_samples: int,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> Steps:
+        """Of a sound that is already cut at that hop. `duration` is asked once all of it has been read."""
+        scored = []
+        for segment in self._scored([segments]):
+            if segment.error:
+                raise segment.error
+            scored.append(segment)
+            if on_progress:
+                on_progress(segment.end / self.sample_rate)
+        ends = np.array([segment.end for segment in scored]) / self.sample_rate
+        length, hop = self.segment_samples / self.sample_rate, hop_samples / self.sample_rate
+        return Steps(
+            edges=timelines.step_edges(ends, length, hop, duration()),
+            probabilities=self._smoothed(_stacked(scored, "probabilities"), hop_samples),
+            novelty=_stacked(scored, "novelty") if "novelty" in scored[0].outputs else None,
+        )
+
+    def steps(
         self,
         source: Sound,
         sample_rate: int | None = None,
-        min_confidence: float = 0.0,
+        hop_seconds: float | None = None,
         on_progress: Callable[[float], None] | None = None,
-        unknown: bool = True,
-    ) -> list[Span]:
-        """What is heard when, a segment at a time, with equal neighbours merged.
+    ) -> Steps:
+        """The probabilities at every step of one sound.
 
-        The arguments are those of `predict`, for one sound. `on_progress` is told the seconds done.
-        A span also has `known`, as a prediction has.
+        Args:
+            source, sample_rate: As for `predict`.
+            hop_seconds: Between segments. By default half of one for a model of events, and else a whole one.
+            on_progress: It is told the seconds done.
 
-        >>> model.timeline("walk.flac")[0]
-        Span(start=0.0, end=30.0, label='park', confidence=0.93)
+        Returns:
+            `edges` [steps + 1] in seconds, `probabilities` [steps, classes], and `novelty` [steps] or None.
+
+        >>> model.steps("walk.flac").probabilities.shape
+        (360, 15)
         """
-        spans: list[Span] = []
+        hop = self.hop_samples if hop_seconds is None else round(hop_seconds * self.sample_rate)
+        if not self.segment_samples / MAX_HOPS_PER_SEGMENT <= hop <= self.segment_samples:
+            longest = self.segment_samples / self.sample_rate
+            raise UserError(f"The hop must be from {longest / MAX_HOPS_PER_SEGMENT:g} to {longest:g} s for this model.")
         samples_heard = 0
 
         def counted() -> Iterator[np.ndarray]:
@@ -268,17 +310,36 @@ class Model:
                 samples_heard += len(block)
                 yield block
 
-        for segment in self._scored([audio.segments(counted(), self.segment_samples)]):
-            if segment.error:
-                raise segment.error
-            answer = self._prediction([segment], min_confidence, unknown)
-            start = spans[-1].end if spans else 0.0
-            kind = Span if answer.known else _UnknownSpan
-            span = kind(start, segment.end / self.sample_rate, str(answer.label), answer.confidence)
-            if spans and (spans[-1].label, spans[-1].known) == (span.label, span.known):
-                span = _merged(spans.pop(), span)
-            spans.append(span)
-            if on_progress:
-                on_progress(span.end)
-        spans[-1] = spans[-1]._replace(end=samples_heard / self.sample_rate)  # A short remainder has no segment.
-        return spans
+        segments = audio.segments(counted(), self.segment_samples, hop)
+        return self.steps_of(segments, lambda: samples_heard / self.sample_rate, hop, on_progress)
+
+    def spans(self, steps: Steps, min_confidence: float = 0.0, unknown: bool = True) -> list[Span]:
+        """The timeline that these steps give."""
+        _check_confidence(min_confidence)
+        if self.decisions:
+            return timelines.above(steps, self.classes, self._thresholds(min_confidence).tolist(), self.finds_events)
+        by_step = []
+        for number, (start, end) in enumerate(itertools.pairwise(steps.edges.tolist())):
+            novelty = None if steps.novelty is None else float(steps.novelty[number])
+            answer = self._decided(steps.probabilities[number], novelty, min_confidence, unknown)
+            kind = Span if answer.known else UnknownSpan
+            by_step.append(kind(start, end, str(answer.label), answer.confidence))
+        return timelines.merged(by_step)
+
+    def timeline(
+        self,
+        source: Sound,
+        sample_rate: int | None = None,
+        min_confidence: float = 0.0,
+        on_progress: Callable[[float], None] | None = None,
+        unknown: bool = True,
+        hop_seconds: float | None = None,
+    ) -> list[Span]:
+        """What is heard when. With several labels, spans may overlap, and quiet stretches have none.
+
+        The arguments are those of `predict` and `steps`. A span also has `known`, as a prediction has.
+
+        >>> model.timeline("walk.flac")[0]
+        Span(start=0.0, end=30.0, label='park', confidence=0.93)
+        """
+        return self.spans(self.steps(source, sample_rate, hop_seconds, on_progress), min_confidence, unknown)

@@ -10,11 +10,14 @@ from scipy.linalg import cho_factor, cho_solve
 from tfasc.config.models import Kernel, Lda
 from tfasc.data.training import Training, evenly
 from tfasc.models.linear import Affine, Arrays, Solution, expand, held_out_scores, rows
+from tfasc.scoring.targets import SeveralLabels
 
 JITTER = 1e-3
 
 
 class Moments(NamedTuple):
+    """With several labels, the classes are followed by their absences."""
+
     scatter: np.ndarray  # [dims, dims]: Σ w x xᵀ
     sums: np.ndarray  # [dims, classes]: Σ w x, by class
     mass: np.ndarray  # [classes]: Σ w
@@ -25,8 +28,9 @@ class Moments(NamedTuple):
 
 def _moments_by_part(data: Training, arrays: Arrays) -> dict[int, Moments]:
     width = len(arrays["centres"]) if arrays else data.reader.dims
+    outputs = data.targets[:1].for_loss.shape[1]
     by_part = {
-        part: Moments(np.zeros((width, width)), np.zeros((width, data.classes)), np.zeros(data.classes))
+        part: Moments(np.zeros((width, width)), np.zeros((width, outputs)), np.zeros(outputs))
         for part in np.unique(data.parts).tolist()
     }
     for chunk in rows(data):
@@ -35,7 +39,7 @@ def _moments_by_part(data: Training, arrays: Arrays) -> dict[int, Moments]:
             in_part = chunk.parts == part
             root_weights = np.sqrt(chunk.weights[in_part], dtype=np.float64)[:, None]
             x = expanded[in_part] * root_weights
-            y = chunk.targets[in_part].matrix * root_weights
+            y = chunk.targets[in_part].for_loss * root_weights
             scatter += x.T @ x
             sums += x.T @ y
             mass += np.square(y).sum(axis=0)
@@ -55,15 +59,28 @@ def _positive_solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     return cho_solve(cho_factor(matrix.T, overwrite_a=True, check_finite=False), right, check_finite=False)
 
 
+def _shrunk(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
+    sphere = max(np.trace(covariance) / len(covariance), 1e-6) * np.eye(len(covariance))
+    return (1 - shrinkage) * covariance + shrinkage * sphere
+
+
 def fit_lda(spec: Lda, data: Training) -> Solution:
-    def solver(moments: Moments) -> Affine:
+    def between_classes(moments: Moments) -> Affine:
         means = moments.sums / np.maximum(moments.mass, 1e-9)
         within = (moments.scatter - means @ moments.sums.T) / moments.mass.sum()
-        sphere = max(np.trace(within) / len(within), 1e-6) * np.eye(len(within))
-        weights = _positive_solve((1 - spec.shrinkage) * within + spec.shrinkage * sphere, means)
+        weights = _positive_solve(_shrunk(within, spec.shrinkage), means)
         return Affine(weights, bias=-0.5 * (means * weights).sum(axis=0))
 
-    return _solve(data, {}, solver)
+    def each_against_its_absence(moments: Moments) -> Affine:
+        """For two classes, the total covariance gives the direction that the one within them does."""
+        present, absent = np.split(moments.sums / np.maximum(moments.mass, 1e-9), 2, axis=1)
+        total_mass = moments.mass.sum() / data.classes
+        mean = moments.sums.sum(axis=1) / moments.mass.sum()
+        covariance = moments.scatter / total_mass - np.outer(mean, mean)
+        weights = _positive_solve(_shrunk(covariance, spec.shrinkage), present - absent)
+        return Affine(weights, bias=-mean @ weights)
+
+    return _solve(data, {}, each_against_its_absence if isinstance(data.targets, SeveralLabels) else between_classes)
 
 
 def _centres(data: Training, count: int) -> np.ndarray:
@@ -84,7 +101,12 @@ def fit_kernel(spec: Kernel, data: Training) -> Solution:
     penalty = spec.ridge * (gram + JITTER * np.eye(len(gram)))
 
     def solver(moments: Moments) -> Affine:
-        centred = moments.sums - moments.sums.mean(axis=1, keepdims=True)
+        if isinstance(data.targets, SeveralLabels):
+            present, absent = np.split(moments.sums, 2, axis=1)
+            priors = moments.mass[: data.classes] * data.classes / moments.mass.sum()
+            centred = present - priors * (present + absent)
+        else:
+            centred = moments.sums - moments.sums.mean(axis=1, keepdims=True)
         return Affine(_positive_solve(moments.scatter + penalty, centred), bias=np.zeros(data.classes))
 
     return _solve(data, arrays, solver)

@@ -10,8 +10,9 @@ import tensorflow as tf
 
 from tfasc.data.training import Scale, Training
 from tfasc.errors import UserError
+from tfasc.models import per_class
 from tfasc.models.calibration import Examples, calibrate
-from tfasc.scoring.targets import Targets
+from tfasc.scoring.targets import OneLabel, SeveralLabels, Targets
 
 Arrays = dict[str, np.ndarray]
 ABSENT = -1e4  # The logit of a class that training lacked.
@@ -88,6 +89,12 @@ def logits(scores: tf.Tensor, calibration: tf.Tensor, arrays: Arrays) -> tf.Tens
     return scores * calibration[0] + arrays["offset"]
 
 
+def _calibrated(scores: tf.Tensor, arrays: Arrays) -> tf.Tensor:
+    if "by_class" in arrays:
+        return SeveralLabels.activation(per_class.logits(scores[:, None], arrays["by_class"]) + arrays["offset"])
+    return OneLabel.activation(logits(scores, arrays["calibration"], arrays))
+
+
 def posteriors(features: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     """[batch, steps, dims] -> [batch, classes]. The scores of a segment's steps are averaged."""
     _, steps, dims = features.shape
@@ -95,7 +102,7 @@ def posteriors(features: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     expanded = expand(tf.reshape(standardised, [-1, dims]), arrays)
     by_segment = tf.reduce_mean(tf.reshape(expanded, [-1, steps, arrays["weights"].shape[0]]), axis=1)
     scores = by_segment @ arrays["weights"] + arrays["bias"]
-    return Targets.activation(logits(scores, arrays["calibration"], arrays))
+    return _calibrated(scores, arrays)
 
 
 def _single_precision(array: np.ndarray) -> np.ndarray:
@@ -115,11 +122,15 @@ def finish(solution: Solution, data: Training) -> tuple[Arrays, np.ndarray]:
     arrays = {**solution.arrays, **data.scale._asdict(), "offset": offset}
     arrays = {name: _single_precision(array) for name, array in arrays.items()}
     scores = solution.held_out[data.held_out].astype(np.float32)
-    examples = Examples(scores, data.targets[data.positions[data.held_out]], data.weights[data.held_out])
-    start = _starting_calibration(scores, paired="pairs" in arrays)
-    arrays["calibration"] = calibrate(lambda inputs, factors: logits(inputs, factors, arrays), start, examples)
-    held_out_logits = logits(tf.constant(scores), arrays["calibration"], arrays)
-    return arrays, data.targets.activation(held_out_logits).numpy()
+    targets = data.targets[data.positions[data.held_out]]
+    if isinstance(targets, SeveralLabels):
+        examples = Examples(scores[:, None], targets, data.natural_weights[data.held_out])
+        arrays["by_class"] = per_class.fit(examples, data.recordings)
+    else:
+        examples = Examples(scores, targets, data.weights[data.held_out])
+        start = _starting_calibration(scores, paired="pairs" in arrays)
+        arrays["calibration"] = calibrate(lambda inputs, factors: logits(inputs, factors, arrays), start, examples)
+    return arrays, _calibrated(tf.constant(scores), arrays).numpy()
 
 
 class _ArraysOnly(pickle.Unpickler):

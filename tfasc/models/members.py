@@ -16,7 +16,7 @@ from tfasc.data.training import Training
 from tfasc.models import discriminant, linear, novelty, svm
 from tfasc.runtime import loadable
 from tfasc.scoring.posteriors import Posteriors
-from tfasc.scoring.targets import Targets
+from tfasc.scoring.targets import OneLabel
 
 NETWORK, ARRAYS = "model", "model.pickle"
 STEPS_AT_ONCE = 1 << 14
@@ -115,7 +115,7 @@ def posteriors(score: Score, reader: Reader) -> Posteriors:
         for start in range(0, len(values), at_once):
             rows = slice(start, start + at_once)
             scored = score(tf.constant(values[rows]))
-            clips = Targets.decide(scored["clips"].numpy()).astype(np.int16) if "clips" in scored else None
+            clips = OneLabel.decide(scored["clips"].numpy()).astype(np.int16) if "clips" in scored else None
             how_novel = scored["novelty"].numpy() if "novelty" in scored else None
             parts.append(Posteriors(scored["posteriors"].numpy(), positions[rows], clips, how_novel))
     return Posteriors.joined(parts)

@@ -40,7 +40,9 @@ class _Compiled(NamedTuple):
 _last: dict[str, _Compiled] = {}
 
 
-def _step(model: keras.Model, optimizer: keras.Optimizer, trim: bool) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+def _step(
+    model: keras.Model, optimizer: keras.Optimizer, form: type[Targets], trim: bool
+) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
     def step(clips: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """Returns the batch's loss, hits and weight, each as a sum."""
         size = clips.shape[0]
@@ -49,11 +51,10 @@ def _step(model: keras.Model, optimizer: keras.Optimizer, trim: bool) -> Callabl
             clips, targets = clips[:used], targets[:used]
         with tf.GradientTape() as tape:
             logits = model(clips, training=True)
-            entropy = Targets.loss(logits, targets)
+            entropy = form.loss(logits, targets)
             loss = entropy / size + sum(tf.cast(penalty, tf.float32) for penalty in model.losses)
         optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
-        hits = tf.reduce_sum(targets * tf.one_hot(tf.argmax(logits, axis=1), targets.shape[1]))
-        return tf.stack([entropy, hits, tf.reduce_sum(targets)])
+        return tf.stack([entropy, form.hits(logits, targets), tf.reduce_sum(targets)])
 
     return step
 
@@ -69,7 +70,9 @@ def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
     return concrete
 
 
-def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed: Batches) -> _Compiled:
+def _compiled(
+    spec: Network, seed: int, shape: tuple[int | None, int, int], feed: Batches, form: type[Targets]
+) -> _Compiled:
     steps = feed.per_epoch * spec.epochs if spec.schedule == "cosine" else 0
     graph = {**spec.as_dict(), "epochs": None, "plugin": plugins.digest("model", spec.kind)}
     key = fingerprint(graph, seed, shape, steps, str(feed.dataset.element_spec))
@@ -83,7 +86,7 @@ def _compiled(spec: Network, seed: int, shape: tuple[int | None, int, int], feed
         # On a CPU, XLA repays its compilation only in an LSTM's long loop.
         xla = isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1]) and not accelerator()
         trim = isinstance(spec, Gru) and not accelerator()
-        step = tf.function(_step(model, optimizer, trim), jit_compile=xla, autograph=False)
+        step = tf.function(_step(model, optimizer, form, trim), jit_compile=xla, autograph=False)
         state = [*model.variables, *optimizer.variables]
         initial = [variable.numpy() for variable in state]
         _last[key] = _Compiled(model, _trace(step, *feed.dataset.element_spec), state, initial)
@@ -113,7 +116,7 @@ def train(
     shape = (None if tests_longer_clips else clip_length, data.reader.dims, data.classes)
     saved_state, history = _resumed(checkpoint)
     feed = batches(data, member, range(len(history), spec.epochs), accelerator())
-    compiled = _compiled(spec, member.seed or 0, shape, feed)
+    compiled = _compiled(spec, member.seed or 0, shape, feed, type(data.targets))
     for variable, value in zip(compiled.state, saved_state or compiled.initial):
         variable.assign(value)
 
@@ -143,12 +146,13 @@ def train(
 def scorer(model: keras.Model, data: Training, clips: np.ndarray) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
     """[batch, steps, dims] -> `clips` [batch, clips, classes], and their mean, `posteriors`."""
     scale = data.scale
+    activation = data.targets.activation
     count, length = clips.shape
 
     def score(features: tf.Tensor) -> dict[str, tf.Tensor]:
         cut = tf.gather(scale(features), clips, axis=1)  # [batch, clips, length, dims]
         logits = model(tf.reshape(cut, [-1, length, features.shape[2]]), training=False)
-        by_clip = tf.reshape(Targets.activation(logits), [-1, count, logits.shape[1]])
+        by_clip = tf.reshape(activation(logits), [-1, count, logits.shape[1]])
         return {"clips": by_clip, "posteriors": tf.reduce_mean(by_clip, axis=1)}
 
     features = tf.TensorSpec([None, data.reader.steps, data.reader.dims], name="features")

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from tfasc.config.models import Svm
 from tfasc.data.training import Training
 from tfasc.models.linear import Affine, Arrays, Solution, held_out_scores, rows
+from tfasc.scoring.targets import OneLabel
 
 MAX_PAIRED_CLASSES = 100
 PRIMAL_ITERATIONS = 200
@@ -29,7 +30,7 @@ class _Dual:
         self.data = data
         chunks = list(rows(data))
         self.x = np.concatenate([chunk.x for chunk in chunks])
-        self.labels = np.concatenate([chunk.targets.labels for chunk in chunks])
+        self.labels = np.concatenate([OneLabel.decide(chunk.targets.matrix) for chunk in chunks])
         self.weights = np.concatenate([chunk.weights for chunk in chunks])
         self.parts = np.concatenate([chunk.parts for chunk in chunks])
         self.gram = (self.x @ self.x.T).astype(np.float64)
@@ -100,7 +101,7 @@ class _Primal:
     def cross_validate(self, c: float) -> _Trial:
         inner_fits = {part: self._fit(c, part) for part in self.data.inner_splits}
         scores = held_out_scores(self.data, {}, inner_fits)
-        return _Trial(c=c, scores=scores, decisions=self.data.targets.decide(scores))
+        return _Trial(c=c, scores=scores, decisions=OneLabel.decide(scores))
 
     def fit(self, c: float) -> Arrays:
         return self._fit(c, None)._asdict()
@@ -122,6 +123,7 @@ def fit_svm(spec: Svm, data: Training) -> Solution:
     if not data.inner_splits:
         values = [values[len(values) // 2]]
     targets = data.targets[data.positions]
+    assert isinstance(targets, OneLabel)
     counted = data.weights * data.held_out
 
     def accuracy(trial: _Trial) -> float:

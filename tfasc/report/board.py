@@ -29,6 +29,8 @@ def write(folder: Path, metrics: Metrics) -> None:
     writer = _fresh_writer(folder / "results")
     with writer.as_default(step=0):
         for name, system in metrics["systems"].items():
+            if "confusion" not in system:  # With several labels there is none.
+                break
             counts = np.array(system["confusion"])
             colours = mpl.colormaps["Blues"](counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9))
             zoom = max(IMAGE_PIXELS // len(counts), 1)

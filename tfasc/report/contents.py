@@ -16,7 +16,11 @@ def _span(low: str, high: str) -> str:
 
 def _classes(corpus: Corpus) -> Table:
     table = [["class", "recordings", "groups", "minutes", "seconds each", "kHz", "median dBFS"]]
-    for name, of_class in zip(corpus.classes, linking.members(corpus.labels)):
+    if corpus.has_several_labels:
+        by_class = [np.flatnonzero(column) for column in corpus.label_matrix.T]
+    else:
+        by_class = linking.members(corpus.labels)
+    for name, of_class in zip(corpus.classes, by_class):
         infos = [corpus.infos[index] for index in of_class]
         seconds = [info.seconds for info in infos]
         kilohertz = [info.sample_rate / 1000 for info in infos]
@@ -49,8 +53,9 @@ def corpus_contents(corpus: Corpus) -> str:
     if not corpus.recordings:
         return "No recording can be read."
     seconds = np.array([info.seconds for info in corpus.infos])
+    several = ", multi-label" if corpus.has_several_labels else ""
     lines = [
-        f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}).",
+        f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}{several}).",
         f"Durations: {seconds.min():.2f} s to {seconds.max():.2f} s, with a median of {np.median(seconds):.2f} s.",
         f"Formats: {_formats(corpus)}.",
         f"Folds: {corpus.folds_note or 'none can be made'}.",

@@ -1,6 +1,7 @@
 """report.html: one file, with no scripts and nothing to fetch."""
 
 import base64
+import itertools
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from tfasc.corpora.corpus import Corpus
 from tfasc.features import whole
 from tfasc.report import papers, plots, tables
 from tfasc.report.tables import Metrics, Table, percent
-from tfasc.scoring.metrics import Predictions
+from tfasc.scoring.metrics import Predictions, main_figure
+from tfasc.scoring.multilabel import Detections
 from tfasc.scoring.results import Results
 
 MISTAKES, SPECTROGRAMS = 12, 3
@@ -33,6 +35,8 @@ def _uri(figure: Figure, form: str = "svg") -> str:
 
 def _confusions(metrics: Metrics) -> dict[str, list[list[tuple[float, float]]]]:
     """(count, share of the row) for the leading system, and for as many others as keep the page quick."""
+    if metrics["corpus"]["multi_label"]:
+        return {}
     names = list(dict.fromkeys([tables.leader(metrics), *metrics["systems"]]))
     shown = names[: MAX_CELLS // len(metrics["corpus"]["classes"]) ** 2]
 
@@ -43,9 +47,15 @@ def _confusions(metrics: Metrics) -> dict[str, list[list[tuple[float, float]]]]:
     return {name: [with_shares(row) for row in metrics["systems"][name]["confusion"]] for name in shown}
 
 
+def _wrong(predictions: Predictions | Detections) -> np.ndarray:
+    if isinstance(predictions, Detections):
+        return (predictions.present != predictions.targets.matrix).any(axis=1)
+    return ~predictions.correct
+
+
 def _shared_errors(results: Results, names: list[str]) -> list[list[float]]:
     """Of the recordings that either member gets wrong, the share that both do."""
-    wrong = np.array([~results.predictions[name].correct for name in names], float)
+    wrong = np.array([_wrong(results.predictions[name]) for name in names], float)
     both = wrong @ wrong.T
     either = wrong.sum(axis=1)[:, None] + wrong.sum(axis=1) - both
     return (both / np.maximum(either, 1)).tolist()
@@ -61,18 +71,28 @@ def _spectrogram(excerpt: audio.Excerpt, metrics: Metrics) -> str:
     return _uri(plots.spectrogram(logmel, end / rate), "jpg")
 
 
-def _mistakes(corpus: Corpus, predictions: Predictions, metrics: Metrics) -> list[dict[str, Any]]:
-    confidence = predictions.confidence
-    decisions = predictions.decisions
-    wrong = np.flatnonzero(~predictions.correct)
+def _mistakes(corpus: Corpus, predictions: Predictions | Detections, metrics: Metrics) -> list[dict[str, Any]]:
+    """With several labels, a mistake's confidence is that of its worst class, in the wrong direction."""
+    truth = predictions.targets.matrix
+    if isinstance(predictions, Detections):
+        answered = predictions.present
+        confidence = np.abs(predictions.posteriors - truth).max(axis=1)
+    else:
+        answered = np.eye(len(corpus.classes), dtype=bool)[predictions.decisions]
+        confidence = predictions.confidence
+
+    def names(row: np.ndarray) -> str:
+        return ", ".join(itertools.compress(corpus.classes, row)) or "nothing"
+
+    wrong = np.flatnonzero(_wrong(predictions))
     mistakes: dict[int, dict[str, Any]] = {}  # By recording, since several folds may test one.
     for row in wrong[np.argsort(-confidence[wrong], kind="stable")]:
         index = int(predictions.recordings[row])
         if index not in mistakes and len(mistakes) < MISTAKES:
             mistakes[index] = {
                 "file": corpus.recordings[index].id,
-                "label": corpus.recordings[index].label,
-                "predicted": corpus.classes[decisions[row]],
+                "label": names(truth[row]),
+                "predicted": names(answered[row]),
                 "confidence": confidence[row],
             }
     for index in list(mistakes)[:SPECTROGRAMS]:
@@ -90,9 +110,9 @@ def _sweeps(config: Config, metrics: Metrics) -> list[str]:
             if variant.source == name:
                 scores = metrics["systems"][system]
                 value = ", ".join(map(value_text, variant.point.values()))
-                by_value[value].append([scores["accuracy"], *scores["interval"]])
+                by_value[value].append([main_figure(scores), *scores["interval"]])
         points = [plots.SweepPoint(value, *np.mean(seeds, axis=0)) for value, seeds in by_value.items()]
-        pictures.append(_uri(plots.sweep(name, ", ".join(member.sweep), points)))
+        pictures.append(_uri(plots.sweep(name, ", ".join(member.sweep), tables.measure(scores), points)))
     return pictures
 
 
@@ -129,6 +149,8 @@ def html(config: Config, corpus: Corpus, results: Results) -> str:
         headline=tables.headline(metrics),
         results=tables.results(metrics),
         paper=papers.comparison(config.paper, metrics),
+        figure=main_figure(system),
+        by_class=tables.by_class(system),
         tested_on=tables.tested_on(metrics),
         by_condition=tables.by_condition(system),
         by_attribute=tables.by_attribute(system),

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from tfasc.config.member import value_text
 from tfasc.errors import printable
-from tfasc.inference.model import Span
+from tfasc.inference.timelines import Span
 
 BLUE = "#1f66a8"
 TEXT: dict[str, Any] = {"parse_math": False}  # A name with two dollar signs is not a formula.
@@ -59,8 +59,8 @@ class SweepPoint(NamedTuple):
     high: float
 
 
-def sweep(name: str, key: str, points: list[SweepPoint]) -> Figure:
-    figure, axes = _axes(name, key, "accuracy, %", (5.2, 3.2))
+def sweep(name: str, key: str, measure: str, points: list[SweepPoint]) -> Figure:
+    figure, axes = _axes(name, key, f"{measure}, %", (5.2, 3.2))
     places = range(len(points))
     lows = [100 * point.low for point in points]
     highs = [100 * point.high for point in points]
@@ -91,9 +91,9 @@ def spectrogram(logmel: np.ndarray, seconds: float) -> Figure:
     return figure
 
 
-def timeline(name: str, spans: Sequence[Span]) -> Figure:
+def timeline(name: str, spans: Sequence[Span], seconds: float) -> Figure:
     labels = sorted({span.label for span in spans})
-    unit, unit_seconds = ("minutes", 60) if spans[-1].end > 300 else ("seconds", 1)
+    unit, unit_seconds = ("minutes", 60) if seconds > 300 else ("seconds", 1)
     figure, axes = _axes(f"{name} (darker is more confident)", unit, "", (10, 1.4 + 0.3 * len(labels)))
     for row, label in enumerate(labels):
         lane = [span for span in spans if span.label == label]
@@ -101,5 +101,5 @@ def timeline(name: str, spans: Sequence[Span]) -> Figure:
         colours = [(BLUE, min(0.15 + 0.85 * span.confidence, 1)) for span in lane]
         axes.broken_barh(bars, (row - 0.4, 0.8), facecolors=colours)
     axes.set_yticks(range(len(labels)), map(printable, labels), **TEXT)
-    axes.set(xlim=(0, spans[-1].end / unit_seconds), ylim=(len(labels) - 0.5, -0.5))
+    axes.set(xlim=(0, seconds / unit_seconds), ylim=(max(len(labels), 1) - 0.5, -0.5))
     return figure

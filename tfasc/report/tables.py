@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from tfasc.errors import printable
-from tfasc.scoring.metrics import ATTRIBUTES
+from tfasc.scoring.metrics import ATTRIBUTES, main_figure
 
 Table = list[list[str]]  # The first row is the header.
 Metrics = dict[str, Any]
+RATES = ("precision", "recall", "f1")
 MAX_FOLD_COLUMNS = 10
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
 LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$"}
@@ -21,9 +22,14 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}"
 
 
+def measure(system: Metrics) -> str:
+    """What its main figure is called."""
+    return "accuracy" if "accuracy" in system else "F1"
+
+
 def leader(metrics: Metrics) -> str:
     """The deployed system, which was named before any test. Without one, the most accurate."""
-    return metrics["deploy"] or max(metrics["systems"], key=lambda name: metrics["systems"][name]["accuracy"])
+    return metrics["deploy"] or max(metrics["systems"], key=lambda name: main_figure(metrics["systems"][name]))
 
 
 def interval_caveat(system: Metrics) -> list[str]:
@@ -48,9 +54,9 @@ def in_the_field(metrics: Metrics) -> list[str]:
     """How the leading system fares on other recorders, and how often it says that it does not know."""
     system = metrics["systems"][leader(metrics)]
     sentences = []
-    figures = [f"{percent(scores['accuracy'])}% ({heading})" for heading, scores in system["conditions"].items()]
+    figures = [f"{percent(main_figure(scores))}% ({heading})" for heading, scores in system["conditions"].items()]
     if figures:
-        sentences.append(f"Accuracy as other recorders would hear it: {', '.join(figures)}.")
+        sentences.append(f"As other recorders would hear it, the {measure(system)} is {', '.join(figures)}.")
     if metrics["recorder"] != "any":
         sentences.append("It is trained for this corpus's recorder and level alone. For others, set recorder=any.")
     return sentences + unknown_sentence(system)
@@ -70,7 +76,12 @@ def headline(metrics: Metrics) -> list[str]:
     name, corpus = leader(metrics), metrics["corpus"]
     system = metrics["systems"][name]
     low, high = map(percent, system["interval"])
-    figures = f"{percent(system['accuracy'])}% accuracy (95% interval {low} to {high})"
+    figures = f"{percent(main_figure(system))}% {measure(system)} (95% interval {low} to {high})"
+    counted = f"{corpus['recordings']:,} recordings in {len(corpus['classes'])} classes"
+    if corpus["multi_label"]:
+        figures = f"{percent(system['mean_average_precision'])}% mean average precision, and {figures}"
+        unit = f"windows of {corpus['window_seconds']:g} s" if corpus["window_seconds"] else "recordings"
+        counted = f"Multi-label: {corpus['recordings']:,} {unit}, each with any of {len(corpus['classes'])} classes"
     if corpus["unbalanced"]:
         figures = (
             f"{percent(system['balanced_accuracy'])}% balanced accuracy, where the largest class is "
@@ -79,7 +90,7 @@ def headline(metrics: Metrics) -> list[str]:
     role = "deployed" if metrics["deploy"] else "the highest row"
     lines = [
         f"{name} ({role}): {figures}.",
-        f"{corpus['recordings']:,} recordings in {len(corpus['classes'])} classes, on {corpus['folds_note']}.",
+        f"{counted}, on {corpus['folds_note']}.",
     ]
     if metrics["optimistic"]:
         lines.append("These settings were tuned on this corpus, so its accuracy is optimistic.")
@@ -113,20 +124,25 @@ def results(metrics: Metrics) -> Table:
     if 1 < len(folds) <= MAX_FOLD_COLUMNS:
         for number, fold in enumerate(folds):
             columns[f"fold {fold}"] = column("folds", lambda by_fold: percent(by_fold[number]))  # noqa: B023
-    accuracies = column("accuracy")
-    columns["accuracy"] = [
+    is_multi_label = metrics["corpus"]["multi_label"]
+    accuracies = column("f1" if is_multi_label else "accuracy")
+    columns["F1" if is_multi_label else "accuracy"] = [
         f"{accuracy} ± {percent(metrics['repeats'][row]['spread'])}" if row in metrics["repeats"] else accuracy
         for row, accuracy in zip(rows, accuracies)
     ]
     columns["95% interval"] = column("interval", lambda ends: "-".join(map(percent, ends)))
+    if is_multi_label:
+        columns["mAP"] = column("mean_average_precision")
     for level in ("segment", "clip"):
         cells = column(f"{level}_accuracy")
         if any(cell not in ("", accuracy) for cell, accuracy in zip(cells, accuracies)):
             columns[f"{level}s"] = cells
     columns["log loss"] = column("log_loss", "{:.2f}".format)
     for heading in metrics["systems"][leader(metrics)]["conditions"]:
-        by_row = [[system["conditions"][heading]["accuracy"] for system in systems] for systems in rows.values()]
-        columns[f"{heading}/" if heading in columns else heading] = [percent(np.mean(values)) for values in by_row]
+        by_row = [[main_figure(system["conditions"][heading]) for system in systems] for systems in rows.values()]
+        columns[f"{heading}/" if heading in columns else heading] = [
+            percent(float(np.mean(values))) for values in by_row
+        ]
     if "unknown_share" in metrics["systems"][leader(metrics)]:
         columns["called unknown"] = column("unknown_share")
     if metrics["baseline"]:
@@ -139,12 +155,23 @@ def by_condition(system: Metrics) -> list[Table]:
     if not system["conditions"]:
         return []
     has_unknown = "unknown_share" in system
-    header = ["condition", "accuracy", "95% interval", "calibration error"]
+    header = ["condition", measure(system), "95% interval", "calibration error"]
     table = [[*header, "called unknown"] if has_unknown else header]
     for heading, scores in [("as recorded", system), *system["conditions"].items()]:
         interval = "-".join(map(percent, scores["interval"]))
-        row = [heading, percent(scores["accuracy"]), interval, f"{scores['calibration_error']:.3f}"]
+        row = [heading, percent(main_figure(scores)), interval, f"{scores['calibration_error']:.3f}"]
         table.append([*row, percent(scores["unknown_share"])] if has_unknown else row)
+    return [table]
+
+
+def by_class(scores: Metrics) -> list[Table]:
+    """With several labels, one table of each class's figures."""
+    if "by_class" not in scores:
+        return []
+    table = [["class", "count", "average precision", "precision", "recall", "F1"]]
+    for name, figures in scores["by_class"].items():
+        average = percent(figures["average_precision"]) if figures["count"] else ""
+        table.append([name, str(figures["count"]), average, *(percent(figures[key]) for key in RATES)])
     return [table]
 
 

@@ -31,10 +31,13 @@ def page(page_tables: Iterable[Table], lines: Iterable[str]) -> str:
 def results(metrics: Metrics) -> str:
     system = metrics["systems"][tables.leader(metrics)]
     by_condition = tables.by_condition(system) if len(system["conditions"]) > 1 else []
-    return page([tables.results(metrics), *by_condition, *tables.by_attribute(system)], tables.headline(metrics))
+    return page(
+        [tables.results(metrics), *tables.by_class(system), *by_condition, *tables.by_attribute(system)],
+        tables.headline(metrics),
+    )
 
 
-def evaluation(scores: Metrics) -> str:
+def _of_one_label(scores: Metrics) -> tuple[list[Table], list[str]]:
     by_class = [["class", "accuracy"], *([name, percent(value)] for name, value in scores["class_accuracy"].items())]
     low, high = map(percent, scores["interval"])
     lines = [
@@ -44,13 +47,47 @@ def evaluation(scores: Metrics) -> str:
         *tables.unknown_sentence(scores),
         *tables.interval_caveat(scores),
     ]
+    return [by_class, *tables.by_condition(scores), *tables.by_attribute(scores)], lines
+
+
+def _of_several_labels(scores: Metrics) -> tuple[list[Table], list[str]]:
+    low, high = map(percent, scores["interval"])
+    figures = (
+        f"{percent(scores['mean_average_precision'])}% mean average precision on {scores['recordings']:,} recordings, "
+        f"and {percent(scores['f1'])}% F1 (95% interval {low} to {high})."
+    )
+    return [*tables.by_class(scores), *tables.by_condition(scores)], [figures, *tables.interval_caveat(scores)]
+
+
+def _of_events(scores: Metrics) -> tuple[list[Table], list[str]]:
+    by_segment, by_event = scores["segment_based"], scores["event_based"]
+    by_class = [["class", "precision", "recall", "segment-based F1", "event-based F1"]]
+    for name, figures in by_segment["by_class"].items():
+        rates = [percent(figures[key]) for key in tables.RATES]
+        by_class.append([name, *rates, percent(by_event["by_class"][name]["f1"])])
+    lines = [
+        f"{heading}: {percent(each['segment_based']['f1'])}% segment-based F1, "
+        f"and {percent(each['event_based']['f1'])}% event-based F1."
+        for heading, each in [(f"{scores['recordings']:,} recordings", scores), *scores["conditions"].items()]
+    ]
+    return [by_class], lines
+
+
+def evaluation(scores: Metrics) -> str:
+    if "segment_based" in scores:
+        page_tables, lines = _of_events(scores)
+    else:
+        page_tables, lines = _of_one_label(scores) if "accuracy" in scores else _of_several_labels(scores)
+    lacking = ", ".join(scores["unknown_classes"])
     if count := scores["left_out"]["trained_on"]:
         lines.append(f"Left out: {count:,} recording(s) that the model was trained on.")
     if count := scores["left_out"]["unknown_class"]:
-        lines.append(f"Left out: {count:,} of classes that the model lacks ({', '.join(scores['unknown_classes'])}).")
+        lines.append(f"Left out: {count:,} of classes that the model lacks ({lacking}).")
+    elif lacking:
+        lines.append(f"Left out: the labels that the model lacks ({lacking}).")
     if "other_classes_unknown_share" in scores:
         lines.append(f"It calls {percent(scores['other_classes_unknown_share'])}% of those unknown.")
-    return page([by_class, *tables.by_condition(scores), *tables.by_attribute(scores)], lines)
+    return page(page_tables, lines)
 
 
 def store_contents(entries: list[Entry], verb: str) -> str:

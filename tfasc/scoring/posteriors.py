@@ -25,6 +25,7 @@ class Posteriors(NamedTuple):
     positions: np.ndarray  # [segments]: the recording's place among them.
     clips: np.ndarray | None = None  # [segments, clips]: a network's class for each clip.
     novelty: np.ndarray | None = None  # [segments]
+    thresholds: np.ndarray | None = None  # [classes], once they are chosen, with several labels.
 
     def by_recording(self) -> np.ndarray:
         return mean_by_recording(self.values, self.positions)

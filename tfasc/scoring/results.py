@@ -8,9 +8,12 @@ import numpy as np
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.files import csv_text
-from tfasc.scoring import metrics, unknown
-from tfasc.scoring.metrics import Predictions, targets_of
+from tfasc.scoring import metrics, statistics, unknown
+from tfasc.scoring.decisions import JOINER
+from tfasc.scoring.metrics import Predictions, main_figure, targets_of
+from tfasc.scoring.multilabel import Detections
 from tfasc.scoring.posteriors import Posteriors, mean_by_recording
+from tfasc.scoring.targets import OneLabel, SeveralLabels
 
 UNBALANCED_RATIO = 1.5  # Of the largest class to the smallest.
 Details = dict[str, list[dict[str, Any]]]  # Each member's fit.json, by fold.
@@ -27,7 +30,7 @@ class Outcome(NamedTuple):
 
 class Results(NamedTuple):
     metrics: dict[str, Any]
-    predictions: dict[str, Predictions]
+    predictions: dict[str, Predictions | Detections]
     details: Details
 
 
@@ -41,29 +44,36 @@ def _describe(corpus: Corpus) -> dict[str, Any]:
         "classes": corpus.classes,
         "folds": [fold.name for fold in corpus.folds],
         "folds_note": corpus.folds_note,
+        "multi_label": corpus.has_several_labels,
+        "window_seconds": corpus.cut.window_seconds if corpus.cut else None,
         "majority_share": float(counts.max() / counts.sum()),
-        "unbalanced": bool(counts.max() >= UNBALANCED_RATIO * counts.min()),
+        "unbalanced": bool(counts.max() >= UNBALANCED_RATIO * counts.min()) and not corpus.has_several_labels,
         "notes": corpus.notes,
     }
 
 
-def _predictions(corpus: Corpus, folds: list[Posteriors]) -> Predictions:
+def _predictions(corpus: Corpus, folds: list[Posteriors]) -> Predictions | Detections:
     recordings = np.concatenate([fold.test for fold in corpus.folds])
+    fold_numbers = np.repeat(np.arange(len(corpus.folds)), [len(fold.test) for fold in corpus.folds])
+    posteriors = np.concatenate([fold.by_recording() for fold in folds])
+    targets = targets_of(corpus)[recordings]
+    if isinstance(targets, SeveralLabels):
+        thresholds = np.array([fold.thresholds for fold in folds])[fold_numbers]
+        return Detections(posteriors, posteriors >= thresholds, targets, recordings, fold_numbers)
+    assert isinstance(targets, OneLabel)
     novelties = [mean_by_recording(fold.novelty, fold.positions) for fold in folds if fold.novelty is not None]
-    return Predictions(
-        known=unknown.is_known(np.concatenate(novelties)) if novelties else None,
-        posteriors=np.concatenate([fold.by_recording() for fold in folds]),
-        targets=targets_of(corpus)[recordings],
-        recordings=recordings,
-        folds=np.repeat(np.arange(len(corpus.folds)), [len(fold.test) for fold in corpus.folds]),
-    )
+    known = unknown.is_known(np.concatenate(novelties)) if novelties else None
+    return Predictions(posteriors, targets, recordings, fold_numbers, known)
 
 
 def _finer(corpus: Corpus, folds: list[Posteriors]) -> dict[str, Any]:
     """Accuracy in segments, and for a network in clips."""
+    all_targets = targets_of(corpus)
+    if not isinstance(all_targets, OneLabel):
+        return {}
     by_level = defaultdict(list)
     for fold, posteriors in zip(corpus.folds, folds):
-        targets = targets_of(corpus)[fold.test[posteriors.positions]]
+        targets = all_targets[fold.test[posteriors.positions]]
         by_level["segment"].append(float(targets.correct(posteriors.values).mean()))
         if posteriors.clips is not None:
             by_level["clip"].append(float(targets.agree(posteriors.clips).mean()))
@@ -82,7 +92,7 @@ def _repeats(config: Config, systems: dict[str, Any]) -> dict[str, Any]:
             names_by_row[variant.row].append(name)
     repeats = {}
     for row, names in names_by_row.items():
-        accuracies = [systems[name]["accuracy"] for name in names]
+        accuracies = [main_figure(systems[name]) for name in names]
         spread = float(np.std(accuracies, ddof=1))
         repeats[row] = {"accuracy": float(np.mean(accuracies)), "spread": spread, "systems": names}
     return repeats
@@ -91,12 +101,12 @@ def _repeats(config: Config, systems: dict[str, Any]) -> dict[str, Any]:
 def _add_comparisons(systems: dict[str, Any], baseline: float | None, recordings: int) -> None:
     for name, system in systems.items():
         system["p_above"] = {
-            other: metrics.z_test(system["accuracy"], systems[other]["accuracy"], recordings)
+            other: statistics.z_test(system["accuracy"], systems[other]["accuracy"], recordings)
             for other in systems
             if other != name
         }
         if baseline:
-            system["p_above_baseline"] = metrics.z_test(system["accuracy"], baseline, recordings)
+            system["p_above_baseline"] = statistics.z_test(system["accuracy"], baseline, recordings)
 
 
 def gather(
@@ -114,7 +124,8 @@ def gather(
         if "C" in fits[0]:
             systems[name]["C"] = [fit.get("C") for fit in fits]
     tested = np.unique(np.concatenate([fold.test for fold in corpus.folds]))
-    _add_comparisons(systems, config.baseline, len(tested))
+    if not corpus.has_several_labels:
+        _add_comparisons(systems, config.baseline, len(tested))
     summary = {
         "deploy": config.deployed,
         "recorder": config.recorder,
@@ -128,14 +139,25 @@ def gather(
     return Results(summary, predictions, details)
 
 
-def predictions_csv(corpus: Corpus, predictions: dict[str, Predictions]) -> str:
+def _answers(corpus: Corpus, predictions: Predictions | Detections) -> list[tuple[str, str]]:
+    """What was predicted, and with what confidence. Several labels, and their probabilities, are joined."""
+    if isinstance(predictions, Predictions):
+        pairs = zip(predictions.decisions.tolist(), predictions.confidence.tolist())
+        return [(corpus.classes[decision], f"{confidence:.6f}") for decision, confidence in pairs]
+    answers = []
+    for present, posteriors in zip(predictions.present, predictions.posteriors):
+        labels = np.flatnonzero(present)
+        names = [corpus.classes[label] for label in labels]
+        answers.append((JOINER.join(names), JOINER.join(f"{value:.6f}" for value in posteriors[labels])))
+    return answers
+
+
+def predictions_csv(corpus: Corpus, predictions: dict[str, Predictions | Detections]) -> str:
     rows = []
     for name, system in sorted(predictions.items()):
-        columns = (system.folds, system.recordings, system.decisions, system.confidence)
-        answers = zip(*(column.tolist() for column in columns))
-        in_order = sorted(answers, key=lambda answer: (answer[0], corpus.recordings[answer[1]].id))
-        for fold, index, decision, confidence in in_order:
+        tested = zip(system.folds.tolist(), system.recordings.tolist(), _answers(corpus, system))
+        for fold, index, answer in sorted(tested, key=lambda row: (row[0], corpus.recordings[row[1]].file)):
             recording = corpus.recordings[index]
-            predicted = corpus.classes[decision]
-            rows.append((name, corpus.folds[fold].name, recording.id, recording.label, predicted, f"{confidence:.6f}"))
+            label = recording.label if recording.labels is None else JOINER.join(recording.labels)
+            rows.append((name, corpus.folds[fold].name, recording.id, label, *answer))
     return csv_text([("system", "fold", "file", "label", "predicted", "confidence"), *rows])

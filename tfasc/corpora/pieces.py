@@ -1,0 +1,171 @@
+"""Cutting long recordings without decoding them again: into blocks of time, and into labelled windows."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from tfasc.audio import REMAINDER_SHARE
+from tfasc.audio.ranges import END_SLACK_SECONDS
+from tfasc.corpora import labelling
+from tfasc.corpora.checked import Corpus, Cut
+from tfasc.corpora.listing import Event, Recording
+from tfasc.corpora.splits import Split
+from tfasc.files import fingerprint
+
+BLOCKS_PER_FOLD = 4
+MIN_BLOCK_SECONDS = 10
+GAP_SHARE, MAX_GAP_SECONDS = 0.1, 10
+MIN_PIECE_SECONDS = 1
+MIN_WINDOW_SECONDS, MAX_WINDOW_SECONDS = 0.25, 10
+HOPS_PER_WINDOW = 2
+
+
+class Stretch(NamedTuple):
+    """Of one recording, in seconds from the start of its file."""
+
+    recording: int
+    start: float
+    end: float
+    group: int
+
+
+def check_events(corpus: Corpus, points: set[str]) -> None:
+    """Refuse events outside their file, and end the open ones with it. A point may lie at the very end."""
+    for index, (recording, info) in enumerate(zip(corpus.recordings, corpus.infos)):
+        for event in recording.events or ():
+            is_point = Recording(recording.file, event.label, start=event.start, end=event.end).id in points
+            overruns = info.seconds + END_SLACK_SECONDS < event.end < math.inf and not is_point
+            if overruns or event.start >= info.seconds:
+                corpus.problems.append(
+                    f"{event.place or recording.file} has a range that lies outside {recording.file}, which lasts "
+                    f"{info.seconds:.3f} s. Give its start and end in seconds."
+                )
+        ended = tuple(event._replace(end=min(event.end, info.seconds)) for event in recording.events or ())
+        corpus.recordings[index] = recording._replace(events=ended)
+
+
+def whole(corpus: Corpus) -> list[Stretch]:
+    return [
+        Stretch(index, recording.start, recording.start + info.seconds, int(group))
+        for index, (recording, info, group) in enumerate(zip(corpus.recordings, corpus.infos, corpus.groups))
+    ]
+
+
+def block_seconds(corpus: Corpus, folds: int) -> float:
+    """So that each fold gets a few blocks, and with one label each, some of every class."""
+    seconds = np.array([info.seconds for info in corpus.infos])
+    length = seconds.sum() / (BLOCKS_PER_FOLD * folds)
+    if not corpus.has_several_labels:
+        length = min(length, np.bincount(corpus.labels, seconds).min() / folds)
+    return max(round(length), MIN_BLOCK_SECONDS)
+
+
+def gap_seconds(block: float) -> float:
+    return min(GAP_SHARE * block, MAX_GAP_SECONDS)
+
+
+def in_blocks(corpus: Corpus, block: float) -> list[Stretch]:
+    """Each block of a file's time is a group. Its last seconds are left out, so that neighbours do not touch."""
+    groups: dict[tuple[int, int], int] = {}
+    stretches = []
+    for stretch in whole(corpus):
+        for number in range(int(stretch.start // block), math.ceil(stretch.end / block)):
+            start = max(stretch.start, number * block)
+            end = min(stretch.end, (number + 1) * block - gap_seconds(block))
+            if end - start >= min(MIN_PIECE_SECONDS, stretch.end - stretch.start):
+                group = groups.setdefault((stretch.group, number), len(groups))
+                stretches.append(Stretch(stretch.recording, start, end, group))
+    return stretches
+
+
+def labelled(corpus: Corpus, stretches: list[Stretch]) -> list[Stretch]:
+    """The parts of the stretches that some event covers."""
+    parts: list[Stretch] = []
+    for stretch in stretches:
+        first = len(parts)
+        for event in corpus.recordings[stretch.recording].events or ():
+            start, end = max(event.start, stretch.start), min(event.end, stretch.end)
+            if len(parts) > first and start <= parts[-1].end:
+                parts[-1] = parts[-1]._replace(end=max(end, parts[-1].end))
+            elif start < end:
+                parts.append(stretch._replace(start=start, end=end))
+    return parts
+
+
+def window_seconds(corpus: Corpus, least: float) -> float:
+    """Half of the shorter events' length, and at least what the members need."""
+    lengths = [event.end - event.start for recording in corpus.recordings for event in recording.events or ()]
+    wanted = np.clip(np.quantile(lengths, 0.25) / 2, MIN_WINDOW_SECONDS, MAX_WINDOW_SECONDS)
+    return math.ceil(round(100 * max(wanted, least), 6)) / 100
+
+
+def _window_starts(stretch: Stretch, length: float, hop: float) -> np.ndarray:
+    """As `audio.segments` places them."""
+    spare = max(stretch.end - stretch.start - length, 0)
+    offsets = hop * np.arange(int(spare / hop + 1e-9) + 1)
+    if (spare - offsets[-1]) * REMAINDER_SHARE >= length:
+        offsets = np.append(offsets, spare)
+    return stretch.start + offsets
+
+
+def _heard_in(starts: np.ndarray, ends: np.ndarray, events: tuple[Event, ...]) -> list[set[str]]:
+    """A window has an event's label if the event fills half of it, or if it holds half of the event."""
+    labels: list[set[str]] = [set() for _ in starts]
+    for event in events:
+        for window in range(np.searchsorted(ends, event.start), np.searchsorted(starts, event.end)):
+            shared = min(event.end, ends[window]) - max(event.start, starts[window])
+            if 2 * shared >= min(event.end - event.start, ends[window] - starts[window]):
+                labels[window].add(event.label)
+    return labels
+
+
+def _derived(corpus: Corpus, recordings: list[Recording], cut: Cut, groups: list[int]) -> Corpus:
+    infos = []
+    for recording, source in zip(recordings, cut.source_of.tolist()):
+        info = corpus.infos[source]
+        samples = round(((recording.end or 0) - recording.start) * info.sample_rate)
+        digest = fingerprint(info.digest, recording.start, recording.end)
+        infos.append(info._replace(samples=samples, digest=digest, sketch=b"", colour=b""))
+    derived = Corpus(corpus.root, corpus.layout, recordings, infos, folds_note=corpus.folds_note, cut=cut)
+    derived.problems, derived.notes, derived.caveats = corpus.problems, corpus.notes, corpus.caveats
+    derived.groups = np.unique(groups, return_inverse=True)[1]
+    for fold in corpus.folds:
+        train, test = (np.flatnonzero(np.isin(cut.source_of, side)) for side in (fold.train, fold.test))
+        derived.folds.append(Split(fold.name, train, test))
+    return derived
+
+
+def _ranged(recording: Recording, start: float, end: float) -> Recording:
+    return recording._replace(start=round(float(start), 6), end=round(float(end), 6))
+
+
+def as_recordings(corpus: Corpus, stretches: list[Stretch]) -> Corpus:
+    """Each stretch is a recording, with the label of the one that it was cut from."""
+    recordings = [_ranged(corpus.recordings[each.recording], each.start, each.end) for each in stretches]
+    cut = Cut(source=corpus, source_of=np.array([each.recording for each in stretches]))
+    return _derived(corpus, recordings, cut, [each.group for each in stretches])
+
+
+def as_windows(corpus: Corpus, stretches: list[Stretch], length: float) -> Corpus:
+    """Each window is a recording of one segment, with the labels of the events in it."""
+    hop = length / HOPS_PER_WINDOW
+    recordings = []
+    stretch_of = []
+    for number, stretch in enumerate(stretches):
+        source = corpus.recordings[stretch.recording]
+        starts = _window_starts(stretch, length, hop)
+        ends = np.minimum(starts + length, stretch.end)
+        for start, end, labels in zip(starts, ends, _heard_in(starts, ends, source.events or ())):
+            recordings.append(_ranged(source, start, end)._replace(labels=tuple(sorted(labels)), events=None))
+        stretch_of += [number] * len(starts)
+    source_of = np.array([stretches[number].recording for number in stretch_of])
+    cut = Cut(source=corpus, source_of=source_of, window_seconds=length, stretch_of=np.array(stretch_of))
+    groups = [stretches[number].group for number in stretch_of]
+    events = Counter(event.label for recording in corpus.recordings for event in recording.events or ())
+    corpus.notes.append(
+        f"{len(corpus.recordings):,} file(s) with {events.total():,} events are cut into {len(recordings):,} windows "
+        f"of {length:g} s, every {hop:g} s. Each window counts as a recording."
+    )
+    return _derived(corpus, labelling.stratified(recordings), cut, groups)
