@@ -19,6 +19,8 @@ USUAL = {
     "commands": "benchmarks.commands:run",
 }
 ON_REQUEST = {
+    "pretrained": "benchmarks.pretrained:run",
+    "few": "benchmarks.pretrained:few",
     "inputs": "benchmarks.inputs:run",
     "scale": "benchmarks.scale:run",
     "many": "benchmarks.scale:many",

@@ -32,9 +32,8 @@ def _compare(setup: Setup, title: str, rate: int, features: dict[str, str], kind
 
     def config(model: dict[str, Any]) -> Any:
         settings = {"corpus": str(setup.data), "feature_store": str(setup.scratch / "store"), "sample_rate": rate}
-        return loading.load(
-            {**settings, "folds": 4, "deploy": "none", "members": {"m": {"features": features, "model": model}}}
-        )
+        same_work = {"folds": 4, "deploy": "none", "simulate": False}
+        return loading.load({**settings, **same_work, "members": {"m": {"features": features, "model": model}}})
 
     name = f"{kind}-{features['kind']}"
     # The smallest of members fills the store, from which the peers' arrays are taken too.

@@ -23,7 +23,11 @@ def run(setup: Setup) -> list[Row]:
     path, rng = setup.scratch / "clips.tfrecord", np.random.default_rng(0)
     with tf.io.TFRecordWriter(str(path)) as writer:
         for number in range(RECORDINGS):
-            writer.write(records.record(rng.standard_normal((998, 64)), "x", recording=number))
+            writer.write(
+                records.record(
+                    rng.standard_normal((998, 64)), "x", recording=number, last=int(number == RECORDINGS - 1)
+                )
+            )
     numbers = np.arange(RECORDINGS, dtype=np.int32)
     reader = records.ShardReader(Source([str(path)], [0]), numbers, 1e9)
     data = Training(reader, OneLabel(numbers % 15, 15), parts=numbers, balance=False)

@@ -37,7 +37,7 @@ members:
   # Over a whole segment: the texture of events.
   texture:
     features: {<<: *fine, frame_seconds: 0.023, hop_seconds: 0.01, bands: 64, view: summary}
-    model: lda
+    model: {kind: lda, unit_scale: true}
   # Fine in time: roughness, and which bands move together.
   crackle:
     features: {<<: *fine, frame_seconds: 0.0028, hop_seconds: 0.0015, bands: 8, functionals: [mean, deviation, modulation, coherence]}

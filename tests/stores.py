@@ -16,7 +16,7 @@ def shard_reader(folder, values, memory, per_shard):
     for first in firsts:
         with tf.io.TFRecordWriter(str(folder / f"{first}.tfrecord")) as writer:
             for number, features in enumerate(values[first : first + per_shard]):
-                writer.write(records.record(features, "x", recording=number))
+                writer.write(records.record(features, "x", recording=number, last=int(number == per_shard - 1)))
     source = Source([str(folder / f"{first}.tfrecord") for first in firsts], firsts)
     return records.ShardReader(source, np.arange(len(values)), memory)
 

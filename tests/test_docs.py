@@ -17,6 +17,7 @@ from tfasc.config.member import Member
 from tfasc.config.models import MODELS
 from tfasc.config.run import Config
 from tfasc.config.search import Tune
+from tfasc.features import weights
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SETTINGS = {Config, Member, Tune, *FEATURES.values(), *MODELS.values()}
@@ -32,8 +33,11 @@ def test_the_readmes_commands_run(own_corpus, tmp_path):
     own_corpus.rename(tmp_path / "my_sounds")
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines() if line.startswith("tfasc ")]
     local = [line.partition("#")[0].split()[1:] for line in lines if "grpc://" not in line]
-    assert {words[0] for words in local} == {"check", "train", "predict", "export"}
+    assert {words[0] for words in local} == {"check", "train", "download", "predict", "export"}
+    has_weights = (weights.folder() / weights.YAMNET).is_file()
     for words in local:
+        if words[0] == "download" or ("best" in words and not has_weights):
+            continue
         done = command(*words, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         assert not re.search("tensorflow|absl|oneDNN|Warning", done.stderr)

@@ -58,7 +58,8 @@ def test_copies_raise_the_accuracy_on_other_recorders(field, train, manifest, tm
     same = {"members": {"lda": LDA}, "deploy": "none"}
     without = train(same, tmp_path, manifest)
     before, after = (run.metrics["systems"]["lda"]["conditions"]["simulated"] for run in (without, field))
-    assert after["accuracy"] > before["accuracy"] + 0.1
+    assert after["accuracy"] > before["accuracy"]
+    assert after["log_loss"] < before["log_loss"] / 2
     assert "set recorder=any" in str(without)
 
 

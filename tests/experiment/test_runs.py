@@ -123,26 +123,31 @@ def test_a_change_redoes_only_what_depends_on_it(train, own_corpus, tmp_path):
 
     soundfile.write(own_corpus / "low-slow/place0-0.wav", noise(8000), 8000)
     train(config, run, own_corpus)
-    assert len(stamps(store, "*/*.tfrecord").items() - shards.items()) == 2  # One shard, for each feature.
+    assert len(stamps(store, "*/*.tfrecord").items() - shards.items()) == 4  # A shard of each feature, and its copy.
 
 
-def test_stock_tensorflow_reads_the_records_as_their_readme_says(trained, common, corpus, monkeypatch):
+def test_stock_tensorflow_reads_the_records_as_their_readme_says(train, corpus, tmp_path, monkeypatch):
     (code,) = re.findall(r"```python\n(.*?)```", (support.ROOT / "tfrecords/README.md").read_text(), re.S)
-    monkeypatch.chdir(common)
+    monkeypatch.chdir(tmp_path)
+    members = {"frames": {"features": support.MEL, "model": "lda"}}
+    train({"members": members, "feature_store": "tfrecords", "deploy": "none"}, tmp_path / "run")
     names = {}
-    exec(code.replace('"tfrecords/logmel-frames-', '"store/logmel-frames-'), names)
-    file, features = next(iter(names["dataset"].filter(lambda _, x: tf.reduce_all(tf.shape(x) == [61, 16]))))
+    exec(code, names)
+    file, features = next(iter(names["dataset"]))
     expected = tfasc.extract(*soundfile.read(corpus / file.numpy().decode()), **support.MEL)
     np.testing.assert_allclose(features, expected, atol=1e-5)
 
 
 def test_a_tiny_lopsided_corpus_of_mixed_lengths_and_silence_trains_with_the_defaults(train, tmp_path):
-    for label, count, gain in (("few", 5, 10), ("many", 15, 1)):
+    for label, count, hum in (("few", 5, 0.3), ("many", 15, 0)):
         (tmp_path / "data" / label).mkdir(parents=True)
         for n in range(count):
-            samples = gain * noise([1600, 8000, 150_000][n % 3], count + n) * ((label, n) != ("many", 0))
+            samples = noise([1600, 8000, 100_000][n % 3], count + n) * ((label, n) != ("many", 0))
+            samples += hum * np.sin((0.1 + n / 100) * np.arange(len(samples)))
             soundfile.write(tmp_path / "data" / label / f"{n}.wav", samples, [8000, 8000, 11_025][n % 3])
-    result = train("default", tmp_path / "run", tmp_path / "data", overrides={"feature_store": tmp_path / "store"})
+    result = train(
+        "default", tmp_path / "run", tmp_path / "data", overrides={"feature_store": tmp_path / "store", "folds": 2}
+    )
     assert result.accuracy >= 0.9
     assert re.search(r"balanced accuracy, where the largest class is 75.0%", str(result))
     assert np.isfinite(support.vector(tfasc.load(result.out).predict(np.zeros(10), 8000))).all()

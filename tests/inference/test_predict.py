@@ -143,3 +143,16 @@ def test_a_model_that_fails_its_check_never_appears(tmp_path):
     with pytest.raises(tfasc.UserError, match="does not give the answer"):
         tfasc.export(run, tmp_path / "export")
     assert not [path for path in (tmp_path / "export").iterdir() if path.is_dir()]
+
+
+@pytest.mark.parametrize("name", ["unknown", "events"])
+def test_an_export_of_format_2_opens_whole(name):
+    expected = json.loads((FIXTURE.parent / "exports-format-2.json").read_text())[name]
+    model = tfasc.load(FIXTURE.parent / "exports-format-2" / name)
+    tone = 0.1 * np.sin(0.4 * np.arange(RATE))
+    answer = model.predict(tone, RATE)
+    assert answer.label == expected["label"]
+    assert answer.probabilities == pytest.approx(expected["probabilities"], abs=1e-4)
+    assert answer.novelty == pytest.approx(expected["novelty"], abs=1e-2)
+    np.testing.assert_allclose(model.embed(tone, RATE), expected["embedding"], atol=1e-2)
+    assert [span.label for span in model.timeline(tone, RATE)] == expected["timeline"]

@@ -11,8 +11,12 @@ from sklearn.svm import SVC, LinearSVC
 
 from tests import stores
 from tfasc import UserError
+from tfasc.config.member import Member
 from tfasc.config.models import Kernel, Lda, Svm
-from tfasc.models import discriminant, linear, svm
+from tfasc.data.readers import ArrayReader
+from tfasc.data.training import Training
+from tfasc.models import discriminant, linear, members, svm
+from tfasc.scoring.targets import OneLabel
 
 
 def problem(classes=4, count=120, **options):
@@ -107,3 +111,21 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
     with pytest.raises(UserError, match="not a pickle of plain arrays"):
         linear.load(tmp_path / "model.pickle")
     assert not (tmp_path / "ran").exists()
+
+
+def test_standardising_together_keeps_the_dimensions_in_proportion():
+    values = np.random.default_rng(0).standard_normal((200, 1, 3)) * [1, 10, 100] + 5
+    reader, targets = ArrayReader(values), OneLabel(np.arange(200) % 2, 2)
+    scale = Training(reader, targets, np.zeros(200, int), balance=False, one_scale=True).scale
+    np.testing.assert_allclose(scale.factor, values.var(axis=0).mean() ** -0.5, rtol=1e-4)
+
+
+def test_a_unit_scale_changes_no_decision_of_lda():
+    labels = np.arange(60) % 3
+    values = np.random.default_rng(0).standard_normal((60, 1, 40)) + np.eye(40)[labels, None]
+    decided = []
+    for unit_scale in (False, True):
+        member = Member.model_validate({"features": "logmel", "model": {"kind": "lda", "unit_scale": unit_scale}})
+        fitted = members.fit(member, stores.training(values, labels, balance=True))
+        decided.append(fitted.held_out.values.argmax(axis=1))
+    np.testing.assert_array_equal(*decided)

@@ -3,13 +3,13 @@
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializeAsAny, ValidationError, model_validator
 
 from tfasc.config import dotted
 from tfasc.config.augment import Augment, Sequence
-from tfasc.config.base import Listed, Problem, Seed, Settings, by_kind
+from tfasc.config.base import Listed, Positive, Problem, Seed, Settings, Word, by_kind
 from tfasc.config.features import FEATURES, Features
 from tfasc.config.messages import explain
 from tfasc.config.models import MODELS, Model, Network
@@ -24,6 +24,8 @@ class Member(Settings):
     model: Annotated[SerializeAsAny[Model], by_kind(MODELS)]
     augment: Augment | None = None
     balance: bool = True
+    standardise: Annotated[Literal["each", "together"], Word] = "each"
+    novelty_weight: Positive = 1
     seed: Seed | None = None
     tune: Tune | None = None
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None

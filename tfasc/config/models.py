@@ -70,6 +70,7 @@ class Svm(Model):
 
 class Lda(Model):
     shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.1
+    unit_scale: bool = False
 
 
 class Kernel(Model):

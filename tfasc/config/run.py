@@ -44,7 +44,7 @@ class Config(Settings):
     conditions: Annotated[tuple[str, ...], Listed, Field(max_length=32)] = ()
     simulate: bool = True  # Whether to test on simulated other recorders too.
     unknown: bool = False
-    unknown_share: Annotated[float, Field(gt=0, le=0.5)] = 0.02
+    unknown_share: Annotated[float, Field(gt=0, le=0.5)] = 0.03
     members: Annotated[dict[str, Member], Field(min_length=1, max_length=200)]
     fusions: dict[str, Fusion] = Field(default_factory=dict)
     deploy: str | None = None

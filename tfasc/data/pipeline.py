@@ -15,9 +15,10 @@ from tfasc.config.augment import Augment
 from tfasc.config.member import Member
 from tfasc.config.models import Network
 from tfasc.data.augment import mixup, rearranged_steps
-from tfasc.data.records import no_autograph
 from tfasc.data.training import Training
 from tfasc.errors import UserError
+
+no_autograph = tf.autograph.experimental.do_not_convert  # AutoGraph would only slow the tracing of these functions.
 
 
 class Batches(NamedTuple):

@@ -15,6 +15,12 @@ class Chunk(NamedTuple):
     positions: np.ndarray  # [segments]: each one's recording, as its place among those being read.
 
 
+def order(count: int, seed: np.ndarray | None) -> np.ndarray:
+    if seed is None:
+        return np.arange(count)
+    return tf.random.experimental.stateless_shuffle(tf.range(count), seed).numpy()
+
+
 class Reader(ABC):
     def __init__(self, steps: int, dims: int, memory_bytes: float) -> None:
         self.steps = steps
@@ -25,8 +31,13 @@ class Reader(ABC):
         self.cached: list[Chunk] | None = None
 
     @abstractmethod
-    def dataset(self, seed: tf.Tensor | None = None) -> tf.data.Dataset:
-        """The chunks. With a seed, they come in a random order."""
+    def chunks(self, seed: np.ndarray | None = None) -> Iterator[Chunk]:
+        """None is empty. With a seed, they come in a random order."""
+
+    def dataset(self, seed: tf.Tensor) -> tf.data.Dataset:
+        """The chunks, for a pipeline that streams."""
+        signature = (tf.TensorSpec([None, self.steps, self.dims]), tf.TensorSpec([None], tf.int64))
+        return tf.data.Dataset.from_generator(self.chunks, args=[seed], output_signature=signature)
 
     def __iter__(self) -> Iterator[Chunk]:
         """The chunks in order. If the first pass finds that they fit in memory, later ones are from there."""
@@ -35,12 +46,10 @@ class Reader(ABC):
             return
         kept: list[Chunk] = []
         size = 0
-        for values, positions in self.dataset().as_numpy_iterator():
-            if not len(positions):
-                continue
-            size += values.nbytes
-            kept.append(Chunk(values, positions))
-            yield kept[-1]
+        for chunk in self.chunks():
+            size += chunk.values.nbytes
+            kept.append(chunk)
+            yield chunk
             if size > self.memory_bytes:
                 kept.clear()
         self.cached = kept or None
@@ -54,9 +63,8 @@ class ArrayReader(Reader):
         self.values = values.astype(np.float32, copy=False)
         self.positions = np.arange(len(values)) if positions is None else np.asarray(positions, np.int64)
 
-    def dataset(self, seed: tf.Tensor | None = None) -> tf.data.Dataset:
-        order = tf.range(len(self.values))
-        if seed is not None:
-            order = tf.random.experimental.stateless_shuffle(order, seed)
-        segments = tf.gather(self.values, order), tf.gather(self.positions, order)
-        return tf.data.Dataset.from_tensor_slices(segments).batch(self.chunk_segments)
+    def chunks(self, seed: np.ndarray | None = None) -> Iterator[Chunk]:
+        segments = order(len(self.values), seed)
+        for start in range(0, len(segments), self.chunk_segments):
+            taken = segments[start : start + self.chunk_segments]
+            yield Chunk(self.values[taken], self.positions[taken])

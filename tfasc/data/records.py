@@ -13,13 +13,12 @@ import tensorflow as tf
 
 from tfasc import audio
 from tfasc.config.features import AudioFormat, Features
-from tfasc.data.readers import Reader
+from tfasc.data.readers import Chunk, Reader, order
 from tfasc.data.store import Content, Shard, Source
 from tfasc.features import bank, hearings
 from tfasc.files import atomic
 
 BATCH_SAMPLES = 1 << 20
-no_autograph = tf.autograph.experimental.do_not_convert  # AutoGraph would only slow the tracing of these functions.
 
 
 class _Segment(NamedTuple):
@@ -116,29 +115,21 @@ class ShardReader(Reader):
         steps, dims = _numbers(next(_examples(Path(self.paths[0]))), "shape")
         super().__init__(steps, dims, memory_bytes)
 
-    def dataset(self, seed: tf.Tensor | None = None) -> tf.data.Dataset:
-        paths = tf.constant(self.paths)
-        firsts = tf.constant(self.firsts)
-        wanted = tf.constant(self.recordings)
-        if seed is not None:
-            order = tf.random.experimental.stateless_shuffle(tf.range(len(self.paths)), seed)
-            paths = tf.gather(paths, order)
-            firsts = tf.gather(firsts, order)
-        fields = {"features": tf.io.FixedLenFeature([], tf.string), "recording": tf.io.FixedLenFeature([], tf.int64)}
-
-        @no_autograph
-        def read(path: tf.Tensor, first: tf.Tensor) -> tf.data.Dataset:
-            records = tf.data.TFRecordDataset(path, buffer_size=1 << 20)
-            return tf.data.Dataset.zip(records, tf.data.Dataset.from_tensors(first).repeat())
-
-        @no_autograph
-        def parse(records: tf.Tensor, first: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            parsed = tf.io.parse_example(records, fields)
-            recording = parsed["recording"] + first
-            position = tf.minimum(tf.searchsorted(wanted, recording), len(self.recordings) - 1)
-            kept = tf.where(tf.gather(wanted, position) == recording)[:, 0]
-            values = tf.io.decode_raw(tf.gather(parsed["features"], kept), tf.float32)
-            return tf.reshape(values, [-1, self.steps, self.dims]), tf.gather(position, kept)
-
-        shards = tf.data.Dataset.from_tensor_slices((paths, firsts)).flat_map(read)
-        return shards.batch(self.chunk_segments).map(parse)
+    def chunks(self, seed: np.ndarray | None = None) -> Iterator[Chunk]:
+        """Eagerly, since tracing a pipeline would take a small fit longer than reading."""
+        shards = order(len(self.paths), seed)
+        records = tf.data.TFRecordDataset([self.paths[shard] for shard in shards], buffer_size=1 << 20)
+        fields = {name: tf.io.FixedLenFeature([], tf.int64) for name in ("recording", "last")}
+        fields["features"] = tf.io.FixedLenFeature([], tf.string)
+        shards_done = 0
+        for batch in records.batch(self.chunk_segments):
+            parsed = tf.io.parse_example(batch, fields)
+            is_last = parsed["last"].numpy()
+            shard_of = shards[shards_done + np.cumsum(is_last) - is_last]
+            shards_done += is_last.sum()
+            recordings = self.firsts[shard_of] + parsed["recording"].numpy()
+            positions = np.minimum(np.searchsorted(self.recordings, recordings), len(self.recordings) - 1)
+            kept = np.flatnonzero(self.recordings[positions] == recordings)
+            if len(kept):
+                values = tf.io.decode_raw(tf.gather(parsed["features"], kept), tf.float32).numpy()
+                yield Chunk(values.reshape(-1, self.steps, self.dims), positions[kept])

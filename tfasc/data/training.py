@@ -44,7 +44,8 @@ def evenly(weights: np.ndarray, count: int) -> np.ndarray:
 class Training:
     """`targets` and `parts` are by recording. A part is the inner split that holds a recording out, or -1.
 
-    `most_segments` is the count in the largest of the fits that must all use one algorithm.
+    `most_segments` is the count in the largest of the fits that must all use one algorithm. With `one_scale`, all
+    dimensions are divided by the same deviation.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class Training:
         balance: bool,
         most_segments: int | None = None,
         copies: int = 0,
+        one_scale: bool = False,
     ) -> None:
         self.reader = reader
         self.targets = targets
@@ -71,13 +73,13 @@ class Training:
         # By recording, the weight of each one of its segments:
         self.recording_weights = np.zeros(len(targets), np.float32)
         self.recording_weights[self.positions] = self.weights
-        self.scale = self._scale()
+        self.scale = self._scale(one_scale)
 
     @property
     def inner_splits(self) -> list[int]:
         return [part for part in np.unique(self.parts).tolist() if part >= 0]
 
-    def _scale(self) -> Scale:
+    def _scale(self, one_scale: bool) -> Scale:
         """Sums are taken about the first row, so that a large mean costs the variance no precision."""
         origin = next(iter(self.reader)).values[0, 0].astype(np.float64)
         total = np.zeros(self.reader.dims)
@@ -93,5 +95,7 @@ class Training:
         deviation = np.sqrt(np.maximum(total_square / rows - offset**2, 0))
         # A dimension that is constant to float32's precision is left out.
         varies = deviation > 1e-6 * np.abs(mean) + 1e-20
+        if one_scale:
+            deviation[:] = np.sqrt(np.mean(deviation**2))
         factor = varies / np.where(varies, deviation, 1)
         return Scale(mean.astype(np.float32), factor.astype(np.float32))

@@ -51,11 +51,16 @@ def ensure_conditions(plan: Plan, fitter: Fitter, trained: Trained) -> None:
     fitter.extract_and_run(needed, "Testing on other recorders", work)
 
 
-def threshold(plan: Plan, trained: Trained, system: str, split: FitSplit) -> float:
-    """Of the system's novelty, from the split's training side alone."""
-    folders = [trained.folder(part, split) for part in plan.config.parts(system)]
-    held_out = [posteriors.read_array(folder, posteriors.HELD_OUT_NOVELTY) for folder in folders]
-    return unknown.threshold(np.mean(held_out, axis=0), plan.config.unknown_share)
+def choose_unknown(plan: Plan, trained: Trained, system: str, split: FitSplit) -> unknown.Rule:
+    """From the split's training side alone."""
+    fits = [trained.fits[part, split] for part in plan.config.parts(system)]
+    sources = systems.held_out(plan, trained, system, split)
+    return unknown.choose(
+        weights=[fit.member.novelty_weight for fit in fits],
+        by_member=[posteriors.read_array(fit.folder, posteriors.HELD_OUT_NOVELTY) for fit in fits],
+        posteriors=read_held_out(sources).values if sources else None,
+        share=plan.config.unknown_share,
+    )
 
 
 def choose_decisions(plan: Plan, trained: Trained, system: str, split: FitSplit) -> Decisions:
@@ -104,10 +109,11 @@ def read(plan: Plan, trained: Trained, heard_as: list[Hearing | None]) -> list[A
                 rule = choose_decisions(plan, trained, system, fold)
                 judged = [_decided(plan, fold, each, rule) for each in judged]
             elif plan.finds_unknown:
-                limit = threshold(plan, trained, system, fold)
+                unknown_rule = choose_unknown(plan, trained, system, fold)
                 for number, by_system in enumerate(stored):
-                    by_member = np.array([by_system[part].novelty for part in plan.config.parts(system)])
-                    judged[number] = judged[number]._replace(novelty=by_member.mean(axis=0) - limit)
+                    by_member = [by_system[part].novelty for part in plan.config.parts(system)]
+                    novelty = unknown_rule.novelty(by_member, unknown.doubt(judged[number].values))
+                    judged[number] = judged[number]._replace(novelty=novelty)
             for answers, each in zip(by_hearing, judged):
                 answers[system].append(each)
     return by_hearing

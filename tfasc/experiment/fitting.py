@@ -42,7 +42,15 @@ def fit(job: FitJob) -> None:
         return
     started = time.monotonic()
     reader = ShardReader(job.source, job.train, job.memory_bytes)
-    data = Training(reader, job.targets, job.parts, job.member.balance, job.most_segments, job.copies)
+    data = Training(
+        reader,
+        job.targets,
+        job.parts,
+        balance=job.member.balance,
+        most_segments=job.most_segments,
+        copies=job.copies,
+        one_scale=job.member.standardise == "together",
+    )
     with sealed(job.folder) as folder:
         with _reporting(job) as on_epoch:
             fitted = members.fit(job.member, data, job.scratch / "checkpoint.npz", on_epoch)

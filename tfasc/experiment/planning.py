@@ -44,6 +44,11 @@ class Plan:
         return self.config.unknown and not self.corpus.has_several_labels
 
     @property
+    def has_thresholds(self) -> bool:
+        """Then every system needs its answers on the inner splits, where they are chosen."""
+        return self.config.unknown or self.corpus.has_several_labels
+
+    @property
     def training_hearings(self) -> list[Hearing | None]:
         return [None, *self.copies]
 

@@ -15,7 +15,7 @@ from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
 from tfasc.experiment.systems import Trained
 from tfasc.exporting import blueprint
-from tfasc.exporting.blueprint import Blueprint, Part, UnknownRule
+from tfasc.exporting.blueprint import Blueprint, Part
 from tfasc.features import extractors
 from tfasc.files import fingerprint, is_whole, json_text, library_version, read_json
 from tfasc.report import tables
@@ -38,10 +38,7 @@ def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
     split = plan.deployed_split
     fits = [trained.fits[part, split] for part in plan.config.parts(system)]
     fusion = trained.fusions.get((system, split))
-    unknown = None
-    if plan.finds_unknown:
-        threshold = answers.threshold(plan, trained, system, split)
-        unknown = UnknownRule(threshold=threshold, includes_silence=not _has_silent_class(plan.corpus))
+    unknown = answers.choose_unknown(plan, trained, system, split) if plan.finds_unknown else None
     rule = answers.choose_decisions(plan, trained, system, split) if plan.corpus.has_several_labels else None
     return Blueprint(
         parts=[Part(fit.member.features, fit.folder) for fit in fits],
@@ -50,6 +47,7 @@ def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
         classes=plan.corpus.classes,
         audio_format=plan.audio_format,
         unknown=unknown,
+        silence_is_unknown=not _has_silent_class(plan.corpus),
         decisions=rule,
         trained_on=TrainedOn.of(plan.corpus, split.train),
         folder=plan.run / "models" / fingerprint(blueprint.VERSION, trained.folder(system, split).name, unknown, rule),

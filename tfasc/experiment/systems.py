@@ -64,7 +64,7 @@ def _fusion_job(plan: Plan, fusion: Fusion, parts: list[Fit]) -> FusionJob:
         rule=fusion.rule,
         is_fitted=fusion.fitted,
         members=[fit.folder for fit in parts],
-        held_out=[_held_out(plan, fit) for fit in parts] if fusion.fitted or several else [],
+        held_out=[_held_out(plan, fit) for fit in parts] if fusion.fitted or plan.has_thresholds else [],
         targets=split.targets,
         copies=split.copies,
         balance=all(fit.member.balance for fit in parts) and not several,
@@ -83,7 +83,7 @@ def train(plan: Plan, fitter: Fitter, scheduler: Scheduler, tuned: dict[tuple[st
             trained.fits[name, split] = fits.named(plan, name, member, split)
 
     needed = list(trained.fits.values())
-    if plan.corpus.has_several_labels:  # Every system's thresholds are chosen on inner splits.
+    if plan.has_thresholds:
         needed += [inner for fit in trained.fits.values() for inner in _inner_fits(plan, fit)]
     missing_fusions = {}
     for name, fusion in config.fusions.items():

@@ -8,6 +8,7 @@ import numpy as np
 from tfasc.config.features import AudioFormat, Features
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.scoring.decisions import Decisions
+from tfasc.scoring.unknown import Rule
 
 VERSION = 2  # Raise it when the same members would give another graph.
 
@@ -19,18 +20,14 @@ class Part(NamedTuple):
     folder: Path
 
 
-class UnknownRule(NamedTuple):
-    threshold: float  # Of the members' mean novelty.
-    includes_silence: bool
-
-
 class Blueprint(NamedTuple):
     parts: list[Part]
     rule: str
     fusion: Path | None  # The folder with the rule's weights; None for a lone member.
     classes: list[str]
     audio_format: AudioFormat
-    unknown: UnknownRule | None
+    unknown: Rule | None
+    silence_is_unknown: bool
     decisions: Decisions | None  # With several labels.
     trained_on: TrainedOn
     folder: Path

@@ -21,6 +21,7 @@ class Core:
         self.bank = Bank([part.features for part in blueprint.parts], blueprint.audio_format, xla=False)
         self.members = [members.load(part.folder) for part in blueprint.parts]
         self.unknown = blueprint.unknown
+        self.silence_is_unknown = blueprint.silence_is_unknown
         self.rule = blueprint.rule
         self.weights = np.ones(1, np.float32)
         if blueprint.fusion:
@@ -41,13 +42,14 @@ class Core:
             "embedding": tf.concat(list(embeddings.values()), axis=1) / len(embeddings) ** 0.5,
         }
         if self.unknown:
-            answer["novelty"] = tf.reduce_mean([score["novelty"] for score in scores], axis=0) - self.unknown.threshold
+            doubt = -tf.reduce_sum(answer["probabilities"] * tf.math.log(answer["probabilities"] + 1e-30), axis=1)
+            answer["novelty"] = self.unknown.novelty([score["novelty"] for score in scores], doubt)
         return answer
 
     def __call__(self, segments: tf.Tensor, given: Mapping[Features, tf.Tensor]) -> Tensors:
         """`segments` is [batch, segment_samples]. `given` has the features that are computed outside the graph."""
         answer = self.from_features(self.bank.in_order(self.bank.in_graph(segments), given))
-        if self.unknown and self.unknown.includes_silence:
+        if self.unknown and self.silence_is_unknown:
             is_silent = tf.reduce_max(segments, axis=1) - tf.reduce_min(segments, axis=1) < SILENT_RANGE
             answer["novelty"] = tf.where(is_silent, tf.maximum(answer["novelty"], unknown.SILENCE), answer["novelty"])
         return answer

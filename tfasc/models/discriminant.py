@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from tfasc.config.models import Kernel, Lda
 from tfasc.data.training import Training, evenly
-from tfasc.models.linear import Affine, Arrays, Solution, expand, held_out_scores, rows
+from tfasc.models.linear import Affine, Arrays, Solution, expand, held_out_scores, rows, step_means
 from tfasc.scoring.targets import SeveralLabels
 
 JITTER = 1e-3
@@ -26,15 +26,20 @@ class Moments(NamedTuple):
         return Moments(self.scatter - part.scatter, self.sums - part.sums, self.mass - part.mass)
 
 
-def _moments_by_part(data: Training, arrays: Arrays) -> dict[int, Moments]:
+def _moments_by_part(data: Training, arrays: Arrays) -> tuple[dict[int, Moments], list[np.ndarray]]:
+    """Also the `step_means` of the expanded rows, if they fit in memory, which saves expanding them again."""
     width = len(arrays["centres"]) if arrays else data.reader.dims
     outputs = data.targets[:1].for_loss.shape[1]
     by_part = {
         part: Moments(np.zeros((width, width)), np.zeros((width, outputs)), np.zeros(outputs))
         for part in np.unique(data.parts).tolist()
     }
+    keeps_means = 4 * width * len(data.positions) <= data.reader.memory_bytes
+    means = []
     for chunk in rows(data):
         expanded = np.asarray(expand(chunk.x, arrays))
+        if keeps_means:
+            means.append(step_means(expanded, data))
         for part, (scatter, sums, mass) in by_part.items():
             in_part = chunk.parts == part
             root_weights = np.sqrt(chunk.weights[in_part], dtype=np.float64)[:, None]
@@ -43,15 +48,16 @@ def _moments_by_part(data: Training, arrays: Arrays) -> dict[int, Moments]:
             scatter += x.T @ x
             sums += x.T @ y
             mass += np.square(y).sum(axis=0)
-    return by_part
+    return by_part, means
 
 
 def _solve(data: Training, arrays: Arrays, solver: Callable[[Moments], Affine]) -> Solution:
     """One pass gives every inner fit too: each is the sum of all the parts but its own."""
-    by_part = _moments_by_part(data, arrays)
+    by_part, kept_means = _moments_by_part(data, arrays)
     total = Moments(*(reduce(np.add, terms) for terms in zip(*by_part.values())))
     inner_fits = {part: solver(total.without(by_part[part])) for part in data.inner_splits}
-    held_out = held_out_scores(data, arrays, inner_fits)
+    means = kept_means or (step_means(np.asarray(expand(chunk.x, arrays)), data) for chunk in rows(data))
+    held_out = held_out_scores(data, means, inner_fits)
     return Solution(arrays={**arrays, **solver(total)._asdict()}, held_out=held_out)
 
 
@@ -64,11 +70,20 @@ def _shrunk(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
     return (1 - shrinkage) * covariance + shrinkage * sphere
 
 
+def _spread(means: np.ndarray, weights: np.ndarray) -> float:
+    """How far the class means score above their average. It grows as examples get fewer, and so in inner fits."""
+    scores = means.T @ weights
+    return max(np.trace(scores) / len(scores) - scores.mean(), 1e-6)
+
+
 def fit_lda(spec: Lda, data: Training) -> Solution:
     def between_classes(moments: Moments) -> Affine:
         means = moments.sums / np.maximum(moments.mass, 1e-9)
         within = (moments.scatter - means @ moments.sums.T) / moments.mass.sum()
         weights = _positive_solve(_shrunk(within, spec.shrinkage), means)
+        if spec.unit_scale:
+            present = moments.mass > 1e-6
+            weights /= _spread(means[:, present], weights[:, present])
         return Affine(weights, bias=-0.5 * (means * weights).sum(axis=0))
 
     def each_against_its_absence(moments: Moments) -> Affine:

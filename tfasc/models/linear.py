@@ -1,7 +1,7 @@
 """What the SVM, LDA and kernel members share: they are plain arrays, scored by the same TensorFlow ops."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,17 +63,22 @@ def expand(x: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     return tf.exp(distances * (-float(arrays["gamma"]) / centres.shape[1]))
 
 
-def held_out_scores(data: Training, arrays: Arrays, inner_fits: dict[int, Affine]) -> np.ndarray:
-    """Score each segment with the fit of the inner split that held it out."""
-    by_segment = []
-    for chunk in rows(data):
-        x = np.asarray(expand(chunk.x, arrays))
-        scores = np.zeros((len(x), data.classes), np.float32)
+def step_means(expanded: np.ndarray, data: Training) -> np.ndarray:
+    """[segments * steps, width] -> [segments, width]"""
+    return expanded.reshape(-1, data.reader.steps, expanded.shape[1]).mean(axis=1)
+
+
+def held_out_scores(data: Training, means: Iterable[np.ndarray], inner_fits: dict[int, Affine]) -> np.ndarray:
+    """Score each segment with the fit of the inner split that held it out. `means` are runs of `step_means`."""
+    parts = data.parts[data.positions]
+    scores = np.zeros((len(parts), data.classes), np.float32)
+    start = 0
+    for x in means:
         for part, (weights, bias) in inner_fits.items():
-            in_part = chunk.parts == part
-            scores[in_part] = x[in_part] @ weights.astype(np.float32) + bias
-        by_segment.append(scores.reshape(-1, data.reader.steps, data.classes).mean(axis=1))
-    return np.concatenate(by_segment)
+            in_part = np.flatnonzero(parts[start : start + len(x)] == part)
+            scores[start + in_part] = x[in_part] @ weights.astype(np.float32) + bias
+        start += len(x)
+    return scores
 
 
 def logits(scores: tf.Tensor, calibration: tf.Tensor, arrays: Arrays) -> tf.Tensor:

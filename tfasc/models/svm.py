@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from tfasc.config.models import Svm
 from tfasc.data.training import Training
-from tfasc.models.linear import Affine, Arrays, Solution, held_out_scores, rows
+from tfasc.models.linear import Affine, Arrays, Solution, held_out_scores, rows, step_means
 from tfasc.scoring.targets import OneLabel
 
 MAX_PAIRED_CLASSES = 100
@@ -100,7 +100,8 @@ class _Primal:
 
     def cross_validate(self, c: float) -> _Trial:
         inner_fits = {part: self._fit(c, part) for part in self.data.inner_splits}
-        scores = held_out_scores(self.data, {}, inner_fits)
+        means = (step_means(chunk.x, self.data) for chunk in self.cached_rows or rows(self.data))
+        scores = held_out_scores(self.data, means, inner_fits)
         return _Trial(c=c, scores=scores, decisions=OneLabel.decide(scores))
 
     def fit(self, c: float) -> Arrays:

@@ -67,7 +67,7 @@ def tested_on(metrics: Metrics) -> str:
     altered = ", as they are and altered by computer" if system["conditions"] else ""
     return (
         f"It was tested on held-out recordings of this corpus{altered}. It was not tested on recordings from "
-        "elsewhere, or on sounds outside its classes: `tfasc evaluate` does both."
+        "elsewhere, or on sounds outside its classes: tfasc evaluate does both."
     )
 
 
