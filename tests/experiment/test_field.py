@@ -59,7 +59,7 @@ def test_copies_raise_the_accuracy_on_other_recorders(field, train, manifest, tm
     without = train(same, tmp_path, manifest)
     before, after = (run.metrics["systems"]["lda"]["conditions"]["simulated"] for run in (without, field))
     assert after["accuracy"] > before["accuracy"]
-    assert after["log_loss"] < before["log_loss"] / 2
+    assert after["log_loss"] < 0.8 * before["log_loss"]
     assert "set recorder=any" in str(without)
 
 

@@ -139,14 +139,17 @@ def test_stock_tensorflow_reads_the_records_as_their_readme_says(train, corpus, 
 
 
 def test_a_tiny_lopsided_corpus_of_mixed_lengths_and_silence_trains_with_the_defaults(train, tmp_path):
-    for label, count, hum in (("few", 5, 0.3), ("many", 15, 0)):
+    for label, count, smoothing in (("few", 5, 8), ("many", 15, 1)):
         (tmp_path / "data" / label).mkdir(parents=True)
         for n in range(count):
             samples = noise([1600, 8000, 100_000][n % 3], count + n) * ((label, n) != ("many", 0))
-            samples += hum * np.sin((0.1 + n / 100) * np.arange(len(samples)))
+            samples = np.convolve(samples, np.ones(smoothing) / smoothing)
             soundfile.write(tmp_path / "data" / label / f"{n}.wav", samples, [8000, 8000, 11_025][n % 3])
     result = train(
-        "default", tmp_path / "run", tmp_path / "data", overrides={"feature_store": tmp_path / "store", "folds": 2}
+        "default",
+        tmp_path / "run",
+        tmp_path / "data",
+        overrides={"feature_store": tmp_path / "store", "folds": 2, "groups": "files"},
     )
     assert result.accuracy >= 0.9
     assert re.search(r"balanced accuracy, where the largest class is 75.0%", str(result))

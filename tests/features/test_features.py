@@ -222,3 +222,13 @@ def test_shape_and_correlation_are_those_of_scipy():
     pairs = [np.corrcoef(values.T)[np.triu_indices(4, 1)] for values in (frames, np.diff(frames, axis=0))]
     np.testing.assert_allclose(tfasc.extract(samples, RATE, **settings)[0], np.concatenate(moments + pairs), atol=2e-3)
     assert len(set(tfasc.feature_names(**settings))) == 8 + 12
+
+
+def test_short_segments_give_together_what_each_gives_as_a_whole_recording():
+    segments = np.stack([noise(RATE, seed) * (1 + seed) for seed in range(3)])
+    base = {"kind": "logmel", "frame_seconds": 0.03, "hop_seconds": 0.011, "bands": 12, "episode_seconds": 0.5}
+    wanted = [{**base, "view": view, "functionals": ["mean", "sweeps"]} for view in ("frames", "episodes", "summary")]
+    together = bank.on_arrays([loading.features(each) for each in wanted], AudioFormat(RATE, RATE))(segments)
+    for settings, values in zip(wanted, together):
+        alone = [tfasc.extract(segment, RATE, **settings) for segment in segments]
+        np.testing.assert_allclose(values, alone, atol=2e-3)

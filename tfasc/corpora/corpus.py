@@ -126,7 +126,7 @@ def _cut(corpus: Corpus, listing: Listing, config: Config, block: float | None) 
     if listing.between == labelling.UNLABELLED:
         stretches = pieces.labelled(corpus, stretches)
     rate = rates.choose(corpus, config.sample_rate)
-    least_seconds = max(needs.segment_samples(config, rate).values()) / rate
+    least_seconds = max(needs.segment_samples(config, rate, for_events=True).values()) / rate
     return pieces.as_windows(corpus, stretches, config.segment_seconds or pieces.window_seconds(corpus, least_seconds))
 
 

@@ -18,7 +18,7 @@ BLOCKS_PER_FOLD = 4
 MIN_BLOCK_SECONDS = 10
 GAP_SHARE, MAX_GAP_SECONDS = 0.1, 10
 MIN_PIECE_SECONDS = 1
-MIN_WINDOW_SECONDS, MAX_WINDOW_SECONDS = 0.25, 10
+MIN_WINDOW_SECONDS, USUAL_WINDOW_SECONDS, MAX_WINDOW_SECONDS = 0.25, 1, 10
 HOPS_PER_WINDOW = 2
 
 
@@ -95,9 +95,11 @@ def labelled(corpus: Corpus, stretches: list[Stretch]) -> list[Stretch]:
 
 
 def window_seconds(corpus: Corpus, least: float) -> float:
-    """Half of the shorter events' length, and at least what the members need."""
+    """Half of the shorter events' length up to a second, or a quarter if that is more, and what the members need."""
     lengths = [event.end - event.start for recording in corpus.recordings for event in recording.events or ()]
-    wanted = np.clip(np.quantile(lengths, 0.25) / 2, MIN_WINDOW_SECONDS, MAX_WINDOW_SECONDS)
+    short_event = np.quantile(lengths, 0.25)
+    fitting = max(min(short_event / 2, USUAL_WINDOW_SECONDS), short_event / 4)
+    wanted = np.clip(fitting, MIN_WINDOW_SECONDS, MAX_WINDOW_SECONDS)
     return math.ceil(round(100 * max(wanted, least), 6)) / 100
 
 

@@ -140,7 +140,8 @@ def check(config: Config) -> None:
 
 
 def _segment_samples(config: Config, corpus: Corpus, rate: int) -> int:
-    least = needs.segment_samples(config, rate).items()
+    window_seconds = corpus.cut.window_seconds if corpus.cut else None
+    least = needs.segment_samples(config, rate, for_events=bool(window_seconds)).items()
     if config.segment_seconds:
         samples = round(config.segment_seconds * rate)
         refuse(
@@ -155,8 +156,8 @@ def _segment_samples(config: Config, corpus: Corpus, rate: int) -> int:
         raise UserError(
             f"members.{name} needs segments of {need / rate:,.0f} s; the limit is {MAX_SECONDS}. Shorten its clips."
         )
-    if corpus.cut and corpus.cut.window_seconds:
-        return max(round(corpus.cut.window_seconds * rate), need)
+    if window_seconds:
+        return max(round(window_seconds * rate), need)
     # To a hundredth of a second, so that one odd sample in a file does not decide it.
     median = round(float(np.median([info.seconds for info in corpus.infos])), 2)
     usual = round(min(median, MAX_DEFAULT_SECONDS) * rate)

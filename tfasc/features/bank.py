@@ -10,7 +10,7 @@ import tensorflow as tf
 from tfasc.config.features import AudioFormat, Features
 from tfasc.errors import UserError
 from tfasc.features import extractors, views
-from tfasc.features.framing import each
+from tfasc.features.framing import in_turn, is_short
 from tfasc.features.level import levelled
 from tfasc.files import fingerprint
 
@@ -43,7 +43,10 @@ class Bank:
         if self.audio_format.levelled:
             segments = levelled(segments, tf.reduce_mean)
         frames = extractors.compute(self._inside_groups, segments)
-        return each(self._views, [frames[settings] for settings in self.inside], outputs=len(self.inside))
+        in_order = [frames[settings] for settings in self.inside]
+        if is_short(segments):
+            return self._views(in_order)
+        return in_turn(self._views, in_order, outputs=len(self.inside))
 
     def out_of_graph(self, segments: np.ndarray) -> dict[Features, np.ndarray]:
         return self._outside(segments)

@@ -7,6 +7,8 @@ import tensorflow as tf
 
 from tfasc.audio import REMAINDER_SHARE
 
+SHORT_SAMPLES = 1 << 16
+
 
 def size_of(tensor: tf.Tensor, axis: int) -> Any:
     """A Python integer where the shape is known, and else a tensor."""
@@ -21,6 +23,21 @@ def each(function: Callable[[Any], list[tf.Tensor]], batch: Any, outputs: int) -
     return tf.map_fn(function, batch, fn_output_signature=[tf.float32] * outputs)
 
 
+def is_short(waveforms: tf.Tensor) -> bool:
+    """Then a loop over them, or over blocks of their frames, would cost more than the cache saves."""
+    return waveforms.shape[1] is not None and waveforms.shape[1] <= SHORT_SAMPLES
+
+
+def in_turn(function: Callable[[Any], list[tf.Tensor]], batch: Any, outputs: int) -> list[tf.Tensor]:
+    """As `each`, for a function of batches, which is given batches of one."""
+
+    def of_row(row: Any) -> list[tf.Tensor]:
+        batch_of_one = tf.nest.map_structure(lambda tensor: tensor[None], row)
+        return [output[0] for output in function(batch_of_one)]
+
+    return each(of_row, batch, outputs)
+
+
 def window_starts(total: Any, window: int, hop: int) -> tf.Tensor:
     """Of long windows at even hops. As with segments, one more ends with the rest, unless that is under a twentieth."""
     rest = (total - window) % hop
@@ -30,11 +47,25 @@ def window_starts(total: Any, window: int, hop: int) -> tf.Tensor:
 
 
 def frame(samples: tf.Tensor, count: int, length: int, hop: int) -> tf.Tensor:
-    """[samples] -> [count, length]. tf.signal.frame gathers sample by sample unless length and hop share a factor."""
+    """[..., samples] -> [..., count, length]. tf.signal.frame is slow unless length and hop share a factor."""
     hops_per_frame = -(-length // hop)
-    rows = tf.reshape(samples[: (count + hops_per_frame - 1) * hop], [-1, hop])
-    columns = [rows[part : part + count, : min(hop, length - part * hop)] for part in range(hops_per_frame)]
-    return tf.concat(columns, axis=1)
+    hops = count + hops_per_frame - 1
+    batch = [size_of(samples, axis) for axis in range(samples.shape.rank - 1)]
+    rows = tf.reshape(samples[..., : hops * hop], [*batch, hops, hop])
+    columns = [rows[..., part : part + count, : min(hop, length - part * hop)] for part in range(hops_per_frame)]
+    return tf.concat(columns, axis=-1)
+
+
+def framewise(
+    describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int, block: int, xla: bool
+) -> tf.Tensor:
+    """As `blockwise`, for a `describe` that takes any number of frames. Short waveforms then need no blocks."""
+    if not is_short(waveforms):
+        return blockwise(describe, waveforms, length, hop, block, xla)
+    count = (waveforms.shape[1] - length) // hop + 1
+    frames = frame(tf.pad(waveforms, [[0, 0], [0, hop]]), count, length, hop)
+    values = describe(tf.reshape(frames, [-1, length]))
+    return tf.reshape(values, [size_of(waveforms, 0), count, values.shape[-1]])
 
 
 def blockwise(

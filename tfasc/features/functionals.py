@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
+from tfasc.features.framing import size_of
+
 RATE_BANDS = 8
 SCALE_BANDS = 3
 COHERENCE_LAGS = (1, 4)
@@ -149,7 +151,7 @@ FUNCTIONALS: dict[str, Callable[[Runs], tf.Tensor]] = {
 def summarise(frames: tf.Tensor, functionals: Sequence[str]) -> tf.Tensor:
     runs = Runs(frames)
     values = [FUNCTIONALS[name](runs) for name in functionals]
-    flattened = [tf.reshape(value, [frames.shape[0], value.shape[1:].num_elements()]) for value in values]
+    flattened = [tf.reshape(value, [size_of(frames, 0), value.shape[1:].num_elements()]) for value in values]
     return tf.concat(flattened, axis=1)
 
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfasc.config.features import Logmel
 from tfasc.errors import UserError
-from tfasc.features.framing import blockwise, each
+from tfasc.features.framing import framewise, in_turn, is_short
 
 FLOOR = 1e-10
 EQUALISED_RANGE = 1e-8  # Of the mean power. A bin that is weaker than this holds only rounding, and is not raised.
@@ -82,21 +82,23 @@ def build(wanted: Sequence[Logmel], rate: int, xla: bool) -> Callable[[tf.Tensor
     def from_blocks(waveforms: tf.Tensor) -> list[tf.Tensor]:
         """The quicker way, in which no more than a block's spectrum is ever held."""
         bins = max(part.bins.stop for part in all_filters)
-        joined = blockwise(
+        joined = framewise(
             lambda frames: _mel_power(power_of(frames, bins), all_filters), waveforms, length, hop, block, xla
         )
         return tf.split(joined, [settings.bands for settings in distinct], axis=2)
 
-    def from_spectrogram(waveform: tf.Tensor) -> list[tf.Tensor]:
-        power = blockwise(power_of, waveform[None], length, hop, block, xla)
+    def from_spectrogram(waveforms: tf.Tensor) -> list[tf.Tensor]:
+        power = framewise(power_of, waveforms, length, hop, block, xla)
         pooling = [_equalised_mel_power if settings.equalise else _mel_power for settings in distinct]
-        return [pool(power, parts)[0] for pool, parts in zip(pooling, filters)]
+        return [pool(power, parts) for pool, parts in zip(pooling, filters)]
 
     def compute(waveforms: tf.Tensor) -> list[tf.Tensor]:
-        if any(settings.equalise for settings in wanted):
-            powers = each(from_spectrogram, waveforms, outputs=len(distinct))
-        else:
+        if not any(settings.equalise for settings in wanted):
             powers = from_blocks(waveforms)
+        elif is_short(waveforms):
+            powers = from_spectrogram(waveforms)
+        else:
+            powers = in_turn(from_spectrogram, waveforms, outputs=len(distinct))
         by_scale = dict(zip(map(_scale, distinct), powers))
         return [_logarithm(by_scale[_scale(settings)], settings) for settings in wanted]
 

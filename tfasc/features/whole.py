@@ -94,7 +94,7 @@ def _windowed(blocks: Iterable[np.ndarray], rate: int, settings: Windowed, xla: 
     else:
         size, stride = views.episode_framing(settings, rate, frame, hop)
         for piece in _pieces(frames, size, stride, PIECE_SECONDS * rate // hop):
-            yield views.episodes(tf.constant(piece), size, stride, settings).numpy()
+            yield views.episodes(tf.constant(piece[None]), size, stride, settings)[0].numpy()
 
 
 def stream(blocks: Iterable[np.ndarray], rate: int, settings: Features, xla: bool) -> Iterator[np.ndarray]:
@@ -106,7 +106,7 @@ def stream(blocks: Iterable[np.ndarray], rate: int, settings: Features, xla: boo
     elif isinstance(settings, Framed):  # A user's own, whose framing is unknown.
         waveform = _all_at_once(blocks, rate, settings)
         frames = tf.constant(_describe(waveform, rate, settings, xla))
-        yield views.view(frames, len(waveform), rate, settings).numpy()
+        yield views.view(frames[None], len(waveform), rate, settings)[0].numpy()
     elif settings.view == "episodes":
         episode, hop = round(settings.episode_seconds * rate), round(settings.episode_hop_seconds * rate)
         for waveform in _pieces(blocks, episode, hop, PIECE_SECONDS * rate):

@@ -7,14 +7,14 @@ import tensorflow as tf
 
 from tfasc.config.features import Yamnet
 from tfasc.features import weights, yamnet_file
-from tfasc.features.framing import blockwise, each, size_of, window_starts
+from tfasc.features.framing import framewise, size_of, window_starts
 from tfasc.features.level import levelled
 
 WINDOW, HOP, FFT_SIZE = 400, 160, 512
 PATCH_FRAMES, BANDS = 96, 64
 SLACK = 8  # Samples that resampling by a rounded ratio may leave one patch short of.
 MEL_BLOCK = 256
-PATCHES_AT_ONCE = 64
+PATCHES_AT_ONCE = 16
 
 
 class _Network(tf.Module):
@@ -74,7 +74,7 @@ class _Frames(tf.Module):
         if self.levels:
             waveforms = levelled(waveforms, tf.reduce_mean)
         waveforms = tf.pad(waveforms, [[0, 0], [0, SLACK]])
-        log_mel = blockwise(self.network.log_mel, waveforms, WINDOW, HOP, MEL_BLOCK, self.xla)
+        log_mel = framewise(self.network.log_mel, waveforms, WINDOW, HOP, MEL_BLOCK, self.xla)
         starts = window_starts(size_of(log_mel, 1), PATCH_FRAMES, self.hop_frames)
         return tf.gather(log_mel, starts[:, None] + tf.range(PATCH_FRAMES), axis=1)
 
@@ -93,7 +93,9 @@ class _Frames(tf.Module):
         return tf.reshape(pooled.values, [size_of(patches, 0), channels])
 
     def __call__(self, waveforms: tf.Tensor) -> list[tf.Tensor]:
-        (joined,) = each(lambda patches: [self._pooled(patches)], self._patches(waveforms), outputs=1)
+        patches = self._patches(waveforms)
+        pooled = self._pooled(tf.reshape(patches, [-1, *patches.shape[2:]]))
+        joined = tf.reshape(pooled, [size_of(patches, 0), size_of(patches, 1), pooled.shape[1]])
         widths = [self.network.width(layer) for layer in self.layers]
         by_layer = dict(zip(self.layers, tf.split(joined, widths, axis=2)))
         features = [tf.concat([by_layer[layer] for layer in layers], axis=2) for layers in self.layers_wanted]
