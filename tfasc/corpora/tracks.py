@@ -1,6 +1,7 @@
 """Labels by time, as programs save them: Audacity's tracks and Raven's tables beside the audio, and DCASE's lists."""
 
 import csv
+import itertools
 import posixpath
 import re
 from collections import defaultdict
@@ -16,13 +17,14 @@ from tfasc.errors import UserError
 LAYOUT = "label tracks"
 POINT_SECONDS = 1.0
 SNIFFED_BYTES = 4096
+TITLE_LINES = 3
 # What may follow the audio's name, with or without its own suffix.
 ENDING = re.compile(r"(\.labels|(\.table\.\d+)?\.selections)?\.(txt|ann|tsv|csv)$", re.IGNORECASE)
 RAVEN_LABELS = ("annotation", "annotations", "call type", "sound type", "tags")
-_NUMBER = r'"?[\d.,:]+"?'
+_NUMBER = r'"?[\d.,:]+(?:[eE][-+]?\d+)?"?'
 _ROW_OF_TRACK = re.compile(rf"\s*{_NUMBER}[\t;, ]+{_NUMBER}([\t;, ]|$)")
 _ROW_OF_LIST = re.compile(
-    rf"(?P<file>[^\t;,]+?\.\w+)[\t;,]([^\t;,\d]+[\t;,])?\s*{_NUMBER}[\t;,]\s*{_NUMBER}[\t;,]\s*[^\W\d]"
+    rf"(?P<file>[^\t;,]+?\.\w+)\"?[\t;,]([^\t;,\d]+[\t;,])?\s*{_NUMBER}[\t;,]\s*{_NUMBER}[\t;,]\s*\"?[^\W\d]"
 )
 
 
@@ -33,6 +35,10 @@ def _first_lines(path: Path) -> list[str]:
     return [line for line in start.splitlines() if line.strip("\t;, ")]
 
 
+def _is_title(cells: list[str]) -> bool:
+    return not any(cells[1:]) and not _names_audio(cells[0]) and not re.match(_NUMBER, cells[0])
+
+
 def _lines(path: Path) -> list[Line]:
     """The rows of a table without a header."""
     text = tables.read_text(path)
@@ -40,7 +46,7 @@ def _lines(path: Path) -> list[Line]:
     separator = next((mark for mark in "\t;" if mark in text), ",")
     rows = []
     for number, line in enumerate(lines, 1):
-        if separator == "\t":  # Audacity quotes nothing.
+        if separator == "\t" and not re.search(r'(^|\t)"[\d.,:]+"\t', line):  # Audacity quotes nothing.
             cells = line.split("\t")
         elif separator == "," and re.match(r"\s*[\d.,:]+ +[\d.,:]*\d( |$)", line):
             cells = line.split(maxsplit=2)
@@ -48,7 +54,7 @@ def _lines(path: Path) -> list[Line]:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         if any(cell.strip() for cell in cells):
             rows.append((number, [cell.strip() for cell in cells]))
-    return rows
+    return list(itertools.dropwhile(lambda row: _is_title(row[1]), rows))
 
 
 def _as_table(path: Path, rows: list[Line], headings: list[str]) -> Table:
@@ -70,7 +76,7 @@ def is_event_list(path: Path) -> bool:
     if path.suffix.lower() in tables.WORKBOOKS:
         return False
     lines = _first_lines(path)
-    with_events = [line for line in lines if not _names_audio(line.strip("\t;, "))]
+    with_events = [line for line in lines if re.search("[\t;,]", line.strip("\t;, "))]
     match = with_events and _ROW_OF_LIST.match(with_events[0])
     return bool(match and _names_audio(match["file"]))
 
@@ -99,7 +105,7 @@ def _has_header(lines: list[str]) -> bool:
 
 def _is_track(path: Path) -> bool:
     lines = _first_lines(path)
-    return bool(lines) and (bool(_ROW_OF_TRACK.match(lines[0])) or _has_header(lines))
+    return any(map(_ROW_OF_TRACK.match, lines[: TITLE_LINES + 1])) or _has_header(lines)
 
 
 def _headed(path: Path) -> tuple[Table, dict[str, str]]:
