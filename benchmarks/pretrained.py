@@ -1,6 +1,7 @@
 """`default` and `best` beside the plain script that they must beat: YAMNet's mean embedding and logistic regression."""
 
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ def _embeddings(paths: list[Path]) -> list[np.ndarray]:
     """By the makers' own int8 network, in patches that overlap by half as they publish it."""
     from ai_edge_litert.interpreter import Interpreter
 
+    warnings.filterwarnings("ignore", ".*experimental_preserve_all_tensors")  # The embedding is no output of the file.
     network = Interpreter(str(weights.yamnet()), experimental_preserve_all_tensors=True)
     network.allocate_tensors()
     waveform = network.get_input_details()[0]["index"]
