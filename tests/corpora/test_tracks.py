@@ -144,3 +144,11 @@ def test_one_long_file_is_split_by_blocks_of_time_with_a_gap(tmp_path, track):
     for _, train, test in corpus.folds:
         gaps = np.maximum(times[train, :1] - times[test, 1], times[test, 0] - times[train, 1:])
         assert gaps.min() == pytest.approx(1.5, abs=0.1)
+
+
+def test_annotated_files_that_are_all_copies_are_refused_as_that(tmp_path):
+    for name in "abcde":
+        soundfile.write(tmp_path / f"{name}.wav", noise(5 * RATE), RATE)
+        (tmp_path / f"{name}.txt").write_text(AUDACITY)
+    (problem,) = surveyed(tmp_path).problems
+    assert "copies of each other" in problem

@@ -62,6 +62,10 @@ def make(corpus: Corpus, count: int, seed: int, origin: Origin) -> None:
     """Give the corpus stratified folds that keep each group whole."""
     if not corpus.has_several_labels:  # There, one rare class does not stop the others, and its fold gets a note.
         _check_classes(corpus)
+    elif len(np.unique(corpus.groups)) == 1:
+        corpus.problems.append(
+            "The recordings are all of one group or copies of each other, so none is left to test. Add others."
+        )
     dealt = deal(corpus.labels, corpus.groups, count, seed)
     corpus.folds = [
         Split(str(number), train=np.flatnonzero(dealt != fold), test=np.flatnonzero(dealt == fold))
