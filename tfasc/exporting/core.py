@@ -42,7 +42,7 @@ class Core:
             "embedding": tf.concat(list(embeddings.values()), axis=1) / len(embeddings) ** 0.5,
         }
         if self.unknown:
-            doubt = -tf.reduce_sum(answer["probabilities"] * tf.math.log(answer["probabilities"] + 1e-30), axis=1)
+            doubt = unknown.doubt(answer["probabilities"], tf.math.log, tf.reduce_sum)
             answer["novelty"] = self.unknown.novelty([score["novelty"] for score in scores], doubt)
         return answer
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tfasc.config.features import AudioFormat, Features
 from tfasc.errors import UserError
 from tfasc.features import extractors, views
-from tfasc.features.framing import in_turn, is_short
+from tfasc.features.framing import by_segments
 from tfasc.features.level import levelled
 from tfasc.files import fingerprint
 
@@ -43,10 +43,8 @@ class Bank:
         if self.audio_format.levelled:
             segments = levelled(segments, tf.reduce_mean)
         frames = extractors.compute(self._inside_groups, segments)
-        in_order = [frames[settings] for settings in self.inside]
-        if is_short(segments):
-            return self._views(in_order)
-        return in_turn(self._views, in_order, outputs=len(self.inside))
+        inside = [frames[settings] for settings in self.inside]
+        return by_segments(self._views, inside, segments, outputs=len(inside))
 
     def out_of_graph(self, segments: np.ndarray) -> dict[Features, np.ndarray]:
         return self._outside(segments)

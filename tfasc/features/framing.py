@@ -23,13 +23,17 @@ def each(function: Callable[[Any], list[tf.Tensor]], batch: Any, outputs: int) -
     return tf.map_fn(function, batch, fn_output_signature=[tf.float32] * outputs)
 
 
-def is_short(waveforms: tf.Tensor) -> bool:
+def _is_short(waveforms: tf.Tensor) -> bool:
     """Then a loop over them, or over blocks of their frames, would cost more than the cache saves."""
     return waveforms.shape[1] is not None and waveforms.shape[1] <= SHORT_SAMPLES
 
 
-def in_turn(function: Callable[[Any], list[tf.Tensor]], batch: Any, outputs: int) -> list[tf.Tensor]:
-    """As `each`, for a function of batches, which is given batches of one."""
+def by_segments(
+    function: Callable[[Any], list[tf.Tensor]], batch: Any, segments: tf.Tensor, outputs: int
+) -> list[tf.Tensor]:
+    """Apply a function of batches to one made from `segments`: at once if they are short, and else a row at a time."""
+    if _is_short(segments):
+        return function(batch)
 
     def of_row(row: Any) -> list[tf.Tensor]:
         batch_of_one = tf.nest.map_structure(lambda tensor: tensor[None], row)
@@ -60,7 +64,7 @@ def framewise(
     describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int, block: int, xla: bool
 ) -> tf.Tensor:
     """As `blockwise`, for a `describe` that takes any number of frames. Short waveforms then need no blocks."""
-    if not is_short(waveforms):
+    if not _is_short(waveforms):
         return blockwise(describe, waveforms, length, hop, block, xla)
     count = (waveforms.shape[1] - length) // hop + 1
     frames = frame(tf.pad(waveforms, [[0, 0], [0, hop]]), count, length, hop)

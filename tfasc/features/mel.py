@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfasc.config.features import Logmel
 from tfasc.errors import UserError
-from tfasc.features.framing import framewise, in_turn, is_short
+from tfasc.features.framing import by_segments, framewise
 
 FLOOR = 1e-10
 EQUALISED_RANGE = 1e-8  # Of the mean power. A bin that is weaker than this holds only rounding, and is not raised.
@@ -93,12 +93,10 @@ def build(wanted: Sequence[Logmel], rate: int, xla: bool) -> Callable[[tf.Tensor
         return [pool(power, parts) for pool, parts in zip(pooling, filters)]
 
     def compute(waveforms: tf.Tensor) -> list[tf.Tensor]:
-        if not any(settings.equalise for settings in wanted):
-            powers = from_blocks(waveforms)
-        elif is_short(waveforms):
-            powers = from_spectrogram(waveforms)
+        if any(settings.equalise for settings in wanted):
+            powers = by_segments(from_spectrogram, waveforms, segments=waveforms, outputs=len(distinct))
         else:
-            powers = in_turn(from_spectrogram, waveforms, outputs=len(distinct))
+            powers = from_blocks(waveforms)
         by_scale = dict(zip(map(_scale, distinct), powers))
         return [_logarithm(by_scale[_scale(settings)], settings) for settings in wanted]
 

@@ -1,7 +1,7 @@
 """When a sound is called unknown: it lies far from what the members trained on, and the system doubts its class."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +24,9 @@ class Rule(NamedTuple):
         return distance + self.doubt_weight * doubt - self.threshold
 
 
-def doubt(posteriors: np.ndarray) -> np.ndarray:
-    return -(posteriors * np.log(posteriors + 1e-30)).sum(axis=1)
+def doubt(posteriors: Any, log: Callable[..., Any] = np.log, total: Callable[..., Any] = np.sum) -> Any:
+    """The entropy of each row. For a tensor, give TensorFlow's `log` and sum."""
+    return -total(posteriors * log(posteriors + 1e-30), axis=1)
 
 
 def threshold(held_out: np.ndarray, share: float) -> float:
