@@ -4,10 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tfasc.api import evaluate, export, extract, feature_names, load, run, search
+    from tfasc.api.exporting import export
+    from tfasc.api.features import extract, feature_names
+    from tfasc.api.loading import load
+    from tfasc.api.scoring import evaluate
+    from tfasc.api.training import run, search
     from tfasc.errors import UserError
     from tfasc.plugins import register_augmentation, register_feature, register_model
 
+__version__ = "0.1.0"
 __all__ = [
     "UserError",
     "evaluate",
@@ -21,14 +26,24 @@ __all__ = [
     "run",
     "search",
 ]
+_MODULES = {
+    "Classifier": "estimator",
+    "UserError": "errors",
+    "compare": "api.scoring",
+    "evaluate": "api.scoring",
+    "export": "api.exporting",
+    "extract": "api.features",
+    "feature_names": "api.features",
+    "load": "api.loading",
+    "register_augmentation": "plugins",
+    "register_feature": "plugins",
+    "register_model": "plugins",
+    "run": "api.training",
+    "search": "api.training",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module 'tfasc' has no attribute {name!r}")
-    module = "api"
-    if name == "UserError":
-        module = "errors"
-    elif name.startswith("register_"):
-        module = "plugins"
-    return getattr(importlib.import_module(f"tfasc.{module}"), name)
+    return getattr(importlib.import_module(f"tfasc.{_MODULES[name]}"), name)

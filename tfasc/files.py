@@ -16,6 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+Place = str | Path  # A file or folder, as a user may give it.
 PARTIAL = ".tfasc-partial-"
 SEAL = ".tfasc-seal.json"
 CHECKSUM_BYTES = 1 << 22

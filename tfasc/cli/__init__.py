@@ -4,7 +4,8 @@ import errno
 import signal
 import sys
 
-from tfasc.cli.commands import app, tell
+from tfasc.cli.commands import app
+from tfasc.cli.options import tell
 from tfasc.errors import UserError
 from tfasc.runtime import collect_rarely
 

@@ -1,0 +1,32 @@
+"""What the commands share."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from tfasc.errors import printable
+
+Config = Annotated[str, typer.Option(help="A YAML file, or the name of a shipped config.")]
+Data = Annotated[str | None, typer.Option(metavar="DIR", help="The corpus, in any layout. Replaces the config's.")]
+Out = Annotated[str | None, typer.Option(metavar="RUN", help="The run's folder. By default runs/CONFIG-CORPUS.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, by its dotted key.")
+]
+Workers = Annotated[int | None, typer.Option(min=1, help="How many cores to use. By default all.")]
+Plugin = Annotated[list[str] | None, typer.Option(metavar="FILE", help="Python that registers kinds of your own.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="tcp://HOST:PORT", help="Send the tasks to this Dask scheduler.")
+]
+Model = Annotated[str, typer.Argument(help="A run, an export, or grpc://host:port/name.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def overrides(assignments: list[str] | None) -> dict[str, Any]:
+    from tfasc.config.loading import parse_overrides
+
+    return parse_overrides(assignments or ())
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr)

@@ -1,0 +1,67 @@
+"""The commands that take a config and a corpus."""
+
+from typing import Any
+
+import tfasc
+from tfasc.cli.options import Config, Data, Out, Plugin, Scheduler, Set, Workers, overrides, tell
+from tfasc.errors import refuse
+
+
+def _checked(config: str, data: str | None, assignments: list[str] | None, plugin: list[str] | None) -> Any:
+    from tfasc.plugins import configure
+
+    return configure(config, data, overrides(assignments), plugin or ())
+
+
+def train(
+    config: Config = "default",
+    data: Data = None,
+    out: Out = None,
+    assignments: Set = None,
+    workers: Workers = None,
+    plugin: Plugin = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Cross-validate a config's systems on a corpus, and train the deployed one."""
+    _checked(config, data, assignments, plugin)  # A mistake is reported before the rest is imported.
+    result = tfasc.run(
+        config, data, out, overrides=overrides(assignments), plugins=plugin or (), workers=workers, scheduler=scheduler
+    )
+    print(result)
+    tell(f"The report is {result.out / 'report.html'}.")
+
+
+def tune(
+    config: Config,
+    data: Data = None,
+    out: Out = None,
+    assignments: Set = None,
+    workers: Workers = None,
+    plugin: Plugin = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Search the members' `tune` blocks, and write RUN/best.yaml."""
+    _checked(config, data, assignments, plugin)
+    best, outcomes = tfasc.search(
+        config, data, out, overrides=overrides(assignments), plugins=plugin or (), workers=workers, scheduler=scheduler
+    )
+    from tfasc.report import terminal
+
+    print(terminal.searches(outcomes))
+    tell(f"To train the best: tfasc train --config {best}")
+
+
+def check(data: Data = None, config: Config = "default", assignments: Set = None, plugin: Plugin = None) -> None:
+    """Show what a corpus holds, and every problem in it."""
+    settings = _checked(config, data, assignments, plugin)
+    from tfasc.corpora import rates
+    from tfasc.corpora.corpus import survey
+    from tfasc.report.contents import corpus_contents
+    from tfasc.work.progress import display
+
+    with display(quiet=False) as shown:
+        corpus = survey(settings, shown.checking, remember=False)
+    if corpus.recordings and not corpus.cut:
+        rates.choose(corpus, settings.sample_rate)  # For its notes.
+    print(corpus_contents(corpus), flush=True)
+    refuse(corpus.problems)
