@@ -29,8 +29,8 @@ INDEX = "run.json"
 CONFIG, METRICS, PREDICTIONS, REPORT = "config.yaml", "metrics.json", "predictions.csv", "report.html"
 MARKDOWN, LATEX = "results.md", "results.tex"
 RESULTS = (CONFIG, METRICS, PREDICTIONS, REPORT, MARKDOWN, LATEX)
-EARLIER = "earlier"
-FOLDERS = ("conditions", "fits", "fusions", "models", "searches", "tensorboard", "work", EARLIER)
+EARLIER, RECORDS = "earlier", "records"
+FOLDERS = ("conditions", "fits", "fusions", "models", "searches", "tensorboard", "work", EARLIER, RECORDS)
 LOG = "workers.log"
 BEST = "best.yaml"
 Index = dict[str, Any]
@@ -135,6 +135,21 @@ def keep_earlier(run: Path, key: str) -> None:
                 shutil.copy(run / name, partial)
 
 
+def owner(state: Path) -> Path:
+    """The run that holds the folders which this index names: itself, or the run that it is an earlier state of."""
+    above = state.resolve().parent
+    is_earlier_state = above.name == EARLIER and not any((state / name).exists() for name in ("models", "fits"))
+    return above.parent if is_earlier_state else state
+
+
+def record_folder(run: Path) -> Path | None:
+    """Where the record of its corpus is, for a run or one of its earlier states. An earlier tfasc wrote none."""
+    if not (run / INDEX).is_file():
+        raise UserError(f"{run} is not a run of tfasc: it has no {INDEX}.")
+    record = read_index(run).get("record")
+    return owner(run) / RECORDS / Path(record).name if record else None
+
+
 def deployed_model(run: Path) -> Path:
     """The SavedModel of a run, or of one of its earlier states."""
     deployed = read_index(run).get("deployed")
@@ -142,10 +157,7 @@ def deployed_model(run: Path) -> Path:
         raise UserError(
             f"{run} has no deployed model: its training has not finished, or its config says `deploy: none`."
         )
-    above = run.resolve().parent
-    is_earlier_state = above.name == EARLIER and not (run / "models").exists()
-    owner = above.parent if is_earlier_state else run
-    return owner / "models" / Path(deployed["model"]).name
+    return owner(run) / "models" / Path(deployed["model"]).name
 
 
 @contextmanager

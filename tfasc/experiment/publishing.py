@@ -9,8 +9,9 @@ import numpy as np
 from tfasc import runs
 from tfasc.config import loading, needs
 from tfasc.corpora.corpus import Corpus
+from tfasc.corpora.record import Record
 from tfasc.corpora.trained_on import TrainedOn
-from tfasc.experiment import answers, costs, planning, tasks, tuning
+from tfasc.experiment import answers, costs, planning, recorded, tasks, tuning
 from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
 from tfasc.experiment.systems import Trained
@@ -24,14 +25,16 @@ from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.results import Results
 from tfasc.work.scheduling import Scheduler, Task
 
-VERSION = 2  # Raise it when the same fits would give other results or another report.
+VERSION = 3  # Raise it when the same fits would give other results or another report.
 SILENT_CLASS_DB = -90  # The last bit of 16.
 
 
-def _has_silent_class(corpus: Corpus) -> bool:
-    is_silent = np.array([info.level_db < SILENT_CLASS_DB for info in corpus.infos])
-    targets = targets_of(corpus)
-    return bool((2 * targets[is_silent].counts >= targets.counts).any())
+def _has_silent_class(corpus: Corpus, train: np.ndarray) -> bool:
+    """Whether half of some class's training recordings are silent."""
+    is_silent = np.array([info.level_db < SILENT_CLASS_DB for info in corpus.infos])[train]
+    targets = targets_of(corpus)[train]
+    silent_counts = targets[is_silent].counts
+    return bool(((silent_counts > 0) & (2 * silent_counts >= targets.counts)).any())
 
 
 def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
@@ -40,6 +43,8 @@ def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
     fusion = trained.fusions.get((system, split))
     unknown = answers.choose_unknown(plan, trained, system, split) if plan.finds_unknown else None
     rule = answers.choose_decisions(plan, trained, system, split) if plan.corpus.has_several_labels else None
+    silence_is_unknown = not _has_silent_class(plan.corpus, split.train)
+    key = fingerprint(blueprint.VERSION, trained.folder(system, split).name, unknown, rule, silence_is_unknown)
     return Blueprint(
         parts=[Part(fit.member.features, fit.folder) for fit in fits],
         rule=fusion.rule if fusion else "mean",
@@ -47,10 +52,10 @@ def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
         classes=plan.corpus.classes,
         audio_format=plan.audio_format,
         unknown=unknown,
-        silence_is_unknown=not _has_silent_class(plan.corpus),
+        silence_is_unknown=silence_is_unknown,
         decisions=rule,
         trained_on=TrainedOn.of(plan.corpus, split.train),
-        folder=plan.run / "models" / fingerprint(blueprint.VERSION, trained.folder(system, split).name, unknown, rule),
+        folder=plan.run / "models" / key,
     )
 
 
@@ -113,19 +118,22 @@ def publish(
         name: {split.name: trained.folder(name, split).relative_to(run).as_posix() for split in plan.splits(name)}
         for name in config.systems
     }
-    described = [config.as_dict(), config.systems, corpus.recordings, corpus.notes, corpus.folds_note]
+    record = Record.of(corpus)
+    described = [config.as_dict(), config.systems, record, corpus.notes, corpus.folds_note]
     conditions = [hearing.identity() for hearing in plan.conditions.values()]
     key = fingerprint(VERSION, library_version("tfasc"), folders, described, conditions)
     index = runs.read_index(run)
     needs_model = model is not None and not is_whole(model.folder)
     is_current = index.get("key") == key and not index.get("publishing")
-    is_intact = all(runs.is_as_written(run, index, name) for name in replaced)
+    record_folder = run / runs.RECORDS / key
+    is_intact = is_whole(record_folder) and all(runs.is_as_written(run, index, name) for name in replaced)
     if is_current and is_intact and not needs_model:
         return read_json(run / runs.METRICS)
 
     if index.get("key") not in (None, key):
         runs.keep_earlier(run, index["key"])
     gathered = _results(plan, trained, searches)
+    recorded.tested(plan, trained, record, gathered).save(record_folder)
     work = [Task(partial(tasks.report, run / "tensorboard", config, corpus, gathered), costs.REPORT)]
     if model and needs_model:
         work.append(Task(partial(tasks.build_model, model), costs.MODEL))
@@ -136,5 +144,13 @@ def publish(
     runs.update_index(run, publishing=True)  # Until the end, the files beside the index may be of either config.
     runs.write_files(run, {name: texts[name] for name in replaced})
     deployed = _deployed_entry(plan, model, gathered.metrics) if model else None
-    runs.update_index(run, publishing=False, key=key, classes=corpus.classes, systems=folders, deployed=deployed)
+    runs.update_index(
+        run,
+        publishing=False,
+        key=key,
+        classes=corpus.classes,
+        systems=folders,
+        deployed=deployed,
+        record=record_folder.relative_to(run).as_posix(),
+    )
     return gathered.metrics
