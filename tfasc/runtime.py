@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import os
+import random
 import re
 import shutil
 import sys
@@ -68,6 +69,21 @@ def confine(threads: int, gpu: int | None) -> None:
     tf.config.set_visible_devices([] if gpu is None else gpus[gpu : gpu + 1], "GPU")
     importlib.import_module("scipy.linalg")  # It brings its own BLAS, which must be loaded to be limited.
     threadpool_limits(threads)
+
+
+@contextmanager
+def own_seeds(seed: int) -> Iterator[None]:
+    """Let the Keras layers that are built in this block draw their seeds from a generator that nothing else uses.
+
+    Keras draws them with `random.randint`, from the generator that all threads share. A Dask worker's heartbeat draws
+    from that one too, at any moment, so seeding it would not decide a network's weights.
+    """
+    shared = random.randint
+    random.randint = random.Random(seed).randint
+    try:
+        yield
+    finally:
+        random.randint = shared
 
 
 def count_gpus() -> int:

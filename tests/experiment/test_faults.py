@@ -2,12 +2,14 @@ import contextlib
 import functools
 import json
 import os
+import random
 import resource
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -146,6 +148,26 @@ def test_training_resumes_from_its_checkpoint_to_the_same_weights(tmp_path, monk
     np.testing.assert_equal(resumed.get_weights(), whole)
     checkpoint.write_bytes(b"")
     np.testing.assert_equal(network_training.train(member, data, checkpoint, None)[0].get_weights(), whole)
+
+
+def test_another_thread_that_draws_random_numbers_changes_no_weight():
+    """As a Dask worker's heartbeat does."""
+    data = stores.training(noise((12, 40, 3)), [0, 1] * 6)
+    member = Member.model_validate(LSTM).changed({"model.epochs": 1})
+    alone = network_training.train(member, data, None, None)[0].get_weights()
+    network_training.train(member.changed({"model.units": 2}), data, None, None)  # As if in a new process.
+    is_done = threading.Event()
+
+    def draw():
+        while not is_done.wait(0.001):
+            random.sample(range(100), 10)
+
+    threading.Thread(target=draw).start()
+    try:
+        disturbed = network_training.train(member, data, None, None)[0].get_weights()
+    finally:
+        is_done.set()
+    np.testing.assert_equal(disturbed, alone)
 
 
 def test_a_failed_training_leaves_the_earlier_model_usable(trained, train, tmp_path):

@@ -22,11 +22,12 @@ from tfasc.files import atomic, fingerprint
 from tfasc.models import networks
 from tfasc.models.optimizer import optimizer_for
 from tfasc.models.recurrent import is_long
-from tfasc.runtime import accelerator
+from tfasc.runtime import accelerator, own_seeds
 from tfasc.scoring.targets import Targets
 
 CHECKPOINT_SECONDS = 5
 History = list[dict[str, float]]
+Shape = tuple[int | None, int, int]  # Steps, dims and classes.
 
 
 class _Compiled(NamedTuple):
@@ -70,9 +71,20 @@ def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
     return concrete
 
 
-def _compiled(
-    spec: Network, seed: int, shape: tuple[int | None, int, int], feed: Batches, form: type[Targets]
-) -> _Compiled:
+def _compile(spec: Network, shape: Shape, steps: int, feed: Batches, form: type[Targets]) -> _Compiled:
+    model = networks.build(spec, *shape, spec.mixed_precision)
+    optimizer = optimizer_for(spec, steps)
+    optimizer.build(model.trainable_weights)
+    # On a CPU, XLA repays its compilation only in an LSTM's long loop.
+    xla = isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1]) and not accelerator()
+    trim = isinstance(spec, Gru) and not accelerator()
+    step = tf.function(_step(model, optimizer, form, trim), jit_compile=xla, autograph=False)
+    state = [*model.variables, *optimizer.variables]
+    initial = [variable.numpy() for variable in state]
+    return _Compiled(model, _trace(step, *feed.dataset.element_spec), state, initial)
+
+
+def _compiled(spec: Network, seed: int, shape: Shape, feed: Batches, form: type[Targets]) -> _Compiled:
     steps = feed.per_epoch * spec.epochs if spec.schedule == "cosine" else 0
     graph = {**spec.as_dict(), "epochs": None, "plugin": plugins.digest("model", spec.kind)}
     key = fingerprint(graph, seed, shape, steps, str(feed.dataset.element_spec))
@@ -80,16 +92,8 @@ def _compiled(
         _last.clear()
         keras.backend.clear_session(free_memory=False)
         keras.utils.set_random_seed(seed)
-        model = networks.build(spec, *shape, spec.mixed_precision)
-        optimizer = optimizer_for(spec, steps)
-        optimizer.build(model.trainable_weights)
-        # On a CPU, XLA repays its compilation only in an LSTM's long loop.
-        xla = isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1]) and not accelerator()
-        trim = isinstance(spec, Gru) and not accelerator()
-        step = tf.function(_step(model, optimizer, form, trim), jit_compile=xla, autograph=False)
-        state = [*model.variables, *optimizer.variables]
-        initial = [variable.numpy() for variable in state]
-        _last[key] = _Compiled(model, _trace(step, *feed.dataset.element_spec), state, initial)
+        with own_seeds(seed):
+            _last[key] = _compile(spec, shape, steps, feed, form)
     return _last[key]
 
 
