@@ -1,17 +1,18 @@
 """Scoring trained models."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from tfasc.api.loading import load
+from tfasc.corpora import frames
 from tfasc.files import Place
 from tfasc.inference import evaluation
+from tfasc.report import notebook, terminal
 
 
 def evaluate(
     model: Place,
-    data: Place,
+    data: frames.Data,
     quiet: bool = False,
     *,
     conditions: Place | Iterable[Place] = (),
@@ -30,4 +31,6 @@ def evaluate(
     """
     several = isinstance(conditions, Iterable) and not isinstance(conditions, str)
     names = [str(each) for each in conditions] if several else [str(conditions)]  # type: ignore[union-attr]
-    return evaluation.evaluate(load(model), Path(data).expanduser(), names, between, quiet)
+    with frames.as_path(data) as path:
+        scores = evaluation.evaluate(load(model), path, names, between, quiet)
+    return notebook.Scores(scores, terminal.evaluation)

@@ -14,7 +14,7 @@ from tfasc.corpora.listing import ListedFold, Listing
 from tfasc.corpora.memory import Memory
 from tfasc.errors import UserError
 
-__all__ = ["Corpus", "Progress", "inspected", "survey"]
+__all__ = ["Corpus", "Progress", "grouped", "inspected", "listing_of", "survey"]
 
 MAX_CLASSES = 1000
 MIN_FILES = 3
@@ -44,10 +44,11 @@ def _with_test_set(listing: Listing, test: Listing) -> Listing:
         places=listing.places | {new.id: test.places.get(old.id, "") for new, old in zip(added, test.recordings)},
         points=listing.points | {new.id for new, old in zip(added, test.recordings) if old.id in test.points},
         has_label_lists=listing.has_label_lists or test.has_label_lists,
+        between=listing.between,
     )
 
 
-def _listing(config: Config) -> Listing:
+def listing_of(config: Config) -> Listing:
     if config.corpus is None:
         raise UserError("No corpus is given. Pass --data DIR, or set `corpus` in the config.")
     store = Path(config.feature_store).expanduser()
@@ -130,24 +131,31 @@ def _cut(corpus: Corpus, listing: Listing, config: Config, block: float | None) 
     return pieces.as_windows(corpus, stretches, config.segment_seconds or pieces.window_seconds(corpus, least_seconds))
 
 
-def survey(config: Config, progress: Progress | None = None, remember: bool = True) -> Corpus:
-    """Read and check the config's corpus. All that is wrong with it is in the result's `problems`."""
-    listing = _listing(config)
-    memory = Memory(Path(config.feature_store).expanduser() if remember else None, listing.root)
+def grouped(
+    listing: Listing, config: Config, memory: Memory, progress: Progress | None = None
+) -> tuple[Corpus, grouping.Origin | None]:
+    """The listing's recordings with their groups, and where those came from. That is None if none could be settled."""
     corpus = inspected(listing, memory, progress)
     class_problems = _class_problems(listing)
     corpus.problems += class_problems
     if class_problems or not corpus.recordings:
-        return corpus
+        return corpus, None
 
     corpus.duplicates = memory.numbers("duplicates", corpus.digests, lambda: duplicates.find(corpus.infos))
     corpus.notes += _duplicate_notes(corpus)
     settled = grouping.settle(corpus, memory, search=config.groups != "files", has_folds=bool(listing.folds))
     corpus.groups = settled.groups
     corpus.notes += settled.notes
-    if corpus.has_events and corpus.problems:
+    return corpus, settled.origin
+
+
+def survey(config: Config, progress: Progress | None = None, remember: bool = True) -> Corpus:
+    """Read and check the config's corpus. All that is wrong with it is in the result's `problems`."""
+    listing = listing_of(config)
+    memory = Memory(Path(config.feature_store).expanduser() if remember else None, listing.root)
+    corpus, origin = grouped(listing, config, memory, progress)
+    if origin is None or (corpus.has_events and corpus.problems):
         return corpus
-    origin = settled.origin
     block = None
     if _is_a_few_long_files(corpus, listing, config, origin):
         block = pieces.block_seconds(corpus, config.folds)

@@ -97,7 +97,7 @@ def _group_by_setting(listing: Listing, file: str, groups: str) -> str | None:
     return group
 
 
-def _regroup(listing: Listing, groups: str) -> None:
+def regroup(listing: Listing, groups: str) -> None:
     if any(recording.group for recording in listing.recordings):
         listing.notes.append(f"The setting `groups` is given, so the groups of {listing.layout} are dropped.")
     listing.recordings = [
@@ -159,7 +159,7 @@ def read(path: Path, groups: str | None = None) -> Listing:
     else:
         raise UserError(f"The corpus {path} does not exist. Give its folder with --data.")
     if groups:
-        _regroup(listing, groups)
+        regroup(listing, groups)
     _respell(listing)
     _drop_repeats(listing)
     listing.recordings = labelling.in_order(listing.recordings)

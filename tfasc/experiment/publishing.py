@@ -37,7 +37,7 @@ def _has_silent_class(corpus: Corpus, train: np.ndarray) -> bool:
     return bool(((silent_counts > 0) & (2 * silent_counts >= targets.counts)).any())
 
 
-def _blueprint(plan: Plan, trained: Trained, system: str) -> Blueprint:
+def blueprint_of(plan: Plan, trained: Trained, system: str) -> Blueprint:
     split = plan.deployed_split
     fits = [trained.fits[part, split] for part in plan.config.parts(system)]
     fusion = trained.fusions.get((system, split))
@@ -90,14 +90,21 @@ def _texts(plan: Plan, gathered: Results, report: str) -> dict[str, str]:
     }
 
 
-def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> dict[str, Any]:
-    """What the index says of the deployed model. Its card is written from this."""
-    system = metrics["systems"][plan.config.deployed]
+def model_entry(plan: Plan, model: Blueprint) -> dict[str, Any]:
+    """What the index says of the deployed model itself."""
     return {
         "system": plan.config.deployed,
         "model": model.folder.relative_to(plan.run).as_posix(),
         "parameters": sum(read_json(part.folder / DETAILS)["parameters"] for part in model.parts),
         "licences": extractors.licences(part.features for part in model.parts),
+    }
+
+
+def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> dict[str, Any]:
+    """What the index says of the deployed model and its tests. Its card is written from this."""
+    system = metrics["systems"][plan.config.deployed]
+    return {
+        **model_entry(plan, model),
         "corpus": metrics["corpus"],
         "has_test_set": len(plan.deployed_split.test) > 0,
         "optimistic": metrics["optimistic"],
@@ -113,7 +120,7 @@ def publish(
 ) -> dict[str, Any]:
     """Write the `replaced` files, and return what metrics.json holds. A run that is as it should be is untouched."""
     config, corpus, run = plan.config, plan.corpus, plan.run
-    model = _blueprint(plan, trained, config.deployed) if config.deployed else None
+    model = blueprint_of(plan, trained, config.deployed) if config.deployed else None
     folders = {
         name: {split.name: trained.folder(name, split).relative_to(run).as_posix() for split in plan.splits(name)}
         for name in config.systems

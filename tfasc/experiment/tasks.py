@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tfasc import plugins
+from tfasc import plugins, runtime
 from tfasc.config.features import AudioFormat
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
@@ -29,7 +29,8 @@ def load_plugins(sources: list[plugins.Source]) -> None:
             random.seed(0)
             np.random.seed(0)
             tf.random.set_seed(0)
-            plugins.execute(source)
+            with runtime.own_seeds(0):
+                plugins.execute(source)
 
 
 def write_shard(shard: Shard, audio_format: AudioFormat, outputs: dict[Path, Content]) -> None:

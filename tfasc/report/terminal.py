@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from tfasc.config.member import value_text
 from tfasc.data.store import Entry
 from tfasc.errors import printable
-from tfasc.report import tables
+from tfasc.report import notebook, tables
 from tfasc.report.tables import Metrics, Table, percent
 from tfasc.scoring.results import Outcome
 
@@ -24,11 +24,13 @@ def aligned(table: Table) -> str:
     return "\n".join([line(rows[0]), line(["-" * width for width in widths]), *map(line, rows[1:])])
 
 
-def page(page_tables: Iterable[Table], lines: Iterable[str]) -> str:
-    return "\n\n".join([*map(aligned, page_tables), "\n".join(map(printable, lines))])
+def page(page_tables: Iterable[Table], lines: Iterable[str]) -> notebook.Page:
+    page_tables, lines = list(page_tables), list(lines)
+    text = "\n\n".join([*map(aligned, page_tables), "\n".join(map(printable, lines))])
+    return notebook.Page(text, page_tables, lines)
 
 
-def results(metrics: Metrics) -> str:
+def results(metrics: Metrics) -> notebook.Page:
     system = metrics["systems"][tables.leader(metrics)]
     by_condition = tables.by_condition(system) if len(system["conditions"]) > 1 else []
     return page(
@@ -73,7 +75,7 @@ def _of_events(scores: Metrics) -> tuple[list[Table], list[str]]:
     return [by_class], lines
 
 
-def evaluation(scores: Metrics) -> str:
+def evaluation(scores: Metrics) -> notebook.Page:
     if "segment_based" in scores:
         page_tables, lines = _of_events(scores)
     else:
@@ -107,7 +109,7 @@ def _trials(name: str, outcome: Outcome) -> Table:
     return table
 
 
-def searches(outcomes: dict[str, Outcome]) -> str:
+def searches(outcomes: dict[str, Outcome]) -> notebook.Page:
     """Each member's trials, with the chosen one marked."""
     caveat = "These scores chose the settings, so they overstate them. `tfasc train` on the search gives honest ones."
     return page([_trials(name, outcome) for name, outcome in outcomes.items()], [caveat])
