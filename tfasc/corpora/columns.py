@@ -19,6 +19,7 @@ HEADINGS = {
     "start": "start starttime onset begin begintime",
     "end": "end endtime offset stop stoptime",
     "duration": "duration",
+    "between": "between",
     "device": "device",
     "city": "city",
 }
@@ -151,7 +152,7 @@ def has_files(table: Table) -> bool:
 
 def lists_recordings(table: Table) -> bool:
     """Whether it has a column of files, and another that would change how they are trained on or scored."""
-    others = [role for role in HEADINGS if role not in ("file", "duration")]
+    others = [role for role in HEADINGS if role not in ("file", "duration", "between")]
     return has_files(table) and any(_candidates(table, role) for role in others)
 
 
@@ -163,6 +164,7 @@ def choose(table: Table, with_groups: bool) -> dict[str, str]:
         "group": _group(table) if with_groups else None,
         **_fold_or_split(table),
         **_times(table),
+        "between": _agreed(table, "between"),
         "device": _agreed(table, "device"),
         "city": _agreed(table, "city"),
     }

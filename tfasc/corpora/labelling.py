@@ -55,12 +55,14 @@ def _coverage(files: list[list[Recording]]) -> float:
     return covered / total if total else 1.0
 
 
-def _between(files: list[list[Recording]], wanted: str | None, notes: list[str]) -> str:
+def _between(files: list[list[Recording]], wanted: str | None, listed: str | None, notes: list[str]) -> str:
     lengths = [row.end - row.start for rows in files for row in rows if row.end is not None]
     median = statistics.median(lengths) if lengths else math.inf
     coverage = _coverage(files)
     if wanted:
         between, reason = wanted, "As the setting `between` says"
+    elif listed:
+        between, reason = listed, f"The column `between` says {listed}"
     elif not all(row.label for rows in files for row in rows):
         between, reason = BACKGROUND, "Some files are marked as holding no event"
     else:
@@ -119,9 +121,10 @@ def settle(listing: Listing, between: str | None = None, several: bool = False) 
     if all(row.id == row.file for row in listing.recordings):
         if between:
             listing.notes.append("The setting `between` is not used: the corpus has no ranges.")
+        listing.between = None
         has_blanks = not all(row.label for row in listing.recordings)
         return _one_row_each(listing, files, with_events=False) if several or has_blanks else listing
-    listing.between = _between(files, between, listing.notes)
+    listing.between = _between(files, between, listing.between, listing.notes)
     if several or listing.between == BACKGROUND:
         return _one_row_each(listing, files, with_events=True)
     return replace(listing, recordings=[row for row in listing.recordings if row.label])

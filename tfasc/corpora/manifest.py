@@ -1,5 +1,6 @@
 """A corpus that a user's table lists."""
 
+import re
 from collections import Counter
 
 from tfasc.corpora import columns, filenames, folders, labelling, ranges, sides
@@ -10,6 +11,8 @@ from tfasc.errors import UserError
 
 LAYOUT = "manifest"
 DITTO_MARKS = {'"', "''", "〃", "ditto"}
+# What `files.csv_text` puts before text that a spreadsheet would run.
+FORMULA_GUARD = re.compile(r"^'(?=\s*[=+\-@])")
 UNMERGE = "If cells were merged, repeat the value on every row."
 
 
@@ -71,6 +74,16 @@ def _check_groups(table: Table, heading: str, listing: Listing) -> None:
         )
 
 
+def _between(table: Table, heading: str) -> str:
+    meanings = {cell.lower() for cell in table.columns[heading] if cell}
+    if meanings not in ({labelling.BACKGROUND}, {labelling.UNLABELLED}):
+        raise UserError(
+            f"In {table.path}, the column {heading} says what lies between the ranges. "
+            f"It must be {labelling.BACKGROUND} on every row, or {labelling.UNLABELLED} on every row."
+        )
+    return meanings.pop()
+
+
 def _folder_labels(files: list[str], inventory: Inventory) -> list[str]:
     return [place.label or "" for place in folders.places([inventory.relative(file) for file in files])]
 
@@ -93,7 +106,9 @@ def read(table: Table, inventory: Inventory, with_groups: bool) -> Listing:
     listing.notes += table.notes + columns.describe(table, headings, with_groups)
 
     def cells(role: str) -> list[str]:
-        return table.columns[headings[role]] if role in headings else [""] * len(table.lines)
+        if role not in headings:
+            return [""] * len(table.lines)
+        return [FORMULA_GUARD.sub("", cell) for cell in table.columns[headings[role]]]
 
     labels = cells("label")
     files = filenames.resolve(table, cells("file"), labels, inventory, listing.problems, listing.notes)
@@ -125,6 +140,8 @@ def read(table: Table, inventory: Inventory, with_groups: bool) -> Listing:
         if recording.id != file:
             listing.places[recording.id] = table.place(row)
 
+    if "between" in headings:
+        listing.between = _between(table, headings["between"])
     if "group" in headings:
         _check_groups(table, headings["group"], listing)
     if "fold" in headings:
