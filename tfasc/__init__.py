@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from tfasc.api.exporting import export
     from tfasc.api.features import extract, feature_names
     from tfasc.api.loading import load
-    from tfasc.api.scoring import evaluate
+    from tfasc.api.scoring import compare, evaluate
     from tfasc.api.training import run, search
     from tfasc.errors import UserError
     from tfasc.plugins import register_augmentation, register_feature, register_model
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "UserError",
+    "compare",
     "evaluate",
     "export",
     "extract",

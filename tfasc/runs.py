@@ -53,8 +53,17 @@ def read_index(run: Path) -> Index:
     return read_versioned(run / INDEX, FORMAT)
 
 
+def require(run: Path) -> None:
+    if not (run / INDEX).is_file():
+        raise UserError(f"{run} is not a run of tfasc: it has no {INDEX}.")
+
+
+def has_index(run: Path) -> bool:
+    return _has_content(run / INDEX)
+
+
 def update_index(run: Path, **entries: Any) -> None:
-    index = read_index(run) if _has_content(run / INDEX) else {}
+    index = read_index(run) if has_index(run) else {}
     write_json(run / INDEX, {**index, **entries, "format": FORMAT, "libraries": library_versions()})
 
 
@@ -100,7 +109,7 @@ def check(run: Path, replaced: Iterable[str]) -> None:
             for name in (*RESULTS, *FOLDERS, LOG, BEST)
             if (run / name).exists()
         )
-    elif _has_content(run / INDEX):
+    elif has_index(run):
         index = read_index(run)
         refuse(
             f"{run / name} is not as tfasc wrote it, and would be replaced. Move it, or choose another --out."
@@ -123,16 +132,38 @@ def write_files(run: Path, texts: Mapping[str, str]) -> None:
     update_index(run, written=written | new)
 
 
-def keep_earlier(run: Path, key: str) -> None:
+def keep_earlier(run: Path, key: str) -> Path:
     """The fits of another config stay in the run. This keeps the config, results and index that go with them."""
     kept = run / EARLIER / slug(key)
-    if kept.exists():
-        return
-    with atomic(kept) as partial:
-        partial.mkdir()
-        for name in (INDEX, CONFIG, METRICS, PREDICTIONS):
-            if (run / name).exists():
-                shutil.copy(run / name, partial)
+    if not kept.exists():
+        with atomic(kept) as partial:
+            partial.mkdir()
+            for name in (INDEX, CONFIG, METRICS, PREDICTIONS):
+                if (run / name).exists():
+                    shutil.copy(run / name, partial)
+    others = [name for name in read_index(run).get("earlier", []) if name != kept.name]
+    update_index(run, earlier=[*others, kept.name])
+    return kept
+
+
+def earlier_states(run: Path) -> list[Path]:
+    """Those that it still has, oldest first."""
+    names = read_index(run).get("earlier", []) if has_index(run) else []
+    states = [owner(run) / EARLIER / Path(name).name for name in names]
+    return [state for state in states if has_index(state)]
+
+
+def with_own_folds(tree: dict[str, Any], file: Path) -> dict[str, Any]:
+    """A run's config.yaml keeps the folds of the state that it lies in, wherever that has been moved."""
+    state = file.resolve().parent
+    if file.name != CONFIG or not has_index(state):
+        return tree
+    index = read_index(state)
+    dealing = index.get("dealing")
+    is_edited = tree.get("keep_folds") not in (None, index.get("keep_folds"))
+    if not dealing or dealing["is_given"] or is_edited:
+        return tree
+    return {**tree, "keep_folds": str(state)}
 
 
 def owner(state: Path) -> Path:
@@ -144,8 +175,7 @@ def owner(state: Path) -> Path:
 
 def record_folder(run: Path) -> Path | None:
     """Where the record of its corpus is, for a run or one of its earlier states. An earlier tfasc wrote none."""
-    if not (run / INDEX).is_file():
-        raise UserError(f"{run} is not a run of tfasc: it has no {INDEX}.")
+    require(run)
     record = read_index(run).get("record")
     return owner(run) / RECORDS / Path(record).name if record else None
 
@@ -172,7 +202,7 @@ def locked(run: Path) -> Iterator[None]:
     try:
         if not (run / INDEX).exists():
             update_index(run, written={})
-        elif not _has_content(run / INDEX):
+        elif not has_index(run):
             update_index(run)
         for parent in (run, *(run / name for name in FOLDERS)):
             for partial in parent.glob(f"{PARTIAL}*"):

@@ -89,3 +89,14 @@ def test_splits_keep_groups_whole_and_classes_even(seed):
         assert np.ptp(np.bincount(folds[labels == label], minlength=5)) <= 4  # The largest group.
     for part in set(parts) - {-1}:
         assert set(labels[parts != part]) == set(labels)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_new_groups_fill_the_gaps_that_kept_folds_leave(seed):
+    rng = np.random.default_rng(seed)
+    labels, groups = rng.integers(0, 3, 300), np.arange(300)
+    earlier = np.where(rng.random(300) < 0.3, rng.choice(5, 300, p=[0.3, 0.3, 0.3, 0.1, 0]), -1)
+    folds = deal(labels, groups, 5, seed, earlier)
+    assert (folds == earlier)[earlier >= 0].all()
+    for label in range(3):
+        assert np.ptp(np.bincount(folds[labels == label])) <= 1

@@ -116,8 +116,12 @@ def test_the_graph_and_python_agree_on_a_long_recording_and_on_one_without_event
     assert model.timeline(noise(20_000, 5), RATE) == []
 
 
-def test_evaluate_scores_timelines_and_leaves_out_the_files_that_were_trained_on(detector, scapes):
-    scores = json.loads(command("evaluate", detector.out, "--data", scapes, "--json").stdout)
+def test_evaluate_scores_timelines_and_leaves_out_the_files_that_were_trained_on(detector, scapes, tmp_path):
+    out = tmp_path / "each.csv"
+    scores = json.loads(command("evaluate", detector.out, "--data", scapes, "--json", "--out", out).stdout)
+    by_file = [float(row["segment_based_f1"]) for row in rows(out) if not row["left_out"]]
+    assert len(by_file) == 2
+    assert min(by_file) - 1e-6 <= scores["segment_based"]["f1"] <= max(by_file) + 1e-6
     assert (scores["recordings"], scores["left_out"]["trained_on"]) == (2, 6)
     assert scores["segment_based"]["f1"] > 0.85
     assert scores["event_based"]["f1"] > 0.3
@@ -131,7 +135,10 @@ def test_clips_with_several_labels_train_and_evaluate_alike(train, corpus, tmp_p
     trained = result.metrics["systems"]["lda"]
     assert result.metrics["corpus"]["classes"] == ["flutter", "high", "low", "quick", "slow"]
     assert trained["mean_average_precision"] > 0.8
-    scores = tfasc.evaluate(result.out, tmp_path / "manifest.csv", quiet=True)
+    scores = tfasc.evaluate(result.out, tmp_path / "manifest.csv", quiet=True, out=tmp_path / "each.csv")
+    assert {row["file"]: row["predicted"] for row in rows(tmp_path / "each.csv") if not row["left_out"]} == {
+        row["file"]: row["predicted"] for row in rows(result.out / "predictions.csv")
+    }
     assert (scores["f1"], scores["log_loss"]) == pytest.approx((trained["f1"], trained["log_loss"]), abs=1e-3)
 
 

@@ -11,7 +11,12 @@ from tfasc.errors import refuse
 
 
 def evaluate(
-    model: Model, data: Annotated[str, typer.Option(metavar="DIR")], as_json: Json = False, assignments: Set = None
+    model: Model,
+    data: Annotated[str, typer.Option(metavar="DIR")],
+    as_json: Json = False,
+    assignments: Set = None,
+    out: Annotated[str | None, typer.Option(metavar="FILE.csv", help="Write each recording's result here.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
 ) -> None:
     """Score a trained model on another labelled corpus. Its settings are conditions and between, as in training."""
     from tfasc.report import terminal
@@ -21,5 +26,17 @@ def evaluate(
         f"{key} is not a setting of evaluate. Use conditions or between."
         for key in settings.keys() - {"conditions", "between"}
     )
-    scores = tfasc.evaluate(model, data, **settings)
+    scores = tfasc.evaluate(model, data, out=out, force=force, **settings)
     print(json.dumps(scores) if as_json else terminal.evaluation(scores))
+
+
+def compare(
+    a: Annotated[str, typer.Argument(help="A run, or a folder in its earlier/.")],
+    b: Annotated[str | None, typer.Argument(help="Another. Without it, A is set against its last state.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show how B differs from A, on the recordings that both tested."""
+    from tfasc.report import comparing
+
+    comparison = tfasc.compare(a, b)
+    print(json.dumps(comparison) if as_json else comparing.page(comparison))

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from tfasc import runs
 from tfasc.config import dotted
 from tfasc.config.base import Problem, of_kind
 from tfasc.config.features import FEATURES, Features
@@ -107,7 +108,11 @@ def _with_paths_as_text(value: Any) -> Any:
 
 
 def load(source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Config:
-    tree = dict(source) if isinstance(source, Mapping) else read_tree(source)
+    tree = (
+        dict(source)
+        if isinstance(source, Mapping)
+        else runs.with_own_folds(read_tree(source), Path(source).expanduser())
+    )
     for key, value in (overrides or {}).items():
         tree = dotted.assign(tree, key, _with_paths_as_text(value))
     try:

@@ -12,6 +12,7 @@ from tfasc.errors import suggest
 
 DEMO = "demo"
 NO_DEPLOY = "none"
+NO_KEEPING = "none"
 DEFAULT_COPIES = 3
 
 
@@ -30,6 +31,7 @@ class Config(Settings):
     groups: str | None = None
     between: Annotated[Literal["background", "unlabelled"], Word] | None = None
     folds: Annotated[int, Field(ge=2, le=100)] = 5
+    keep_folds: str | None = None  # A run whose folds to keep, before those of the run that is trained.
     inner_folds: Annotated[int, Field(ge=2, le=20)] = 3
     seed: Seed = 0
     sample_rate: Annotated[int, Field(ge=1_000, le=384_000)] | None = None

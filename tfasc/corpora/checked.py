@@ -10,7 +10,7 @@ import numpy as np
 from tfasc.audio import Excerpt, Info
 from tfasc.corpora import duplicates, linking
 from tfasc.corpora.listing import Recording
-from tfasc.corpora.splits import Split
+from tfasc.corpora.splits import Dealing, Split
 from tfasc.files import fingerprint
 
 
@@ -35,6 +35,9 @@ class Corpus:
     notes: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)  # Reasons to doubt the accuracy, which the results repeat.
     cut: Cut | None = None
+    dealing: Dealing | None = None
+    has_kept_folds: bool = False  # Whether its folds are an earlier training's, and not those that `seed` alone gives.
+    remarks: list[str] = field(default_factory=list)  # Of this training alone: they are said, and not stored.
 
     @property
     def has_several_labels(self) -> bool:

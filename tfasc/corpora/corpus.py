@@ -7,7 +7,7 @@ import numpy as np
 from tfasc.audio import Info
 from tfasc.config import needs
 from tfasc.config.run import DEMO, Config
-from tfasc.corpora import demo, duplicates, folds, grouping, labelling, layouts, linking, pieces, rates
+from tfasc.corpora import demo, duplicates, folds, grouping, keeping, labelling, layouts, linking, pieces, rates
 from tfasc.corpora.checked import Corpus
 from tfasc.corpora.inspection import Progress, inspect_all
 from tfasc.corpora.listing import ListedFold, Listing
@@ -149,9 +149,14 @@ def grouped(
     return corpus, settled.origin
 
 
-def survey(config: Config, progress: Progress | None = None, remember: bool = True) -> Corpus:
-    """Read and check the config's corpus. All that is wrong with it is in the result's `problems`."""
+def survey(config: Config, progress: Progress | None = None, remember: bool = True, run: Path | None = None) -> Corpus:
+    """Read and check the config's corpus. All that is wrong with it is in the result's `problems`.
+
+    Unless it has folds of its own, its recordings keep those that they had in the `run`.
+    """
     listing = listing_of(config)
+    remarks: list[str] = []
+    earlier = [] if listing.folds else keeping.earlier(config, run, remarks)
     memory = Memory(Path(config.feature_store).expanduser() if remember else None, listing.root)
     corpus, origin = grouped(listing, config, memory, progress)
     if origin is None or (corpus.has_events and corpus.problems):
@@ -167,6 +172,11 @@ def survey(config: Config, progress: Progress | None = None, remember: bool = Tr
     if listing.folds:
         folds.adopt(corpus, listing, origin)
     corpus = _cut(corpus, listing, config, block)
-    if not listing.folds:
-        folds.make(corpus, config.folds, config.seed, origin)
+    corpus.remarks = remarks
+    if listing.folds:
+        corpus.dealing = folds.given_dealing(corpus, config)
+        if config.keep_folds:
+            remarks.append("The setting `keep_folds` is not used: the corpus gives its own folds.")
+    else:
+        folds.make(corpus, config, origin, keeping.recall(corpus, earlier, remarks))
     return corpus

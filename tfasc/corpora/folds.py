@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from tfasc.config.run import NO_KEEPING, Config
 from tfasc.corpora import linking
 from tfasc.corpora.checked import Corpus
 from tfasc.corpora.grouping import Origin
+from tfasc.corpora.keeping import Kept
 from tfasc.corpora.listing import Listing
-from tfasc.corpora.splits import Split, deal
+from tfasc.corpora.splits import NO_FOLD, Dealing, Split, deal
 
 
 def _classes_of(corpus: Corpus, recordings: np.ndarray) -> set[int]:
@@ -58,18 +60,53 @@ def _by_file(origin: Origin) -> str:
     return "by file, as groups=files asks: files cut from one recording or place would inflate the accuracy"
 
 
-def make(corpus: Corpus, count: int, seed: int, origin: Origin) -> None:
-    """Give the corpus stratified folds that keep each group whole."""
+def _can_be_trained(corpus: Corpus, dealt: np.ndarray) -> bool:
+    least = 1 if corpus.has_several_labels else 2
+    return all(len(_classes_of(corpus, np.flatnonzero(dealt != fold))) >= least for fold in np.unique(dealt))
+
+
+def _kept_remark(corpus: Corpus, kept: Kept, dealt: np.ndarray) -> str:
+    is_new = kept.folds == NO_FOLD
+    moved = np.flatnonzero(~is_new & (dealt != kept.folds))
+    sentences = [f"{np.sum(dealt == kept.folds):,} recording(s) keep the folds that they have in {kept.state}."]
+    if is_new.any():
+        sentences.append(f"{is_new.sum():,} are new.")
+    if len(moved):
+        example = corpus.recordings[moved[0]].id
+        sentences.append(f"{len(moved):,}, such as {example}, move to another fold, since their groups have merged.")
+    return " ".join([*sentences, f"For new folds, set keep_folds={NO_KEEPING}."])
+
+
+def _dealt(corpus: Corpus, config: Config, kept: Kept | None) -> tuple[np.ndarray, list[str]]:
+    """Each recording's fold, and the folds' names."""
+    afresh = deal(corpus.labels, corpus.groups, config.folds, config.seed)
+    names = [str(number + 1) for number in range(config.folds)]
+    if kept is None:
+        return afresh, names
+    dealt = deal(corpus.labels, corpus.groups, len(kept.names), config.seed, kept.folds)
+    corpus.has_kept_folds = kept.names != names or not np.array_equal(dealt, afresh)
+    if corpus.has_kept_folds and not _can_be_trained(corpus, dealt):
+        corpus.has_kept_folds = False
+        corpus.remarks.append(f"The folds of {kept.state} are not kept: one would have too few classes to train on.")
+        return afresh, names
+    if corpus.has_kept_folds or not np.array_equal(dealt, kept.folds):
+        corpus.remarks.append(_kept_remark(corpus, kept, dealt))
+    return dealt, kept.names
+
+
+def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> None:
+    """Give the corpus stratified folds that keep each group whole, and each `kept` recording where it was."""
     if not corpus.has_several_labels:  # There, one rare class does not stop the others, and its fold gets a note.
         _check_classes(corpus)
     elif len(np.unique(corpus.groups)) == 1:
         corpus.problems.append(
             "The recordings are all of one group or copies of each other, so none is left to test. Add others."
         )
-    dealt = deal(corpus.labels, corpus.groups, count, seed)
+    dealt, names = _dealt(corpus, config, kept)
+    corpus.dealing = Dealing(config.folds, config.seed, names, is_given=False)
     corpus.folds = [
-        Split(str(number), train=np.flatnonzero(dealt != fold), test=np.flatnonzero(dealt == fold))
-        for number, fold in enumerate(np.unique(dealt), 1)
+        Split(names[fold], train=np.flatnonzero(dealt != fold), test=np.flatnonzero(dealt == fold))
+        for fold in np.unique(dealt)
     ]
     if origin.blocks:
         sides = origin.blocks
@@ -81,7 +118,8 @@ def make(corpus: Corpus, count: int, seed: int, origin: Origin) -> None:
         sides = "with all the ranges of a file on one side"
     else:
         sides = _by_file(origin)
-    corpus.folds_note = f"{len(corpus.folds)} stratified folds from seed {seed}, {sides}"
+    source = "kept from an earlier training" if corpus.has_kept_folds else f"from seed {config.seed}"
+    corpus.folds_note = f"{len(corpus.folds)} stratified folds {source}, {sides}"
     if not corpus.problems:
         _check_sides(corpus)
 
@@ -176,3 +214,11 @@ def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> None:
         sides = f", {_by_file(origin)}"
     corpus.folds_note = f"the {source} {kind}{sides}"
     _check_sides(corpus)
+
+
+def given_dealing(corpus: Corpus, config: Config) -> Dealing | None:
+    """Given folds can be kept for a corpus that no longer lists them, if they test no recording twice."""
+    tested = np.concatenate([fold.test for fold in corpus.folds])
+    if len(corpus.folds) < 2 or len(np.unique(tested)) < len(tested):
+        return None
+    return Dealing(config.folds, config.seed, [fold.name for fold in corpus.folds], is_given=True)

@@ -1,6 +1,7 @@
 """The part of a labelled corpus on which a trained model can be scored."""
 
 import dataclasses
+import itertools
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from tfasc.errors import UserError, refuse
 
 class Unheard(NamedTuple):
     corpus: Corpus  # With the model's classes.
-    left_out: dict[str, int]  # How many recordings, by reason: `trained_on` and `unknown_class`.
+    left_out: dict[str, list[Recording]]  # By reason: `trained_on` and `unknown_class`.
     unknown_classes: list[str]
     between: str | None
     of_other_classes: list[Excerpt]  # The recordings of those.
@@ -45,7 +46,8 @@ def select(
     memory = Memory(None, listing.root)
     whole = inspected(listing, memory, progress)
     refuse(whole.problems)
-    fresh = np.flatnonzero(~trained_on.heard(whole)).tolist()
+    is_heard = trained_on.heard(whole)
+    fresh = np.flatnonzero(~is_heard).tolist()
     if not fresh:
         raise UserError(f"The model was trained on all {len(whole.recordings)} recordings of {data}. Use other audio.")
 
@@ -53,6 +55,7 @@ def select(
     corpus = Corpus(whole.root, whole.layout, recordings=[], infos=[], notes=whole.notes)
     unknown_classes: set[str] = set()
     of_other_classes = []
+    left_out = {"trained_on": list(itertools.compress(whole.recordings, is_heard)), "unknown_class": []}
     for index in fresh:
         recording, lacked = _respelled(whole.recordings[index], spelling)
         unknown_classes |= lacked
@@ -61,6 +64,7 @@ def select(
             corpus.infos.append(whole.infos[index])
         else:
             of_other_classes.append(whole.excerpts[index])
+            left_out["unknown_class"].append(whole.recordings[index])
     lacking = sorted(unknown_classes)
     if not corpus.classes:
         raise UserError(f"No class of {data} ({', '.join(lacking)}) is one of the model's ({', '.join(classes)}).")
@@ -72,5 +76,4 @@ def select(
     corpus = dataclasses.replace(corpus)
     corpus.classes = classes
     corpus.groups = groups
-    left_out = {"trained_on": len(whole.recordings) - len(fresh), "unknown_class": len(fresh) - len(corpus.recordings)}
     return Unheard(corpus, left_out, lacking, listing.between, of_other_classes)

@@ -1,16 +1,20 @@
 """The end of training: the deployed model, the results and, last, the run's index."""
 
+import shlex
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tfasc import runs
 from tfasc.config import loading, needs
+from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.record import Record
 from tfasc.corpora.trained_on import TrainedOn
+from tfasc.errors import UserError
 from tfasc.experiment import answers, costs, planning, recorded, tasks, tuning
 from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
@@ -19,8 +23,8 @@ from tfasc.exporting import blueprint
 from tfasc.exporting.blueprint import Blueprint, Part
 from tfasc.features import extractors
 from tfasc.files import fingerprint, is_whole, json_text, library_version, read_json
-from tfasc.report import tables
-from tfasc.scoring import results
+from tfasc.report import comparing, tables
+from tfasc.scoring import comparison, results
 from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.results import Results
 from tfasc.work.scheduling import Scheduler, Task
@@ -75,13 +79,19 @@ def _results(plan: Plan, trained: Trained, searches: dict[str, Any]) -> Results:
     return gathered
 
 
+def _stored_config(plan: Plan) -> Config:
+    """Folds that `seed` alone would not give again are in the run's record, so its config names the run."""
+    holder = str(plan.run) if plan.corpus.has_kept_folds else None
+    return plan.config.model_copy(update={"keep_folds": holder})
+
+
 def _texts(plan: Plan, gathered: Results, report: str) -> dict[str, str]:
     flags = "".join(f" --plugin {source.path.name}" for source in planning.plugin_sources(plan.config))
     comment = f"This run's resolved config. To repeat it: tfasc train --config config.yaml{flags}"
     table = tables.results(gathered.metrics)
     headline = tables.headline(gathered.metrics)
     return {
-        runs.CONFIG: loading.dump(plan.config, comment),
+        runs.CONFIG: loading.dump(_stored_config(plan), comment),
         runs.METRICS: json_text(gathered.metrics),
         runs.PREDICTIONS: results.predictions_csv(plan.corpus, gathered.predictions),
         runs.REPORT: report,
@@ -115,11 +125,18 @@ def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> di
     }
 
 
+def _since(earlier: Path, run: Path) -> str:
+    try:
+        return f"{comparing.one_line(comparison.compare(earlier, run))} For more: tfasc compare {shlex.quote(str(run))}"
+    except UserError as error:
+        return f"This training cannot be compared with the last. {error}"
+
+
 def publish(
     plan: Plan, scheduler: Scheduler, trained: Trained, searches: dict[str, Any], replaced: Collection[str]
 ) -> dict[str, Any]:
     """Write the `replaced` files, and return what metrics.json holds. A run that is as it should be is untouched."""
-    config, corpus, run = plan.config, plan.corpus, plan.run
+    config, corpus, run = _stored_config(plan), plan.corpus, plan.run
     model = blueprint_of(plan, trained, config.deployed) if config.deployed else None
     folders = {
         name: {split.name: trained.folder(name, split).relative_to(run).as_posix() for split in plan.splits(name)}
@@ -137,8 +154,7 @@ def publish(
     if is_current and is_intact and not needs_model:
         return read_json(run / runs.METRICS)
 
-    if index.get("key") not in (None, key):
-        runs.keep_earlier(run, index["key"])
+    earlier = runs.keep_earlier(run, index["key"]) if index.get("key") not in (None, key) else None
     gathered = _results(plan, trained, searches)
     recorded.tested(plan, trained, record, gathered).save(record_folder)
     work = [Task(partial(tasks.report, run / "tensorboard", config, corpus, gathered), costs.REPORT)]
@@ -159,5 +175,9 @@ def publish(
         systems=folders,
         deployed=deployed,
         record=record_folder.relative_to(run).as_posix(),
+        dealing=corpus.dealing and corpus.dealing._asdict(),
+        keep_folds=config.keep_folds,
     )
+    if earlier:
+        scheduler.progress.say(_since(earlier, run))
     return gathered.metrics

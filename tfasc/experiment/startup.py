@@ -66,7 +66,7 @@ def started(
     copies, conditions = planning.hearings_of(config)
     with ExitStack() as stack:
         shown = stack.enter_context(progress.display(quiet))
-        corpus = survey(config, shown.checking)
+        corpus = survey(config, shown.checking, run=run)
         refuse(corpus.problems)
         plan = planning.make(config, corpus, run, copies, conditions)
         stack.enter_context(runs.locked(run))
@@ -74,7 +74,7 @@ def started(
             f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}), "
             f"as segments of {plan.audio_format.seconds:.4g} s at {plan.audio_format.sample_rate:,} Hz."
         )
-        for note in [*corpus.notes, *plan.caveats]:
+        for note in [*corpus.notes, *corpus.remarks, *plan.caveats]:
             shown.say(f"note: {note}")
         remote = None
         if address:

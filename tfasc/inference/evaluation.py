@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +17,16 @@ from tfasc.features import hearings
 from tfasc.features.hearings import Copy, Hearing, Place
 from tfasc.inference.model import Model, Prediction, Segments
 from tfasc.inference.timelines import Span
-from tfasc.scoring import events, metrics
+from tfasc.scoring import by_file, events, metrics
 from tfasc.scoring.metrics import Predictions, targets_of
 from tfasc.scoring.multilabel import Detections
 from tfasc.scoring.targets import OneLabel, SeveralLabels
 from tfasc.work import progress
+
+
+class Scored(NamedTuple):
+    scores: dict[str, Any]
+    rows: list[by_file.Row]  # For each recording under each condition, and for each that was left out.
 
 
 def _heard(model: Model, blocks: Iterator[np.ndarray], digest: str, hearing: Hearing | None) -> Segments:
@@ -62,10 +67,10 @@ def _clipped(spans: list[Span], stretches: list[pieces.Stretch]) -> list[Span]:
     return [part for part in parts if part.end > part.start]
 
 
-def _timelines(model: Model, selected: Unheard, hearing: Hearing | None, shown: progress.Progress) -> dict[str, Any]:
-    """Where what lies between the ranges is unlabelled, what is answered there does not count."""
+def _timelines(model: Model, selected: Unheard, hearing: Hearing | None, shown: progress.Progress) -> list[list[Span]]:
+    """For each file. Where what lies between the ranges is unlabelled, what is answered there does not count."""
     corpus = selected.corpus
-    files = []
+    timelines = []
     for whole, excerpt in zip(pieces.whole(corpus), corpus.excerpts):
         blocks = audio.file_blocks(excerpt.path, model.sample_rate)
         segments = _heard(model, blocks, excerpt.digest, hearing)
@@ -73,35 +78,47 @@ def _timelines(model: Model, selected: Unheard, hearing: Hearing | None, shown: 
         spans = [span for span in model.spans(steps) if span.known]
         if selected.between == labelling.UNLABELLED:
             spans = _clipped(spans, pieces.labelled(corpus, [whole]))
-        files.append((corpus.recordings[whole.recording].events or (), spans))
+        timelines.append(spans)
         shown.done += 1
         shown.show("Classifying")
-    return events.summarise(files)
+    return timelines
 
 
-def _scores(
-    model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress
-) -> dict[str, Any]:
+def _event_scores(model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress) -> Scored:
+    recordings = selected.corpus.recordings
+    summaries = []
+    rows = []
+    for heading, hearing in [(by_file.AS_RECORDED, None), *conditions.items()]:
+        files = list(zip(recordings, _timelines(model, selected, hearing, shown)))
+        summaries.append(events.summarise((recording.events or (), spans) for recording, spans in files))
+        rows += [by_file.timed(recording, spans, heading) for recording, spans in files]
+    as_recorded, *altered = summaries
+    return Scored({**as_recorded, "conditions": dict(zip(conditions, altered))}, rows)
+
+
+def _label_scores(model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress) -> Scored:
     corpus = selected.corpus
-    if corpus.has_events:
-        by_condition = {heading: _timelines(model, selected, hearing, shown) for heading, hearing in conditions.items()}
-        return {**_timelines(model, selected, None, shown), "conditions": by_condition}
-    scores = metrics.score(corpus, _predictions(model, corpus, None, shown))
+    predictions = _predictions(model, corpus, None, shown)
+    rows = by_file.classified(corpus, predictions, by_file.AS_RECORDED)
+    scores = metrics.score(corpus, predictions)
     scores["majority_share"] = float(targets_of(corpus).counts.max() / len(corpus.recordings))
-    scores["conditions"] = {
-        heading: metrics.brief(corpus, _predictions(model, corpus, hearing, shown))
-        for heading, hearing in conditions.items()
-    }
+    scores["conditions"] = {}
+    for heading, hearing in conditions.items():
+        predictions = _predictions(model, corpus, hearing, shown)
+        scores["conditions"][heading] = metrics.brief(corpus, predictions)
+        rows += by_file.classified(corpus, predictions, heading)
     if "unknown_share" in scores and selected.of_other_classes:
         others = _classify(model, selected.of_other_classes, None, shown)
         scores["other_classes_unknown_share"] = float(np.mean([not answer.known for answer in others]))
-    return scores
+    return Scored(scores, rows)
 
 
-def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str | None, quiet: bool) -> dict[str, Any]:
+def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str | None, quiet: bool) -> Scored:
     """Recordings that the model was trained on, or whose class it lacks, are counted and left out of the figures."""
     if model.folder is None:
-        raise UserError("A server cannot tell which audio its model was trained on. Evaluate the run or the export.")
+        raise UserError(
+            "A server or a .tflite file cannot tell which audio it was trained on. Evaluate the run or its SavedModel."
+        )
     if between not in (None, labelling.BACKGROUND, labelling.UNLABELLED):
         raise UserError(f"between is {between}. Use {labelling.BACKGROUND} or {labelling.UNLABELLED}.")
     by_heading = hearings.conditions(conditions, simulated=Copy(number=0, seed=0))
@@ -112,12 +129,16 @@ def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str |
         for note in corpus.notes:
             shown.say(f"note: {note}")
         shown.expect(len(corpus.recordings) * (1 + len(by_heading)) + len(selected.of_other_classes))
-        scores = _scores(model, selected, by_heading, shown)
-    return {
+        score = _event_scores if corpus.has_events else _label_scores
+        scores, rows = score(model, selected, by_heading, shown)
+    for reason, recordings in selected.left_out.items():
+        rows += [by_file.left_out(recording, reason) for recording in recordings]
+    summary = {
         "recordings": len(corpus.recordings),
-        "left_out": selected.left_out,
+        "left_out": {reason: len(recordings) for reason, recordings in selected.left_out.items()},
         "unknown_classes": selected.unknown_classes,
         "classes": model.classes,
         "notes": corpus.notes,
         **scores,
     }
+    return Scored(summary, rows)

@@ -59,6 +59,6 @@ def corpus_contents(corpus: Corpus) -> str:
         f"Durations: {seconds.min():.2f} s to {seconds.max():.2f} s, with a median of {np.median(seconds):.2f} s.",
         f"Formats: {_formats(corpus)}.",
         f"Folds: {corpus.folds_note or 'none can be made'}.",
-        *(f"note: {note}" for note in [*corpus.notes, *corpus.caveats]),
+        *(f"note: {note}" for note in [*corpus.notes, *corpus.remarks, *corpus.caveats]),
     ]
     return page([_classes(corpus), _folds(corpus)], lines)

@@ -22,6 +22,11 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}"
 
 
+def points(difference: float) -> str:
+    """In percentage points, with its sign."""
+    return f"{100 * difference:+z.1f}"
+
+
 def measure(system: Metrics) -> str:
     """What its main figure is called."""
     return "accuracy" if "accuracy" in system else "F1"

@@ -17,6 +17,16 @@ class Detections(NamedTuple):
     recordings: np.ndarray  # Indices in the corpus.
     folds: np.ndarray
 
+    @property
+    def correct(self) -> np.ndarray:
+        """Whether every label is answered, and no other."""
+        return (self.present == self.targets.matrix).all(axis=1)
+
+
+def f1_terms(answered: np.ndarray, truth: np.ndarray) -> statistics.Ratio:
+    """From [recordings, classes], the two sides of F1's ratio for each recording."""
+    return statistics.Ratio(2.0 * (answered & truth).sum(axis=1), answered.sum(axis=1) + truth.sum(axis=1))
+
 
 def rates(hits: float, answered: float, true: float) -> dict[str, float]:
     """Each is 0 where it is undefined."""
@@ -40,9 +50,7 @@ def summarise(detections: Detections, classes: list[str], groups: np.ndarray) ->
             "average_precision": float(average_precisions[label]) if count else None,
             **rates(hits[:, label].sum(), detections.present[:, label].sum(), count),
         }
-    # By recording, the two sides of F1's ratio.
-    numerators = 2.0 * hits.sum(axis=1)
-    denominators = detections.present.sum(axis=1) + truth.sum(axis=1)
+    numerators, denominators = f1_terms(detections.present, truth)
     by_fold = np.bincount(detections.folds, numerators) / np.maximum(np.bincount(detections.folds, denominators), 1)
     bins = statistics.reliability(detections.posteriors.ravel(), truth.ravel())
     return {

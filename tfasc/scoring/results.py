@@ -7,6 +7,7 @@ import numpy as np
 
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
+from tfasc.corpora.listing import Recording
 from tfasc.files import csv_text
 from tfasc.scoring import metrics, statistics, unknown
 from tfasc.scoring.decisions import JOINER
@@ -139,7 +140,11 @@ def gather(
     return Results(summary, predictions, details)
 
 
-def _answers(corpus: Corpus, predictions: Predictions | Detections) -> list[tuple[str, str]]:
+def label_cell(recording: Recording) -> str:
+    return recording.label if recording.labels is None else JOINER.join(recording.labels)
+
+
+def answer_cells(corpus: Corpus, predictions: Predictions | Detections) -> list[tuple[str, str]]:
     """What was predicted, and with what confidence. Several labels, and their probabilities, are joined."""
     if isinstance(predictions, Predictions):
         pairs = zip(predictions.decisions.tolist(), predictions.confidence.tolist())
@@ -155,9 +160,8 @@ def _answers(corpus: Corpus, predictions: Predictions | Detections) -> list[tupl
 def predictions_csv(corpus: Corpus, predictions: dict[str, Predictions | Detections]) -> str:
     rows = []
     for name, system in sorted(predictions.items()):
-        tested = zip(system.folds.tolist(), system.recordings.tolist(), _answers(corpus, system))
+        tested = zip(system.folds.tolist(), system.recordings.tolist(), answer_cells(corpus, system))
         for fold, index, answer in sorted(tested, key=lambda row: (row[0], corpus.recordings[row[1]].file)):
             recording = corpus.recordings[index]
-            label = recording.label if recording.labels is None else JOINER.join(recording.labels)
-            rows.append((name, corpus.folds[fold].name, recording.id, label, *answer))
+            rows.append((name, corpus.folds[fold].name, recording.id, label_cell(recording), *answer))
     return csv_text([("system", "fold", "file", "label", "predicted", "confidence"), *rows])

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 CALIBRATION_BINS = 10
 RESAMPLES = 1000
@@ -35,6 +36,45 @@ def interval(numerators: np.ndarray, denominators: np.ndarray, groups: np.ndarra
     perfect = TAIL ** (1 / count)
     widened = low > perfect or high < 1 - perfect
     return Interval(low=min(low, perfect), high=max(high, 1 - perfect), groups=count, widened=widened)
+
+
+class Ratio(NamedTuple):
+    """Of two sums over recordings."""
+
+    numerators: np.ndarray
+    denominators: np.ndarray
+
+    @property
+    def value(self) -> float:
+        return float(self.numerators.sum() / (self.denominators.sum() or 1))
+
+    def pulls(self, group_of: np.ndarray) -> np.ndarray:
+        """How far each group moves the ratio, to first order."""
+        residuals = self.numerators - self.value * self.denominators
+        return np.bincount(group_of, residuals) / (self.denominators.sum() or 1)
+
+
+class Difference(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def paired_difference(first: Ratio, second: Ratio, groups: np.ndarray) -> Difference:
+    """`second` less `first` on the same recordings, with Student's 95% interval over whole groups."""
+    group_of = np.unique(groups, return_inverse=True)[1]
+    count = group_of.max() + 1
+    value = second.value - first.value
+    if count == 1:
+        return Difference(value, low=-1.0, high=1.0)
+    pulls = second.pulls(group_of) - first.pulls(group_of)
+    error = math.sqrt(count / (count - 1) * (pulls @ pulls))
+    reach = float(stdtrit(count - 1, 1 - TAIL)) * error
+    changes = np.array([np.bincount(group_of, new - old) for old, new in zip(first, second)])
+    changed_groups = np.count_nonzero((np.abs(changes) > 1e-9).any(axis=0))
+    if 0.5**changed_groups > TAIL:  # Chance could have moved them all one way.
+        reach = max(reach, abs(value))
+    return Difference(value, low=max(value - reach, -1.0), high=min(value + reach, 1.0))
 
 
 def reliability(confidence: np.ndarray, correct: np.ndarray) -> Bins:

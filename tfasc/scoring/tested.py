@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfasc import runs
+from tfasc.corpora import unrecorded
 from tfasc.corpora.record import Entry, Record
 from tfasc.errors import UserError
 from tfasc.files import is_whole, sealed
@@ -55,3 +56,13 @@ def read(run: Path) -> Tested:
         raise UserError(f"{folder} is damaged or missing. Run the same training again to repair it.")
     with np.load(folder / ANSWERS) as stored:
         return Tested(Record.load(folder), str(stored["system"]), stored["posteriors"], stored["answered"])
+
+
+def read_answers(run: Path) -> Tested:
+    """As `read`, but of a run with no record it gives what predictions.csv holds, and NaN for posteriors."""
+    if runs.record_folder(run) is None:
+        record, system, predicted, _ = unrecorded.read(run)
+        if not record.has_several_labels:
+            answered = np.array(predicted)[:, None] == np.array(record.classes)
+            return Tested(record, system, np.full(answered.shape, np.nan), answered)
+    return read(run)

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+import scipy.stats
+from sklearn.metrics import f1_score
+
+import tfasc
+from tests.support import ROOT
+from tfasc import runs
+from tfasc.corpora.record import Entry, Record
+from tfasc.files import write_json
+from tfasc.report import comparing
+from tfasc.scoring import tested
+from tfasc.scoring.statistics import Ratio, paired_difference
+
+
+def write_run(folder, labels, answers, classes="xyz", several=False, digests=None):
+    """Each letter is a class. The recordings are in groups of two."""
+    entries = [
+        Entry(f"/{n}", f"{n}", 0.0, None, 1.0, tuple(label), n // 2, ("1",), f"audio{digest}")
+        for n, (label, digest) in enumerate(zip(labels, digests or range(len(labels))))
+    ]
+    answered = np.array([[name in answer for name in classes] for answer in answers])
+    record = Record(entries, list(classes), several, None)
+    tested.Tested(record, "lda", answered.astype(float), answered).save(folder / "records/key")
+    runs.update_index(folder, record="records/key")
+    write_json(folder / "metrics.json", {"deploy": "lda", "optimistic": False})
+    return folder
+
+
+def difference(a, b, groups):
+    return paired_difference(Ratio(a * 1.0, np.ones(len(a))), Ratio(b * 1.0, np.ones(len(b))), groups)
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_with_equal_groups_the_interval_is_that_of_a_paired_t_test_on_their_means(size):
+    a, b = np.random.default_rng(0).random((2, 200)) < [[0.7], [0.8]]
+    expected = scipy.stats.ttest_rel(b.reshape(-1, size).mean(axis=1), a.reshape(-1, size).mean(axis=1))
+    assert difference(a, b, np.arange(200) // size)[1:] == pytest.approx(expected.confidence_interval())
+
+
+@pytest.mark.parametrize("count", [3, 10, 100])
+def test_equally_good_systems_are_seldom_told_apart_though_whole_groups_go_wrong_together(count):
+    rng = np.random.default_rng(0)
+    claims = 0
+    for _ in range(1000):
+        groups = np.repeat(np.arange(count), rng.integers(1, 12, count))
+        a, b = rng.random((2, len(groups))) < rng.beta(1.6, 0.4, (2, count))[:, groups]
+        _, low, high = difference(a, b, groups)
+        claims += low > 0 or high < 0
+    assert claims <= 70
+
+
+def test_five_groups_that_all_improve_prove_nothing_and_six_do():
+    assert [difference(np.zeros(n), np.ones(n), np.arange(n)).low > 0 for n in (1, 5, 6)] == [False, False, True]
+
+
+def test_recordings_are_paired_by_their_audio_and_not_by_their_names(tmp_path):
+    a = write_run(tmp_path / "a", "xxyyz", "xyyxz")
+    b = write_run(tmp_path / "b", "zyyxx", "zyxxx", digests=[9, 3, 2, 1, 0])
+    result = tfasc.compare(a, b)
+    assert (result["recordings"], result["score_a"], result["score_b"]) == (4, 0.5, 0.75)
+    assert [file["name"] for file in result["newly_right"]] == ["1", "3"]
+    assert [(file["name"], file["answer_a"], file["answer_b"]) for file in result["newly_wrong"]] == [
+        ("2", ["y"], ["x"])
+    ]
+    assert result["classes"]["y"] == {"count": 2, "score_a": 0.5, "score_b": 0.5, "newly_right": 1, "newly_wrong": 1}
+    assert tfasc.compare(b, a)["difference"] == -result["difference"]
+
+
+def test_taking_the_models_answers_for_labels_is_no_gain(tmp_path):
+    answers = "xy" * 20
+    result = tfasc.compare(write_run(tmp_path / "a", "xyyx" * 10, answers), write_run(tmp_path / "b", answers, answers))
+    assert (result["verdict"], result["recordings"], len(result["relabelled"])) == ("same", 20, 20)
+    assert result["by_labels_b"]["difference"] == 0
+    assert "20 recording(s) whose labels differ" in comparing.page(result)
+
+
+def test_an_answer_of_a_new_class_is_a_mistake_and_is_explained(tmp_path):
+    a = write_run(tmp_path / "a", "xy" * 10, "xy" * 10, classes="xy")
+    result = tfasc.compare(a, write_run(tmp_path / "b", "xy" * 10 + "zz", "xz" * 10 + "zz"))
+    assert (result["verdict"], result["difference"], list(result["classes"])) == ("worse", -0.5, ["y"])
+    assert "Only B has the class(es) z" in comparing.page(result)
+
+
+def test_several_labels_are_compared_by_f1_on_the_classes_of_both(tmp_path):
+    truth, first, second = np.random.default_rng(0).random((3, 60, 3)) < 0.4
+
+    def letters(matrix):
+        return [np.array(list("xyz"))[row].tolist() for row in matrix]
+
+    a = write_run(tmp_path / "a", letters(truth & [True, True, False]), letters(first), classes="xy", several=True)
+    result = tfasc.compare(a, write_run(tmp_path / "b", letters(truth), letters(second), several=True))
+    assert (result["measure"], result["recordings"]) == ("F1", 60)
+    for key, answered in (("score_a", first), ("score_b", second)):
+        assert result[key] == pytest.approx(f1_score(truth[:, :2], answered[:, :2], average="micro"))
+        assert result["classes"]["y"][key] == pytest.approx(f1_score(truth[:, 1], answered[:, 1]))
+
+
+def test_a_released_run_is_compared_by_name_and_the_page_says_what_it_lacks():
+    run = ROOT / "tests/fixtures/run-format-1"
+    result = tfasc.compare(run, run)
+    assert (result["a"]["system"], result["recordings"], result["score_a"], result["verdict"]) == ("both", 2, 1, "same")
+    assert "Neither run knows its groups" in result._repr_html_()
+
+
+def test_what_cannot_be_compared_is_refused(tmp_path):
+    a = write_run(tmp_path / "a", "xy", "xy")
+    others = {
+        "no recording in common": write_run(tmp_path / "b", "xy", "xy", digests=[7, 8]),
+        "label no recording alike": write_run(tmp_path / "c", "pq", "pq", classes="pq"),
+        "is not a run": tmp_path / "missing",
+        "lists no earlier state": None,
+    }
+    for message, other in others.items():
+        with pytest.raises(tfasc.UserError, match=message):
+            tfasc.compare(a, other)

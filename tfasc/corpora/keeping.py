@@ -1,0 +1,140 @@
+"""Finding the folds that recordings had in an earlier training, so that they can keep them."""
+
+import bisect
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tfasc import runs
+from tfasc.config.run import NO_KEEPING, Config
+from tfasc.corpora import unrecorded
+from tfasc.corpora.checked import Corpus
+from tfasc.corpora.record import Entry, Record
+from tfasc.corpora.splits import NO_FOLD, Dealing
+from tfasc.errors import UserError
+from tfasc.files import is_whole
+
+
+class Earlier(NamedTuple):
+    """A state of a run, whose folds can be kept."""
+
+    state: Path
+    dealing: Dealing
+
+
+class Kept(NamedTuple):
+    names: list[str]  # Of the folds.
+    folds: np.ndarray  # For each recording, its earlier fold as a place in `names`, or NO_FOLD.
+    state: Path
+
+
+def _dealing(state: Path) -> Dealing | None:
+    index = runs.read_index(state) if runs.has_index(state) else {}
+    if "dealing" in index:
+        return index["dealing"] and Dealing(**index["dealing"])
+    try:
+        return unrecorded.read(state).dealing
+    except UserError:
+        return None
+
+
+def _latest_alike(run: Path, config: Config, remarks: list[str]) -> Earlier | None:
+    """The newest state of the run whose folds were made under the config's `folds` and `seed`."""
+    for state in [run, *reversed(runs.earlier_states(run))]:
+        dealing = _dealing(state)
+        if dealing and (dealing.folds, dealing.seed) == (config.folds, config.seed):
+            return Earlier(state, dealing)
+        if state == run and not dealing and (run / runs.PREDICTIONS).exists():
+            remarks.append(f"{run} was last tested on a given split, or has no record of its folds. They are not kept.")
+        elif state == run and dealing:
+            remarks.append(
+                f"The folds of {run} are not kept: it had folds={dealing.folds} and seed={dealing.seed}, "
+                f"and this config has folds={config.folds} and seed={config.seed}."
+            )
+    return None
+
+
+def earlier(config: Config, run: Path | None, remarks: list[str]) -> list[Earlier]:
+    """The states to take folds from, in order: of the run that `keep_folds` names, and of the one being trained."""
+    if config.keep_folds == NO_KEEPING:
+        return []
+    places = [run.resolve()] if run else []
+    if config.keep_folds:
+        named = Path(config.keep_folds).expanduser().resolve()
+        if named not in places and _dealing(named) is None:
+            raise UserError(
+                f"keep_folds is {config.keep_folds}, which is not a trained run with two folds or more that test no "
+                f"recording twice. Name such a run, or set keep_folds={NO_KEEPING} to make new folds."
+            )
+        places.insert(0, named)
+    states = [_latest_alike(place, config, remarks) for place in dict.fromkeys(places)]
+    return [state for state in states if state]
+
+
+def _recordings(state: Path, remarks: list[str]) -> list[Entry]:
+    folder = runs.record_folder(state) if runs.has_index(state) else None
+    if folder and is_whole(folder):
+        return Record.load(folder).recordings
+    remarks.append(f"{state} has no whole record of its audio, so only files that have not moved are known again.")
+    try:
+        return unrecorded.read(state).record.recordings
+    except UserError:
+        return []
+
+
+def _by_audio(corpus: Corpus, entries: list[Entry]) -> list[Entry | None]:
+    """By its digest, or where the run kept none, by its place."""
+    known = {entry.digest or entry.file: entry for entry in entries}
+    root = corpus.root.absolute()
+    return [
+        known.get(digest) or known.get(str(root / recording.id))
+        for recording, digest in zip(corpus.recordings, corpus.digests)
+    ]
+
+
+def _by_time(corpus: Corpus, entries: list[Entry]) -> list[Entry | None]:
+    """The earlier recording of the same uncut audio, or the same file, that holds each one's middle."""
+    stretches = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.start):
+        stretches[entry.source or entry.digest].append(entry)
+        stretches[entry.file].append(entry)
+
+    def holding(key: str, middle: float) -> Entry | None:
+        candidates = stretches.get(key, [])
+        after = bisect.bisect_right(candidates, middle, key=lambda entry: entry.start)
+        latest = candidates[after - 1] if after else None
+        return latest if latest and middle <= latest.start + latest.seconds else None
+
+    matches = []
+    for excerpt, info, (digest, _) in zip(corpus.excerpts, corpus.infos, corpus.origins):
+        middle = excerpt.start + info.seconds / 2
+        matches.append(holding(digest, middle) or holding(str(excerpt.path), middle))
+    return matches
+
+
+def _fill(folds: np.ndarray, matches: list[Entry | None], names: list[str], groups: np.ndarray) -> None:
+    """Give the matches' folds to the groups of which no recording has one yet."""
+    numbers: dict[tuple[str, ...], int] = {(name,): number for number, name in enumerate(names)}
+    matched = np.array([numbers.get(entry.folds, NO_FOLD) if entry else NO_FOLD for entry in matches])
+    is_open = ~np.isin(groups, groups[folds != NO_FOLD])
+    folds[is_open] = matched[is_open]
+
+
+def recall(corpus: Corpus, states: list[Earlier], remarks: list[str]) -> Kept | None:
+    """None if no recording is known. Audio decides. Time speaks only for a group that was cut or edited since."""
+    kept = None
+    for state, dealing in states:
+        if kept and kept.names != dealing.names:
+            continue
+        folds = kept.folds if kept else np.full(len(corpus.recordings), NO_FOLD)
+        entries = _recordings(state, remarks)
+        for match in (_by_audio, _by_time):
+            if (folds == NO_FOLD).any():
+                _fill(folds, match(corpus, entries), dealing.names, corpus.groups)
+        if (folds == NO_FOLD).all():
+            remarks.append(f"No recording is one of those of {state}, so its folds are not kept.")
+        elif kept is None:
+            kept = Kept(dealing.names, folds, state)
+    return kept
