@@ -86,7 +86,7 @@ def test_a_long_event_is_smoothed_further_than_a_short_one():
 def test_a_span_starts_and_ends_where_its_probability_crosses_the_threshold():
     edges = timelines.step_edges(np.arange(2.0, 7), length=2, hop=1, duration=6)  # The middles are 1, 2, 3, 4 and 5.
     steps = Steps(edges, np.array([[0, 1], [0.8, 1], [0.8, 0], [0.2, 0], [0, 0.9]]))
-    spans = timelines.above(steps, ["a", "b"], [0.4, 0.5], interpolate=True)
+    spans = timelines.merged(timelines.above(steps.each(), ["a", "b"], np.array([0.4, 0.5]), interpolate=True))
     assert [span.label for span in spans] == ["b", "a", "b"]
     np.testing.assert_allclose([span[:2] for span in spans[:2]], [(0, 2.5), (1.5, 3 + 2 / 3)])
     assert spans[2].end == 6

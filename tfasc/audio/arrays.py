@@ -1,11 +1,11 @@
-"""A caller's array of samples, read as a file is."""
+"""A caller's samples, in one array or in many as they arrive, read as a file is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from tfasc.audio import limits
-from tfasc.audio.mixing import BLOCK_SAMPLES, Mixer
+from tfasc.audio.mixing import BLOCK_SAMPLES, LiveMixer, Mixer
 from tfasc.audio.resampling import resample
 from tfasc.errors import UserError
 
@@ -19,14 +19,18 @@ def as_floats(samples: np.ndarray) -> np.ndarray:
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
-def _by_channel(samples: np.ndarray) -> np.ndarray:
-    """-> [samples, channels]"""
+def _check_type(samples: np.ndarray) -> None:
     known_type = samples.dtype.kind == "f" or samples.dtype in (np.int8, np.int16, np.int32, np.uint8)
     if not known_type or samples.ndim not in (1, 2):
         raise UserError(
             f"The array is {samples.dtype} with shape {samples.shape}. "
             "Pass floats, int16 or int32, as [samples] or [samples, channels]."
         )
+
+
+def _by_channel(samples: np.ndarray) -> np.ndarray:
+    """-> [samples, channels]"""
+    _check_type(samples)
     if samples.ndim == 1 or len(samples) == 1 or samples.size == 0:
         return samples.reshape(samples.size, 1)
     rows, columns = samples.shape
@@ -46,9 +50,53 @@ def array_blocks(samples: np.ndarray, sample_rate: int | None, rate: int) -> Ite
     mixer = Mixer()
     starts = range(0, len(samples), BLOCK_SAMPLES)
     blocks = (mixer.mix(as_floats(samples[start : start + BLOCK_SAMPLES])) for start in starts)
-    try:
+    with limits.errors_naming("The array"):
         limits.check_format(sample_rate, samples.shape[1])
         limits.check_length(len(samples), sample_rate)
         yield from resample(blocks, sample_rate, rate)
-    except limits.Unusable as problem:
-        raise UserError(f"The array {problem}.") from None
+
+
+def _mixed(pieces: Iterable[np.ndarray], sample_rate: int, name: str) -> Iterator[np.ndarray]:
+    channels = 0
+    for piece in pieces:
+        if piece.size == 0:
+            continue
+        with limits.errors_naming(name):
+            limits.check_format(sample_rate, piece.shape[1])
+            if not channels:
+                channels = piece.shape[1]
+                mixer = LiveMixer(channels)
+            elif piece.shape[1] != channels:
+                raise limits.Unusable(f"changes from {channels} channels to {piece.shape[1]}")
+        for start in range(0, len(piece), BLOCK_SAMPLES):
+            with limits.errors_naming(name):
+                mono = mixer.mix(as_floats(piece[start : start + BLOCK_SAMPLES]))
+            yield mono
+    if not channels:
+        raise UserError(f"{name} holds 0 samples.")
+
+
+def arriving_blocks(pieces: Iterable[np.ndarray], sample_rate: int, rate: int, name: str) -> Iterator[np.ndarray]:
+    """Each [samples, channels] as mono at `rate`, without waiting for the next. There may be no end to them."""
+    with limits.errors_naming(name):
+        limits.check_format(sample_rate, 1)
+    return resample(_mixed(pieces, sample_rate, name), sample_rate, rate)
+
+
+def _as_piece(block: object) -> np.ndarray:
+    if isinstance(block, bytes | bytearray):
+        raise UserError("A stream's blocks are arrays, and this one is bytes. Use np.frombuffer(block, np.int16).")
+    samples = np.asarray(block)
+    _check_type(samples)
+    if samples.ndim == 1:
+        return samples[:, None]
+    if samples.shape[1] > limits.MAX_CHANNELS and len(samples) == 1:
+        return samples.T
+    return samples
+
+
+def stream_blocks(blocks: Iterable[object], sample_rate: int | None, rate: int) -> Iterator[np.ndarray]:
+    """As `array_blocks`, for the arrays that a caller gives one after another."""
+    if sample_rate is None:
+        raise UserError("A stream of samples needs its rate: pass sample_rate.")
+    return arriving_blocks(map(_as_piece, blocks), sample_rate, rate, "The stream")

@@ -1,5 +1,6 @@
 """An open audio file, as mono blocks at its own rate."""
 
+import os
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -9,10 +10,9 @@ from typing import BinaryIO, Protocol
 import numpy as np
 
 from tfasc.audio import formats, libsndfile, limits
-from tfasc.audio.limits import Damaged, Unusable
-from tfasc.audio.mixing import BLOCK_SAMPLES, MIN_JUDGED_SAMPLES, Mixer, average
-from tfasc.audio.parts import Part
-from tfasc.errors import UserError
+from tfasc.audio.limits import Damaged, Unusable, errors_naming
+from tfasc.audio.mixing import BLOCK_SAMPLES, MIN_JUDGED_SAMPLES, Mixer, with_channels
+from tfasc.audio.parts import Part, PartFile
 
 HEADERLESS = (".raw", ".pcm")
 
@@ -33,7 +33,7 @@ def _decoder(file: BinaryIO, part: Part) -> Decoder:
         return libsndfile.Decoder(file, part)
     from tfasc.audio import ffmpeg
 
-    return ffmpeg.Decoder(file, part)
+    return ffmpeg.Decoder(PartFile(file, part), {"ignore_length": "1"} if part.stale_header else {})
 
 
 def _conversion(path: Path) -> str:
@@ -41,18 +41,6 @@ def _conversion(path: Path) -> str:
     target = shlex.quote(str(path.with_suffix(".converted.wav").absolute()))
     raw_options = "-f s16le -ar RATE -ac CHANNELS " if path.suffix.lower() in HEADERLESS else ""
     return f"ffmpeg {raw_options}-i {source} -c:a pcm_s24le {target}"
-
-
-@contextmanager
-def _errors_naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Damaged as problem:
-        raise UserError(f"{path} {problem}. To keep what is there: {_conversion(path)}") from None
-    except Unusable as problem:
-        raise UserError(f"{path} {problem}.") from None
-    except OSError as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
 
 
 def _in_blocks(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -74,8 +62,9 @@ def _in_blocks(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 class Sound:
     """Its blocks lie at multiples of BLOCK_SAMPLES, so that each is mixed alike wherever the reading began."""
 
-    def __init__(self, path: Path, file: BinaryIO, parts: list[Part], decoder: Decoder) -> None:
-        self.path = path
+    def __init__(self, name: str, rescue: str, file: BinaryIO, parts: list[Part], decoder: Decoder) -> None:
+        self.name = name
+        self._rescue = rescue
         self.sample_rate = decoder.sample_rate
         self.channels = decoder.channels
         self.stated_samples = decoder.stated_samples if len(parts) == 1 else None
@@ -93,19 +82,14 @@ class Sound:
                     raise Damaged(f"joins audio at {self.sample_rate:,} Hz and at {decoder.sample_rate:,} Hz")
                 yield from decoder.pieces()
 
-    def _with_same_channels(self, piece: np.ndarray) -> np.ndarray:
-        """Joined files may be mono in one part and stereo in the next."""
-        if piece.shape[1] == self.channels:
-            return piece
-        return np.repeat(average(piece)[:, None], self.channels, axis=1)
-
     def blocks(self, first: int = 0) -> Iterator[np.ndarray]:
         """From block number `first` on. Unless `seeks_exactly`, call it once, and from 0."""
         position = first * BLOCK_SAMPLES
         if first and self.stated_samples and self.stated_samples < position + MIN_JUDGED_SAMPLES:
             position -= BLOCK_SAMPLES  # A very short last block is mixed as the one before it was.
-        with _errors_naming(self.path):
-            for block in _in_blocks(map(self._with_same_channels, self._pieces(position))):
+        with errors_naming(self.name, self._rescue):
+            pieces = (with_channels(piece, self.channels) for piece in self._pieces(position))
+            for block in _in_blocks(pieces):
                 mono = self.mixer.mix(block)
                 position += len(mono)
                 limits.check_length(position, self.sample_rate)
@@ -116,24 +100,31 @@ class Sound:
 
 
 @contextmanager
-def open_sound(path: Path) -> Iterator[Sound]:
+def sound_in(file: BinaryIO, name: str, rescue: str = "") -> Iterator[Sound]:
+    """Of all of an open file that can be sought. `name` and `rescue` are for messages."""
     with ExitStack() as stack:
-        with _errors_naming(path):
-            if not path.is_file():
-                raise Unusable("is not a file" if path.exists() else "does not exist")
-            size = path.stat().st_size
-            if size == 0:
-                raise Unusable("is empty (0 bytes). Copy it again, or remove it")
-            file = stack.enter_context(path.open("rb", buffering=0))
-            parts = formats.parts(file, size)
+        with errors_naming(name, rescue):
+            parts = formats.parts(file, file.seek(0, os.SEEK_END))
             # Samples without a header can look like MPEG frames.
-            if path.suffix.lower() in HEADERLESS and parts[0].decoder == "ffmpeg":
+            if name.lower().endswith(HEADERLESS) and parts[0].decoder == "ffmpeg":
                 raise Damaged("has no header to give its sample rate")
             decoder = stack.enter_context(closing(_decoder(file, parts[0])))
             limits.check_format(decoder.sample_rate, decoder.channels)
             if decoder.stated_samples and decoder.stated_samples < 2**62:
                 limits.check_length(decoder.stated_samples, decoder.sample_rate)
-        yield Sound(path, file, parts, decoder)
+        yield Sound(name, rescue, file, parts, decoder)
+
+
+@contextmanager
+def open_sound(path: Path) -> Iterator[Sound]:
+    with errors_naming(path):
+        if not path.is_file():
+            raise Unusable("is not a file" if path.exists() else "does not exist")
+        if path.stat().st_size == 0:
+            raise Unusable("is empty (0 bytes). Copy it again, or remove it")
+        file = path.open("rb", buffering=0)
+    with file, sound_in(file, str(path), _conversion(path)) as sound:
+        yield sound
 
 
 def duration(path: Path) -> float:

@@ -1,15 +1,15 @@
 """Decoding through FFmpeg. Importing this module imports PyAV."""
 
+import io
 import itertools
 from collections.abc import Iterator
-from typing import BinaryIO
 
 import av
 import numpy as np
 
 from tfasc.audio.arrays import as_floats
 from tfasc.audio.limits import Damaged, Unusable
-from tfasc.audio.parts import CUT_SHORT, Part, PartFile
+from tfasc.audio.parts import CUT_SHORT
 
 # Only containers that hold their own audio. A playlist or a script would have FFmpeg open other files and addresses.
 CONTAINERS = (
@@ -39,10 +39,9 @@ class Decoder:
 
     seeks_exactly = False
 
-    def __init__(self, file: BinaryIO, part: Part) -> None:
-        options = {**OPTIONS, "ignore_length": "1"} if part.stale_header else OPTIONS
+    def __init__(self, file: io.RawIOBase, options: dict[str, str]) -> None:
         try:
-            self._container = av.open(PartFile(file, part), "r", container_options=options, metadata_errors="replace")
+            self._container = av.open(file, "r", container_options=OPTIONS | options, metadata_errors="replace")
         except av.FFmpegError:
             raise Damaged("cannot be decoded: it is damaged, or in no format of audio that FFmpeg knows") from None
         self._format = self._container.format.name.split(",")[0]

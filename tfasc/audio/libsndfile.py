@@ -1,5 +1,6 @@
 """Decoding through libsndfile."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -35,7 +36,7 @@ def _undecodable(error: soundfile.LibsndfileError) -> Damaged:
 
 class Decoder:
     def __init__(self, file: BinaryIO, part: Part) -> None:
-        is_whole = part.start == 0 and part.end == os.fstat(file.fileno()).st_size
+        is_whole = isinstance(file, io.FileIO) and (part.start, part.end) == (0, os.fstat(file.fileno()).st_size)
         try:
             self._sound = open_whole(file) if is_whole else Stream(PartFile(file, part))
         except soundfile.LibsndfileError as error:

@@ -1,6 +1,11 @@
 """What audio is refused, and why."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
+
+from tfasc.errors import UserError
 
 MAX_CHANNELS = 64
 MIN_RATE, MAX_RATE = 1_000, 768_000
@@ -14,6 +19,22 @@ class Unusable(Exception):
 
 class Damaged(Unusable):
     """A file that converting may rescue."""
+
+
+class OverLimit(UserError):
+    """Audio that is longer or larger than its reader was told to take."""
+
+
+@contextmanager
+def errors_naming(name: object, rescue: str = "") -> Iterator[None]:
+    """Turn what is wrong into a UserError. `rescue` is a command that keeps what a damaged file holds."""
+    try:
+        yield
+    except Unusable as problem:
+        advice = f" To keep what is there: {rescue}" if rescue and isinstance(problem, Damaged) else ""
+        raise UserError(f"{name} {problem}.{advice}") from None
+    except OSError as error:
+        raise UserError(f"{name} cannot be read: {error.strerror or error}.") from None
 
 
 def check_format(sample_rate: int, channels: int) -> None:

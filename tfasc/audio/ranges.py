@@ -117,7 +117,7 @@ class RangeReader:
     def _describe(self, index: int) -> str:
         start, end = self._ranges[index]
         until = "the end" if end is None else f"{end:.10g} s"
-        return f"{self._sound.path}: the range from {start:.10g} s to {until}"
+        return f"{self._sound.name}: the range from {start:.10g} s to {until}"
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def _verified(blocks: Iterator[np.ndarray], sound: Sound, expected_digest: str) 
         digest.push(block)
         yield block
     if digest.text() != expected_digest:
-        raise UserError(f"{sound.path} changed after it was checked. Run the command again.")
+        raise UserError(f"{sound.name} changed after it was checked. Run the command again.")
 
 
 def read_each(excerpts: Iterable[Excerpt], rate: int) -> Iterator[Iterator[np.ndarray]]:

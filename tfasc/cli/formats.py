@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tfasc.errors import printable
 from tfasc.files import csv_text, delimited_text
-from tfasc.inference.model import Model, Prediction
+from tfasc.inference.model import Model
+from tfasc.inference.predictions import Prediction, prediction_json
 from tfasc.inference.timelines import Span
 from tfasc.scoring.unknown import UNKNOWN
 
@@ -62,11 +63,7 @@ class Lines:
         probabilities = prediction.probabilities
         figures = [f"{value:.6f}" for value in probabilities.values()]
         if self.form == "json":
-            answer: dict[str, object] = {"file": file, "label": prediction.label, "known": prediction.known}
-            if self.several:
-                answer["labels"] = prediction.labels
-            novelty = {} if prediction.novelty is None else {"novelty": prediction.novelty}
-            return json.dumps({**answer, **novelty, "probabilities": probabilities}) + "\n"
+            return json.dumps(prediction_json(prediction, self.several)) + "\n"
         if self.form == "csv":
             return csv_text([(file, label, f"{prediction.confidence:.6f}", *figures)])
         if self.form == "dcase":

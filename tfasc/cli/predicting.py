@@ -10,6 +10,8 @@ import tfasc
 from tfasc.cli.options import Json, Model
 from tfasc.errors import UserError, refuse
 
+TIMELINES = Path("timelines")
+
 
 class Format(StrEnum):
     table = "table"
@@ -21,7 +23,7 @@ class Format(StrEnum):
 
 def predict(
     model: Model,
-    paths: Annotated[list[str], typer.Argument(metavar="FILE_OR_DIR...")],
+    paths: Annotated[list[str], typer.Argument(metavar="FILE_OR_DIR...", help="Or - alone, for audio on stdin.")],
     as_json: Json = False,
     form: Annotated[Format, typer.Option("--format")] = Format.table,
     min_confidence: Annotated[float, typer.Option(min=0, max=1, help="Answer `unknown` below this.")] = 0.0,
@@ -29,27 +31,45 @@ def predict(
     timeline: Annotated[bool, typer.Option("--timeline", help="Say what is heard when.")] = False,
     steps: Annotated[bool, typer.Option("--steps", help="Print a timeline's probabilities at every step.")] = False,
     hop: Annotated[float | None, typer.Option(metavar="SECONDS", help="Between a timeline's segments.")] = None,
-    out: Annotated[Path, typer.Option(help="Where a timeline's label track, table and picture go.")] = Path(
-        "timelines"
-    ),
+    out: Annotated[
+        Path | None,
+        typer.Option(help="For a timeline's label track, table and picture. By default timelines, but none for stdin."),
+    ] = None,
+    sample_rate: Annotated[int | None, typer.Option(metavar="HZ", help="Of stdin, if it has no header.")] = None,
+    channels: Annotated[int | None, typer.Option(help="With --sample-rate. By default 1.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="With --sample-rate: u8, s16le (the default), s24le, s32le, f32le or f64le.")
+    ] = None,
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for each answer of a server.")] = 60,
 ) -> None:
-    """Classify audio files, and the audio in folders."""
-    from tfasc.cli import printing
+    """Classify audio files, the audio in folders, or live audio on stdin."""
+    from tfasc.audio import pcm
+    from tfasc.cli import listening, printing
 
     form = Format.json if as_json else form
     is_dcase = form in (Format.dcase, Format.dcase2017)
+    is_stdin = listening.FILE in paths
     if timeline and is_dcase:
         raise UserError("A timeline has no DCASE format. Use table, json or csv.")
     if not timeline and (steps or hop is not None):
         raise UserError("--steps and --hop are for --timeline. Add that.")
     if no_unknown and min_confidence:
         raise UserError("--no-unknown always names a class, and --min-confidence would not. Give one of them.")
+    if is_stdin and len(paths) > 1:
+        raise UserError("- stands for stdin, which is read alone. For a file of that name, write ./-")
+    layout = pcm.described(sample_rate, channels, encoding)
+    if layout and not is_stdin:
+        raise UserError("--sample-rate is for samples without a header on stdin: tfasc predict MODEL - < FILE")
+    source = listening.stdin(layout) if is_stdin else None
     unknown = not (no_unknown or is_dcase)
     opened = tfasc.load(model, timeout)
     if is_dcase and opened.decisions:
         raise UserError("The DCASE formats hold one label, and this model gives several. Use table, json or csv.")
-    if timeline:
-        refuse(printing.timelines(opened, paths, form, min_confidence, unknown, out, hop, steps))
+    if source and timeline:
+        listening.timeline(opened, source, form, opened.decider(min_confidence, unknown), out, hop, steps)
+    elif source:
+        listening.prediction(opened, source, form, min_confidence, unknown)
+    elif timeline:
+        refuse(printing.timelines(opened, paths, form, min_confidence, unknown, out or TIMELINES, hop, steps))
     else:
         refuse(printing.predictions(opened, paths, form, min_confidence, unknown))

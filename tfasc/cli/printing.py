@@ -6,7 +6,8 @@ from pathlib import Path
 from tfasc import audio
 from tfasc.cli import formats, timeline_files
 from tfasc.errors import UserError, printable
-from tfasc.inference.model import Model, expand
+from tfasc.inference.model import Model
+from tfasc.inference.sounds import expand
 from tfasc.inference.timelines import Steps
 from tfasc.work.progress import bar
 
@@ -70,6 +71,5 @@ def timelines(
             text = timeline_files.spans_text(file, spans if form == "json" else labelled, form, is_first)
         print(text, end="", flush=True)
         is_first = False
-        written = timeline_files.write(file, labelled, float(steps.edges[-1]), model.sample_rate, folder)
-        print(printable(f"Wrote {', '.join(map(str, written))}."), file=sys.stderr)
+        timeline_files.write(file, labelled, float(steps.edges[-1]), model.sample_rate, folder)
     return problems

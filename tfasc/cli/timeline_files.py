@@ -1,12 +1,13 @@
 """Timelines as text, as the files that Audacity and Raven open, and as a picture."""
 
-import itertools
 import json
+import sys
 from pathlib import Path
 
 from tfasc.errors import printable
 from tfasc.files import csv_text
-from tfasc.inference.timelines import Span, Steps
+from tfasc.inference.predictions import span_json, step_json
+from tfasc.inference.timelines import Span, Step, Steps
 
 ENDINGS = (".labels.txt", ".Table.1.selections.txt", ".png")
 RAVEN_HEADER = (
@@ -19,29 +20,43 @@ def _clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 
+def spans_header(file: str, form: str, is_first: bool) -> str:
+    if form == "table":
+        return f"{printable(file)}\nstart      end        confidence  label\n"
+    return csv_text([("file", "start", "end", "label", "confidence")]) if form == "csv" and is_first else ""
+
+
+def span_line(file: str, span: Span, form: str) -> str:
+    if form == "json":
+        return json.dumps({"file": file, **span_json(span)}) + "\n"
+    if form == "csv":
+        return csv_text([(file, f"{span.start:.3f}", f"{span.end:.3f}", span.label, f"{span.confidence:.6f}")])
+    return f"{_clock(span.start)}  {_clock(span.end)}  {span.confidence:10.0%}  {printable(span.label)}\n"
+
+
 def spans_text(file: str, spans: list[Span], form: str, is_first: bool) -> str:
     if form == "json":
-        timeline = [{**span._asdict(), "known": span.known} for span in spans]
-        return json.dumps({"file": file, "timeline": timeline}) + "\n"
-    if form == "csv":
-        header = [("file", "start", "end", "label", "confidence")] if is_first else []
-        rows = [(file, f"{span.start:.3f}", f"{span.end:.3f}", span.label, f"{span.confidence:.6f}") for span in spans]
-        return csv_text([*header, *rows])
-    lines = [f"{_clock(s.start)}  {_clock(s.end)}  {s.confidence:10.0%}  {printable(s.label)}" for s in spans]
-    return "\n".join([printable(file), "start      end        confidence  label", *lines, ""])
+        return json.dumps({"file": file, "timeline": [span_json(span) for span in spans]}) + "\n"
+    return spans_header(file, form, is_first) + "".join(span_line(file, span, form) for span in spans)
+
+
+def steps_header(classes: list[str], form: str, is_first: bool) -> str:
+    return csv_text([("file", "start", "end", *classes)]) if form != "json" and is_first else ""
+
+
+def step_line(file: str, step: Step, classes: list[str], form: str) -> str:
+    """As JSON, or else as CSV."""
+    if form == "json":
+        return json.dumps({"file": file, **step_json(step, classes)}) + "\n"
+    figures = [f"{value:.6f}" for value in step.probabilities]
+    return csv_text([(file, f"{step.start:.3f}", f"{step.end:.3f}", *figures)])
 
 
 def steps_text(file: str, steps: Steps, classes: list[str], form: str, is_first: bool) -> str:
-    """As JSON, or else as CSV."""
-    by_step = list(zip(itertools.pairwise(steps.edges.tolist()), steps.probabilities.tolist()))
     if form == "json":
-        entries = [
-            {"start": start, "end": end, "probabilities": dict(zip(classes, row))} for (start, end), row in by_step
-        ]
-        return json.dumps({"file": file, "steps": entries}) + "\n"
-    header = [("file", "start", "end", *classes)] if is_first else []
-    rows = [(file, f"{start:.3f}", f"{end:.3f}", *(f"{value:.6f}" for value in row)) for (start, end), row in by_step]
-    return csv_text([*header, *rows])
+        return json.dumps({"file": file, "steps": [step_json(step, classes) for step in steps.each()]}) + "\n"
+    lines = [step_line(file, step, classes, form) for step in steps.each()]
+    return steps_header(classes, form, is_first) + "".join(lines)
 
 
 def _free_paths(file: str, folder: Path) -> list[Path]:
@@ -55,7 +70,7 @@ def _free_paths(file: str, folder: Path) -> list[Path]:
         number += 1
 
 
-def write(file: str, spans: list[Span], seconds: float, rate: int, folder: Path) -> list[Path]:
+def write(file: str, spans: list[Span], seconds: float, rate: int, folder: Path) -> None:
     """An Audacity label track, a Raven selection table and a picture."""
     from tfasc.report import plots
 
@@ -70,4 +85,4 @@ def write(file: str, spans: list[Span], seconds: float, rate: int, folder: Path)
     ]
     table.write_text(RAVEN_HEADER + "".join(selections), encoding="utf-8")
     picture.write_bytes(plots.render(plots.timeline(Path(file).name, spans, seconds), "png"))
-    return paths
+    print(printable(f"Wrote {', '.join(map(str, paths))}."), file=sys.stderr)

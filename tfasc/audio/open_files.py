@@ -1,0 +1,123 @@
+"""Audio that has no path: an open file, an upload or a pipe."""
+
+import io
+import itertools
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from tempfile import TemporaryFile
+from typing import IO, BinaryIO, cast
+
+import numpy as np
+
+from tfasc.audio import formats
+from tfasc.audio.arrays import arriving_blocks
+from tfasc.audio.decoding import Sound, sound_in
+from tfasc.audio.limits import OverLimit, Unusable, errors_naming
+from tfasc.audio.mixing import with_channels
+from tfasc.audio.parts import Part, PartFile
+from tfasc.audio.pcm import Pcm, bare_pieces, wav_header, wav_pieces
+from tfasc.audio.pipes import READ_BYTES, Pipe
+from tfasc.audio.resampling import resample
+from tfasc.errors import UserError
+
+MAX_KEPT_BYTES = 4_000_000_000
+HELD_BLOCKS = 16
+BEGINNING_BYTES = 400
+# Beside what `formats` knows by its beginning: a tag, which may be long, and the formats that are made for pipes.
+PIPED = re.compile(rb"ID3|nut/multimedia|\.SoX")
+# MP4 and its kin often have their index last, and FFmpeg misreads big-endian WAV.
+NEEDED_WHOLE = re.compile(rb"(?s)....ftyp|RIFX")
+CERTAIN_HEADERS = re.compile(rb"(?s)RIFF....WAVE|fLaC|OggS")  # Which bare samples do not begin with by chance.
+PROMPT_OPTIONS = {"analyzeduration": "1"}  # Or FFmpeg studies five seconds before it gives any.
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """It is read from where it stands, and is not closed."""
+
+    file: IO[bytes] | io.RawIOBase
+    name: str  # For messages.
+    pcm: Pcm | None = None  # If it has no header.
+    max_seconds: float = math.inf  # Of a file that can be sought.
+    max_kept_bytes: int = MAX_KEPT_BYTES  # Of a pipe that must be kept on disk until it ends.
+
+    def blocks(self, rate: int, live: bool = False) -> Iterator[np.ndarray]:
+        """As `file_blocks`. With `live`, a pipe's audio is given as it arrives, in any format that allows it."""
+        if self.pcm or not self.file.seekable():
+            return self._piped_blocks(rate, live)
+        return self._whole_blocks(self.file, rate)
+
+    def _limited(self, sound: Sound) -> Iterator[np.ndarray]:
+        def check(samples: int) -> None:
+            if samples > self.max_seconds * sound.sample_rate:
+                raise OverLimit(f"{self.name} lasts over {self.max_seconds:g} s, which is the limit.")
+
+        check(sound.stated_samples or 0)
+        decoded = 0
+        for block in sound.blocks():
+            decoded += len(block)
+            check(decoded)
+            yield block
+
+    def _whole_blocks(self, file: IO[bytes] | io.RawIOBase, rate: int) -> Iterator[np.ndarray]:
+        start, end = file.tell(), file.seek(0, os.SEEK_END)
+        if start >= end:
+            raise UserError(f"{self.name} " + ("is at its end. Call seek(0) first." if end else "is empty (0 bytes)."))
+        rest = cast(BinaryIO, PartFile(cast(BinaryIO, file), Part("ffmpeg", start, end)))
+        with sound_in(rest, self.name) as sound:
+            blocks = self._limited(sound)
+            if sound.stated_samples or self.max_seconds == math.inf:
+                yield from resample(blocks, sound.sample_rate, rate)
+                return
+            # Its length is found first, so that it is refused before any work is done on it.
+            held = list(itertools.islice(blocks, HELD_BLOCKS))
+            if not sum(1 for _ in blocks):
+                yield from resample(held, sound.sample_rate, rate)
+                return
+        with sound_in(rest, self.name) as sound:
+            yield from resample(sound.blocks(), sound.sample_rate, rate)
+
+    def _kept_blocks(self, pipe: Pipe, rate: int) -> Iterator[np.ndarray]:
+        with TemporaryFile() as kept:
+            while content := pipe.take_arrived():
+                kept.write(content)
+                if kept.tell() > self.max_kept_bytes:
+                    raise OverLimit(
+                        f"{self.name} is over {self.max_kept_bytes / 1e6:,.0f} MB, which is the limit for audio that "
+                        "is decoded once it has ended. Pipe it as WAV."
+                    )
+            kept.seek(0)
+            yield from self._whole_blocks(kept, rate)
+
+    def _compressed_blocks(self, pipe: Pipe, rate: int) -> Iterator[np.ndarray]:
+        from tfasc.audio import ffmpeg
+
+        with closing(ffmpeg.Decoder(pipe, PROMPT_OPTIONS)) as decoder:
+            pieces = (with_channels(piece, decoder.channels) for piece in decoder.pieces())
+            yield from arriving_blocks(pieces, decoder.sample_rate, rate, self.name)
+
+    def _piped_blocks(self, rate: int, live: bool) -> Iterator[np.ndarray]:
+        read_some = getattr(self.file, "read1", self.file.read)  # A buffered file's `read` waits for all it is asked.
+        pipe = Pipe(partial(read_some, READ_BYTES))
+        with errors_naming(self.name):
+            beginning = pipe.peek(BEGINNING_BYTES)
+            if not beginning:
+                raise Unusable("is empty (0 bytes)")
+            if self.pcm and CERTAIN_HEADERS.match(beginning):
+                raise Unusable("has a header, which gives its sample rate. Give no rate for it")
+            if self.pcm:
+                yield from arriving_blocks(bare_pieces(pipe, self.pcm), self.pcm.sample_rate, rate, self.name)
+            elif header := wav_header(pipe):
+                pieces = wav_pieces(pipe, header, may_end_early=live)
+                yield from arriving_blocks(pieces, header.pcm.sample_rate, rate, self.name)
+            elif not PIPED.match(beginning) and not formats.begins_as_audio(io.BytesIO(beginning)):
+                raise Unusable("begins as no known format of audio. Give the sample rate of bare samples, or pipe WAV")
+            elif live and not NEEDED_WHOLE.match(beginning):
+                yield from self._compressed_blocks(pipe, rate)
+            else:
+                yield from self._kept_blocks(pipe, rate)
