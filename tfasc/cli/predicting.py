@@ -1,5 +1,6 @@
 """The commands that use a model on new audio."""
 
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,8 @@ from tfasc.cli.options import Json, Model
 from tfasc.errors import UserError, refuse
 
 TIMELINES = Path("timelines")
+# Python's own. A command collects garbage rarely so as to start soon, which does not suit one that runs for days.
+USUAL_COLLECTION = (2000, 10, 10)
 
 
 class Format(StrEnum):
@@ -66,6 +69,7 @@ def predict(
     if is_dcase and opened.decisions:
         raise UserError("The DCASE formats hold one label, and this model gives several. Use table, json or csv.")
     if source and timeline:
+        gc.set_threshold(*USUAL_COLLECTION)
         listening.timeline(opened, source, form, opened.decider(min_confidence, unknown), out, hop, steps)
     elif source:
         listening.prediction(opened, source, form, min_confidence, unknown)
@@ -73,3 +77,32 @@ def predict(
         refuse(printing.timelines(opened, paths, form, min_confidence, unknown, out or TIMELINES, hop, steps))
     else:
         refuse(printing.predictions(opened, paths, form, min_confidence, unknown))
+
+
+def serve(
+    model: Annotated[str, typer.Argument(help="A run, an export or a .tflite file. A newer one there is taken up.")],
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8501,
+    host: Annotated[str, typer.Option(help="0.0.0.0 opens it to the network, without a password.")] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A host name to answer to, as behind a proxy.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The model's name in /v1/models/NAME. By default any.")] = None,
+    max_mb: Annotated[float, typer.Option(min=0.001, max=1e6, help="The largest request.")] = 100,
+    max_seconds: Annotated[float, typer.Option(min=1, max=48 * 3600, help="The longest audio in a request.")] = 3600,
+    max_requests: Annotated[int, typer.Option(min=1, help="How many requests are answered at once.")] = 32,
+    max_streams: Annotated[int, typer.Option(min=1, help="How many WebSockets may be open.")] = 16,
+) -> None:
+    """Serve a model over HTTP, with a page to try it on."""
+    from tfasc.web import hosting, serving
+    from tfasc.web.guards import MEGABYTE
+    from tfasc.web.limits import Limits
+    from tfasc.web.versions import Versions
+
+    if "://" in model:
+        raise UserError(f"{model} is a server already. Give a run, an export or a .tflite file.")
+    limits = Limits(round(max_mb * MEGABYTE), max_seconds, max_requests, max_streams)
+    with hosting.listen(host, port) as listener:
+        versions = Versions(Path(model).expanduser())
+        gc.set_threshold(*USUAL_COLLECTION)
+        with versions.watched():
+            hosting.run(serving.application(versions, limits, name), listener, f"Serving {model}", allow_host or ())

@@ -15,8 +15,9 @@ from tfasc.config.features import AudioFormat
 from tfasc.errors import UserError
 from tfasc.inference import sounds, streams, timelines
 from tfasc.inference.batches import Scored, Scorer, Segments, mean_outputs, stacked
-from tfasc.inference.inputs import INFO_INPUTS, Call, SegmentInputs
+from tfasc.inference.inputs import INFO_INPUTS, Arrays, Call, SegmentInputs
 from tfasc.inference.predictions import Decider, Prediction
+from tfasc.inference.sounds import Sound
 from tfasc.inference.timelines import Span, Step, Steps
 from tfasc.scoring.decisions import Decisions, smoothed, smoothing_weights
 
@@ -37,7 +38,7 @@ class Model:
         levelled = "levelled" in info and bool(info["levelled"][0])
         self.inputs = SegmentInputs(given, AudioFormat(self.sample_rate, self.segment_samples, levelled))
         self._scorer = Scorer(call, self.inputs, self.segment_samples)
-        self._embeds = "format" in info
+        self.embeds = "format" in info
         rule = json.loads(info["decisions"][0]) if "decisions" in info else None
         self.decisions = Decisions(**rule) if rule else None  # With several labels.
         self.finds_events = bool(self.decisions and self.decisions.hop_seconds)
@@ -45,7 +46,7 @@ class Model:
         if self.decisions and self.decisions.hop_seconds:
             self.hop_samples = round(self.decisions.hop_seconds * self.sample_rate)
 
-    def _cut(self, source: Any, sample_rate: int | None) -> Segments:
+    def _cut(self, source: Sound, sample_rate: int | None) -> Segments:
         blocks = sounds.blocks(source, sample_rate, self.sample_rate)
         yield from audio.segments(blocks, self.segment_samples, self.hop_samples)
 
@@ -59,14 +60,18 @@ class Model:
     def decider(self, min_confidence: float, unknown: bool) -> Decider:
         return Decider(self.classes, self.decisions, min_confidence, unknown)
 
-    def _prediction(self, segments: list[Scored], decider: Decider) -> Prediction:
+    def _pooled(self, segments: list[Scored]) -> Arrays:
+        """Each output's mean over a sound's segments. An event's probability is its peak."""
         outputs = mean_outputs(segments)
-        probabilities = outputs["probabilities"]
-        if self.finds_events:
+        if self.finds_events and "probabilities" in outputs:
             by_step = smoothed(stacked(segments, "probabilities"), self._smoothing_weights(self.hop_samples))
-            probabilities = by_step.max(axis=0)
+            outputs["probabilities"] = by_step.max(axis=0)
+        return outputs
+
+    def _prediction(self, segments: list[Scored], decider: Decider) -> Prediction:
+        outputs = self._pooled(segments)
         novelty = float(outputs["novelty"]) if "novelty" in outputs else None
-        return decider.prediction(probabilities, novelty)
+        return decider.prediction(outputs["probabilities"], novelty)
 
     def predict_segments(
         self, recordings: Iterable[Segments], min_confidence: float = 0.0, unknown: bool = True
@@ -78,7 +83,11 @@ class Model:
             yield Prediction(file=None, error=str(error)) if error else self._prediction(segments, decider)
 
     def predict_each(
-        self, sources: Sequence[Any], sample_rate: int | None = None, min_confidence: float = 0.0, unknown: bool = True
+        self,
+        sources: Sequence[Sound],
+        sample_rate: int | None = None,
+        min_confidence: float = 0.0,
+        unknown: bool = True,
     ) -> Iterator[Prediction]:
         """A prediction for each sound, as it becomes ready. One that cannot be read has its `error` set."""
         recordings = (self._cut(source, sample_rate) for source in sources)
@@ -121,16 +130,21 @@ class Model:
         >>> np.linalg.norm(model.embed("street.wav") - model.embed("recordings/"), axis=1).argmin()
         17
         """
-        if not self._embeds:
-            raise UserError("This model is of format 1, which gives no embeddings. Train it again.")
         several = sounds.several(source)
-        recordings = (self._cut(sound, sample_rate) for sound in ([source] if several is None else several))
-        embeddings = []
-        for segments in self._scorer.by_sound(recordings, "embed"):
+        embeddings = self.embed_outputs([source] if several is None else several, sample_rate)["embedding"]
+        return embeddings[0] if several is None else embeddings
+
+    def embed_outputs(self, sources: Sequence[Sound], sample_rate: int | None = None) -> Arrays:
+        """What the signature `embed` gives, with a row for each sound."""
+        if not self.embeds:
+            raise UserError("This model is of format 1, which gives no embeddings. Train it again.")
+        rows: dict[str, list[np.ndarray]] = {"embedding": []}
+        for segments in self._scorer.by_sound((self._cut(source, sample_rate) for source in sources), "embed"):
             if segments[-1].error:
                 raise segments[-1].error
-            embeddings.append(mean_outputs(segments)["embedding"])
-        return np.array(embeddings[0] if several is None else embeddings, np.float32)
+            for name, values in self._pooled(segments).items():
+                rows.setdefault(name, []).append(values)
+        return {name: np.array(values, np.float32) for name, values in rows.items()}
 
     def hop(self, hop_seconds: float | None) -> int:
         """The samples between a timeline's segments."""
@@ -165,7 +179,7 @@ class Model:
 
     def steps(
         self,
-        source: Any,
+        source: Sound,
         sample_rate: int | None = None,
         hop_seconds: float | None = None,
         on_progress: Callable[[float], None] | None = None,
@@ -194,7 +208,7 @@ class Model:
 
     def timeline(
         self,
-        source: Any,
+        source: Sound,
         sample_rate: int | None = None,
         min_confidence: float = 0.0,
         on_progress: Callable[[float], None] | None = None,

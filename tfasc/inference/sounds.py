@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tfasc.errors import UserError
 
 File = str | os.PathLike[str]
 BYTES = bytes | bytearray | memoryview
+Sound = File | BYTES | IO[bytes] | audio.OpenFile | np.ndarray
 
 
 def expand(paths: Iterable[File]) -> list[str]:

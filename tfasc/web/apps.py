@@ -11,12 +11,13 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute
 from starlette.types import Lifespan
 
+from tfasc.audio import OverLimit
 from tfasc.errors import UserError
 from tfasc.web.guards import MEGABYTE, BodyLimit, error_response
 
 
 async def _user_error(request: Request, error: Exception) -> Response:
-    return error_response(400, str(error))
+    return error_response(413 if isinstance(error, OverLimit) else 400, str(error))
 
 
 async def _refusal(request: Request, error: Any) -> Response:

@@ -1,5 +1,7 @@
 """What is refused before an app sees it: other sites in the same browser, and bodies that are too large."""
 
+import asyncio
+import contextlib
 import re
 from collections.abc import Sequence
 
@@ -11,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tfasc.errors import printable
 
 MEGABYTE = 1_000_000
+STALL_SECONDS = 30
 # Another site can make its own name lead to this machine. It cannot do that with these.
 SAFE_NAMES = re.compile(r"([\w.-]+\.)?localhost|\d+\.\d+\.\d+\.\d+|\[[0-9a-f:.]+\]")
 
@@ -52,8 +55,56 @@ class OwnSiteOnly:
             await error_response(403, problem)(scope, receive, send)
 
 
+class _Body:
+    """One request's body, on its way in."""
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send, max_bytes: int) -> None:
+        headers = Headers(scope=scope)
+        self._receive = receive
+        self._send = send
+        self._max_bytes = max_bytes
+        self._stated_bytes = int(headers.get("content-length", 0))
+        self._received_bytes = 0
+        self._is_arriving = self._stated_bytes > 0 or "transfer-encoding" in headers
+
+    def _check(self, size: int) -> None:
+        if size > self._max_bytes:
+            limit = self._max_bytes / MEGABYTE
+            raise HTTPException(413, f"The request is larger than {limit:g} MB, which is this server's limit.")
+
+    async def _next(self) -> Message:
+        message = await self._receive()
+        self._is_arriving = message.get("more_body", False)
+        return message
+
+    async def receive(self) -> Message:
+        self._check(self._stated_bytes)
+        try:
+            async with asyncio.timeout(STALL_SECONDS if self._is_arriving else None):
+                message = await self._next()
+        except TimeoutError:
+            self._is_arriving = False
+            problem = f"Nothing more of the request came for {STALL_SECONDS} s."
+            raise HTTPException(408, problem, {"Connection": "close"}) from None
+        self._received_bytes += len(message.get("body", b""))
+        self._check(self._received_bytes)
+        return message
+
+    async def send(self, message: Message) -> None:
+        """Many clients read no answer until they have sent all. Were we to close first, they would see no refusal."""
+        is_last = message["type"] == "http.response.body" and not message.get("more_body")
+        if is_last and self._is_arriving:
+            await self._send({**message, "more_body": True})
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(STALL_SECONDS):
+                    while self._is_arriving:
+                        await self._next()
+            message = {"type": "http.response.body"}
+        await self._send(message)
+
+
 class BodyLimit:
-    """A body that states too great a length is refused unread, and any other once it passes the limit."""
+    """A body that states too great a length is refused unread, and any other once it passes the limit or stalls."""
 
     def __init__(self, app: ASGIApp, max_bytes: int) -> None:
         self._app = app
@@ -62,20 +113,5 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        stated_bytes = int(Headers(scope=scope).get("content-length", 0))
-        received_bytes = 0
-
-        def check(size: int) -> None:
-            if size > self._max_bytes:
-                limit = self._max_bytes / MEGABYTE
-                raise HTTPException(413, f"The request is larger than {limit:g} MB, which is this server's limit.")
-
-        async def limited() -> Message:
-            nonlocal received_bytes
-            check(stated_bytes)
-            message = await receive()
-            received_bytes += len(message.get("body", b""))
-            check(received_bytes)
-            return message
-
-        await self._app(scope, limited, send)
+        body = _Body(scope, receive, send, self._max_bytes)
+        await self._app(scope, body.receive, body.send)

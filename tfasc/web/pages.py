@@ -25,7 +25,7 @@ def _route(file: Path) -> Route:
     async def send_file(request: Request) -> Response:
         return Response(content, headers=HEADERS, media_type=MEDIA_TYPES[file.suffix])
 
-    return Route("/" if file.name == "index.html" else f"/{file.name}", send_file)
+    return Route("/" if file.name == "index.html" else f"/{file.name}", send_file, name="page")
 
 
 def routes(folder: Path) -> list[Route]:

@@ -1,0 +1,42 @@
+"""How much a model's server takes on."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+from starlette.exceptions import HTTPException
+
+Result = TypeVar("Result")
+
+
+class Limits(NamedTuple):
+    max_bytes: int  # Of a request.
+    max_seconds: float  # Of a request's audio.
+    max_requests: int  # At once.
+    max_streams: int
+
+
+class Seats:
+    """Room for so many callers, each with a thread. One more is refused at once. For use in the event loop."""
+
+    def __init__(self, count: int, kind: str) -> None:
+        self.taken = 0
+        self._count = count
+        self._kind = kind
+        self._threads = ThreadPoolExecutor(count, kind)
+
+    @contextmanager
+    def seat(self) -> Iterator[None]:
+        if self.taken >= self._count:
+            message = f"The server is busy with {self._count} {self._kind}, which is its limit. Try again soon."
+            raise HTTPException(503, message, {"Retry-After": "1"})
+        self.taken += 1
+        try:
+            yield
+        finally:
+            self.taken -= 1
+
+    async def run(self, work: Callable[[], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)

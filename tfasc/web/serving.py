@@ -1,0 +1,146 @@
+"""The routes of `tfasc serve`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Route, WebSocketRoute
+from starlette.types import ASGIApp
+from starlette.websockets import WebSocket
+
+import tfasc
+from tfasc.inference.predictions import prediction_json, span_json, step_json
+from tfasc.web import apps, pages, queries, streaming, tf_serving, uploads
+from tfasc.web.limits import Limits, Seats
+from tfasc.web.metrics import Metrics
+from tfasc.web.versions import Version, Versions
+
+PAGE = Path(__file__).with_name("serving_page")
+
+
+def _answer(content: dict[str, Any], version: Version) -> Response:
+    return JSONResponse(content, headers={"X-Model-Version": str(version.number)})
+
+
+class _Routes:
+    def __init__(self, versions: Versions, limits: Limits, name: str | None) -> None:
+        self._versions = versions
+        self._limits = limits
+        self._name = name
+        self._requests = Seats(limits.max_requests, "requests")
+        self._streams = Seats(limits.max_streams, "streams")
+        self.metrics = metrics = Metrics()
+        metrics.gauge("tfasc_requests_under_way", "Requests being answered.", lambda: self._requests.taken)
+        metrics.gauge("tfasc_streams_open", "WebSockets being answered.", lambda: self._streams.taken)
+        metrics.gauge("tfasc_model_version", "The version being served.", lambda: versions.current.number)
+        metrics.gauge("tfasc_model_stale", "1 while the newest model cannot be opened.", lambda: bool(versions.problem))
+
+    async def health(self, request: Request) -> Response:
+        return JSONResponse({"status": "ok"})
+
+    async def metadata(self, request: Request) -> Response:
+        version = self._versions.current
+        model = version.model
+        facts = {
+            "name": self._name or self._versions.path.resolve().name,
+            "version": version.number,
+            "classes": model.classes,
+            "sample_rate": model.sample_rate,
+            "segment_seconds": model.segment_samples / model.sample_rate,
+            "hop_seconds": model.hop_samples / model.sample_rate,
+            "thresholds": model.decisions and dict(zip(model.classes, model.decisions.thresholds)),
+            "limits": self._limits._asdict(),
+            "tfasc": tfasc.__version__,
+        }
+        return _answer(facts, version)
+
+    async def predict(self, request: Request) -> Response:
+        query = queries.read(request, queries.PredictQuery)
+        with self._requests.seat():
+            async with uploads.received(request) as upload:
+                version = self._versions.current
+                sound = upload.sound(self._limits.max_seconds)
+                work = partial(version.model.predict, sound, None, query.min_confidence, query.unknown)
+                prediction = await self._requests.run(work)
+        for label in prediction.labels if prediction.known else [prediction.label]:
+            self.metrics.answers.labels(label, str(prediction.known).lower()).inc()
+        answer = prediction_json(prediction, several_labels=version.model.decisions is not None)
+        return _answer({**answer, "file": upload.name}, version)
+
+    async def timeline(self, request: Request) -> Response:
+        query = queries.read(request, queries.TimelineQuery)
+        version = self._versions.current
+        model = version.model
+        # A shorter hop is more work for each second.
+        max_seconds = self._limits.max_seconds * min(model.hop(query.hop) / model.hop_samples, 1)
+
+        def answer(upload: uploads.Upload) -> Response:
+            steps = model.steps(upload.sound(max_seconds), hop_seconds=query.hop)
+            if query.steps:
+                content = {"steps": [step_json(step, model.classes) for step in steps.each()]}
+            else:
+                spans = model.spans(steps, query.min_confidence, query.unknown)
+                content = {"timeline": [span_json(span) for span in spans]}
+            response = _answer({"file": upload.name, **content}, version)
+            response.headers["X-Audio-Seconds"] = str(steps.edges[-1])
+            return response
+
+        with self._requests.seat():
+            async with uploads.received(request) as upload:
+                return await self._requests.run(partial(answer, upload))
+
+    async def stream(self, socket: WebSocket) -> None:
+        await streaming.converse(socket, self._versions.current.model, self._streams, self._limits)
+
+    def _servable(self, request: Request) -> Version:
+        """The version that one of TF Serving's addresses names."""
+        version = self._versions.current
+        name, number = request.path_params["name"], request.path_params.get("version")
+        if self._name not in (None, name) or number not in (None, version.number):
+            wanted = f"Latest({name})" if number is None else f"Specific({name}, {number})"
+            raise HTTPException(404, f"Servable not found for request: {wanted}")
+        return version
+
+    async def v1_status(self, request: Request) -> Response:
+        return JSONResponse(tf_serving.status(self._servable(request).number))
+
+    async def v1_metadata(self, request: Request) -> Response:
+        version = self._servable(request)
+        name = request.path_params["name"]
+        return JSONResponse(tf_serving.metadata(name, version.number, version.signatures.by_name))
+
+    async def v1_predict(self, request: Request) -> Response:
+        version = self._servable(request)
+
+        def answer(content: bytes) -> Response:
+            return _answer(tf_serving.predict(content, version.signatures.by_name, self._limits.max_seconds), version)
+
+        with self._requests.seat():
+            return await self._requests.run(partial(answer, await request.body()))
+
+    def table(self) -> list[BaseRoute]:
+        routes: list[BaseRoute] = [
+            Route("/predict", self.predict, methods=["POST"]),
+            Route("/timeline", self.timeline, methods=["POST"]),
+            WebSocketRoute("/stream", self.stream),
+            Route("/health", self.health),
+            Route("/metadata", self.metadata),
+            Route("/metrics", self.metrics.page, name="metrics"),
+            *pages.routes(PAGE),
+        ]
+        for servable in ("/v1/models/{name}/versions/{version:int}", "/v1/models/{name}"):
+            routes += [
+                Route(f"{servable}:predict", self.v1_predict, methods=["POST"]),
+                Route(f"{servable}/metadata", self.v1_metadata),
+                Route(servable, self.v1_status),
+            ]
+        return routes
+
+
+def application(versions: Versions, limits: Limits, name: str | None = None) -> ASGIApp:
+    """Without a `name`, TF Serving's addresses may call the model anything."""
+    routes = _Routes(versions, limits, name)
+    return routes.metrics.counted(apps.application(routes.table(), limits.max_bytes))
