@@ -6,17 +6,18 @@ from typing import Annotated, Any
 import typer
 
 import tfasc
-from tfasc.cli.options import Set, overrides, tell
+from tfasc.cli.options import Plugin, Set, overrides, tell
 from tfasc.errors import UserError, printable
 
 
 def export(
     run: str,
-    folder: Annotated[str, typer.Argument(metavar="DIR")],
+    destination: Annotated[str, typer.Argument(metavar="DIR_OR_FILE.tflite")],
     force: Annotated[bool, typer.Option("--force", help="Even if the classes or the sample rate change.")] = False,
+    plugin: Plugin = None,
 ) -> None:
-    """Write a run's deployed model as the next version in DIR, for TF Serving."""
-    print(printable(tfasc.export(run, folder, force)))
+    """Write a run's deployed model as one .tflite file, or as the next version in DIR for TF Serving."""
+    print(printable(tfasc.export(run, destination, force, plugins=plugin or ())))
 
 
 def features(

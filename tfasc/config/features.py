@@ -1,5 +1,6 @@
 """Settings of the features."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -27,6 +28,7 @@ FrameSeconds = Annotated[float, Field(ge=0.001, le=2)]
 MIN_SPECTRAL_STEPS = 24  # The modulation spectrum needs this many frames to fill its bands of rate.
 SPECTRAL = {"modulation", "coherence", "sweeps"}
 YAMNET_RATE, YAMNET_PATCH_SAMPLES, YAMNET_CONVOLUTIONS = 16_000, 15_600, 27
+DECIMATED_BAND = 0.4  # The share of a lowered rate that the filter before it leaves untouched.
 DEFAULT_FRAME_SAMPLES, DEFAULT_HOP_SAMPLES = 1024, 220
 # The config.yaml of a run of format 1 can hold all these keys. Its lengths in seconds were the ones in force.
 STORED_BY_FORMAT_1 = {"view", "episode_seconds", "functionals", "frame_samples", "hop_samples", "bands", "low_hz"}
@@ -113,6 +115,13 @@ class Logmel(Windowed):
     high_hz: Positive | None = None
     range_db: Positive | None = None
     equalise: bool = False
+    decimate_to: Annotated[int, Field(ge=200)] | None = None
+
+    def decimation(self, rate: int) -> int:
+        """The largest power of two that leaves a rate of `decimate_to`."""
+        if not self.decimate_to or rate < self.decimate_to:
+            return 1
+        return 1 << ((rate // self.decimate_to).bit_length() - 1)
 
     def framing(self, rate: int) -> tuple[int, int]:
         frame = self.frame_samples or DEFAULT_FRAME_SAMPLES
@@ -121,7 +130,8 @@ class Logmel(Windowed):
         hop = self.hop_samples or DEFAULT_HOP_SAMPLES
         if self.hop_seconds:
             hop = max(round(self.hop_seconds * rate), 1)
-        return frame, hop
+        factor = self.decimation(rate)
+        return max(frame // factor, 8) * factor, max(hop // factor, 1) * factor
 
     @model_validator(mode="before")
     @classmethod
@@ -141,6 +151,8 @@ class Logmel(Windowed):
     def _ordered(self) -> Self:
         if self.high_hz and self.low_hz >= self.high_hz:
             raise Problem("low_hz", "must be below high_hz.")
+        if self.decimate_to and (self.high_hz or math.inf) > DECIMATED_BAND * self.decimate_to:
+            raise Problem("decimate_to", f"needs a high_hz of at most {DECIMATED_BAND * self.decimate_to:g}.")
         return self
 
 

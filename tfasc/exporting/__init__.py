@@ -1,1 +1,1 @@
-"""Building a deployed model: a static core from one segment to its answer, and the SavedModel around it."""
+"""Building a deployed model: a static core from one segment to its answer; the SavedModel and LiteRT around it."""

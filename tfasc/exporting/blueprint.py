@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfasc.config import loading
 from tfasc.config.features import AudioFormat, Features
 from tfasc.corpora.trained_on import TrainedOn
+from tfasc.errors import UserError
+from tfasc.files import is_whole, read_json, write_json
 from tfasc.scoring.decisions import Decisions
 from tfasc.scoring.unknown import Rule
 
-VERSION = 2  # Raise it when the same members would give another graph.
+VERSION = 3  # Raise it when the same members would give another graph.
+FILE = "assets.extra/blueprint.json"
 
 
 class Part(NamedTuple):
@@ -31,6 +35,50 @@ class Blueprint(NamedTuple):
     decisions: Decisions | None  # With several labels.
     trained_on: TrainedOn
     folder: Path
+
+
+def save(blueprint: Blueprint, model: Path) -> None:
+    """Into a model's folder, which lies two levels below its run. So another form of it can be built later."""
+    run = blueprint.folder.parents[1]
+
+    def place(folder: Path) -> str:
+        return folder.relative_to(run).as_posix()
+
+    description = {
+        "parts": [{"features": part.features.as_dict(), "folder": place(part.folder)} for part in blueprint.parts],
+        "rule": blueprint.rule,
+        "fusion": blueprint.fusion and place(blueprint.fusion),
+        "classes": blueprint.classes,
+        "audio_format": blueprint.audio_format._asdict(),
+        "unknown": blueprint.unknown and blueprint.unknown._asdict(),
+        "silence_is_unknown": blueprint.silence_is_unknown,
+        "decisions": blueprint.decisions and blueprint.decisions._asdict(),
+    }
+    write_json(model / FILE, description)
+
+
+def load(model: Path) -> Blueprint:
+    run = model.parents[1]
+    if not (model / FILE).is_file():
+        raise UserError(f"{run} does not record what its model was built from, as it is of format 1. Train it again.")
+    description = read_json(model / FILE)
+    parts = [Part(loading.features(part["features"]), run / part["folder"]) for part in description["parts"]]
+    fusion = description["fusion"] and run / description["fusion"]
+    for folder in filter(None, [*(part.folder for part in parts), fusion]):
+        if not is_whole(folder):
+            raise UserError(f"{folder} is missing or damaged. Train the run again, which remakes only that.")
+    return Blueprint(
+        parts=parts,
+        rule=description["rule"],
+        fusion=fusion,
+        classes=description["classes"],
+        audio_format=AudioFormat(**description["audio_format"]),
+        unknown=description["unknown"] and Rule(**description["unknown"]),
+        silence_is_unknown=description["silence_is_unknown"],
+        decisions=description["decisions"] and Decisions(**description["decisions"]),
+        trained_on=TrainedOn.load(model),
+        folder=model,
+    )
 
 
 def probe(audio_format: AudioFormat) -> np.ndarray:

@@ -8,6 +8,9 @@ FILE = "MODEL_CARD.md"
 
 
 def _accuracy(deployed: dict[str, Any]) -> str:
+    if "interval" not in deployed:
+        unmeasured = "Not measured: it was fitted by tfasc.Classifier on all the recordings that it was given."
+        return " ".join([unmeasured, *deployed["caveats"]])
     low, high = deployed["interval"]
     folds = deployed["corpus"]["folds_note"]
     if "accuracy" in deployed:

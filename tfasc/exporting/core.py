@@ -27,10 +27,12 @@ class Core:
         if blueprint.fusion:
             self.weights = posteriors.read_array(blueprint.fusion, "weights")
 
-    @property
-    def owners(self) -> list[Any]:
-        """What holds the weights, which a SavedModel must track."""
-        return [*(member.owner for member in self.members), *self.bank.modules]
+    def root(self, traced: Any) -> tf.Module:
+        """What holds the weights of a traced function of this core, which a saved graph must track."""
+        root = tf.Module()
+        root.owners = [*(member.owner for member in self.members), *self.bank.modules]
+        root.captured = list(traced.variables)  # A plugin's have no other owner that we know of.
+        return root
 
     def from_features(self, features: Sequence[tf.Tensor]) -> Tensors:
         """Each member's [batch, steps, dims] -> `probabilities`, `embedding` and, with unknown sounds, `novelty`."""

@@ -14,6 +14,7 @@ from tfasc.audio import MAX_AMPLITUDE, REMAINDER_SHARE
 from tfasc.audio.mixing import CANCELLED_SHARE
 from tfasc.errors import UserError
 from tfasc.exporting.blueprint import Blueprint, probe
+from tfasc.exporting.blueprint import save as save_blueprint
 from tfasc.exporting.core import Core, Tensors
 from tfasc.features import bank
 from tfasc.files import is_whole, library_versions, sealed, write_json
@@ -127,7 +128,7 @@ class _Signatures:
         return answer
 
     def _embed(self, *inputs: tf.Tensor) -> Tensors:
-        return {"embedding": self.scores(*inputs)["embedding"]}
+        return self.scores(*inputs)
 
     def _from_waveform(self, *inputs: tf.Tensor) -> Tensors:
         return self._answer(self.scores(*inputs))
@@ -194,9 +195,7 @@ def build(blueprint: Blueprint) -> None:
     core = Core(blueprint)
     signatures = _Signatures(core, blueprint)
     traced = signatures.traced()
-    root = tf.Module()
-    root.owners = core.owners
-    root.captured = list(traced["serving_default"].variables)  # A plugin's have no other owner that we know of.
+    root = core.root(traced["serving_default"])
     facts = {
         "format": stored.FORMAT,
         "classes": blueprint.classes,
@@ -210,4 +209,5 @@ def build(blueprint: Blueprint) -> None:
         _check_ops(folder)
         write_json(folder / stored.FACTS, facts)
         blueprint.trained_on.save(folder)
+        save_blueprint(blueprint, folder)
         _write_warm_up(folder / stored.WARM_UP, {"serving_default": signatures.example, "info": INFO_INPUTS})

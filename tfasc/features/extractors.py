@@ -75,7 +75,7 @@ def _plugin() -> Code:
 
 _WPTE = Extractor(_wavelets, digest=lambda settings: library_version("pywavelets"))
 EXTRACTORS = {
-    "logmel": Extractor(_mel, shared_work=lambda settings, rate: settings.framing(rate)),
+    "logmel": Extractor(_mel, shared_work=lambda settings, rate: (settings.framing(rate), settings.decimation(rate))),
     "wpte": _WPTE,
     "wef": _WPTE._replace(cost=0.002),
     "compare": Extractor(

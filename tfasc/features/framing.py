@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfasc.audio import REMAINDER_SHARE
+from tfasc.features import lite
 
 SHORT_SAMPLES = 1 << 16
 
@@ -25,6 +26,8 @@ def each(function: Callable[[Any], list[tf.Tensor]], batch: Any, outputs: int) -
 
 def _is_short(waveforms: tf.Tensor) -> bool:
     """Then a loop over them, or over blocks of their frames, would cost more than the cache saves."""
+    if lite.is_tracing():
+        return True
     return waveforms.shape[1] is not None and waveforms.shape[1] <= SHORT_SAMPLES
 
 
@@ -60,16 +63,20 @@ def frame(samples: tf.Tensor, count: int, length: int, hop: int) -> tf.Tensor:
     return tf.concat(columns, axis=-1)
 
 
-def framewise(
-    describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int, block: int, xla: bool
-) -> tf.Tensor:
-    """As `blockwise`, for a `describe` that takes any number of frames. Short waveforms then need no blocks."""
-    if not _is_short(waveforms):
-        return blockwise(describe, waveforms, length, hop, block, xla)
+def _at_once(describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int) -> tf.Tensor:
     count = (waveforms.shape[1] - length) // hop + 1
     frames = frame(tf.pad(waveforms, [[0, 0], [0, hop]]), count, length, hop)
     values = describe(tf.reshape(frames, [-1, length]))
     return tf.reshape(values, [size_of(waveforms, 0), count, values.shape[-1]])
+
+
+def framewise(
+    describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int, block: int, xla: bool
+) -> tf.Tensor:
+    """As `blockwise`, for a `describe` that takes any number of frames. Short waveforms then need no blocks."""
+    if _is_short(waveforms):
+        return _at_once(describe, waveforms, length, hop)
+    return blockwise(describe, waveforms, length, hop, block, xla)
 
 
 def blockwise(
@@ -79,6 +86,8 @@ def blockwise(
 
     That is [batch, samples] -> [batch, frames, dims]. Every block has one shape, so XLA compiles once for any length.
     """
+    if lite.is_tracing():
+        return _at_once(describe, waveforms, length, hop)
     batch = size_of(waveforms, 0)
     frames = (size_of(waveforms, 1) - length) // hop + 1
     blocks = (frames + block - 1) // block

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
+from tfasc.features import fourier
 from tfasc.features.framing import size_of
 
 RATE_BANDS = 8
@@ -24,10 +25,6 @@ def _pools(bins: int, count: int) -> np.ndarray:
     return (inside / np.maximum(inside.sum(axis=1, keepdims=True), 1)).astype(np.float32)
 
 
-def _power(z: tf.Tensor) -> tf.Tensor:
-    return tf.square(tf.math.real(z)) + tf.square(tf.math.imag(z))
-
-
 def _log_deviation(x: tf.Tensor) -> tf.Tensor:
     centred = x - tf.reduce_mean(x, axis=1, keepdims=True)
     return tf.math.log(tf.sqrt(tf.reduce_sum(tf.square(centred), axis=1) / max(x.shape[1], 1)) + FLOOR)
@@ -43,14 +40,14 @@ class Runs:
         self.rates = _pools(self.steps // 2 + 1, RATE_BANDS).T
 
     @cached_property
-    def spectrum(self) -> tf.Tensor:
+    def spectrum(self) -> fourier.Spectrum:
         """Each descriptor's modulation spectrum, of its amplitude relative to its mean: [runs, descriptors, bins]."""
         relative = tf.nn.softmax(tf.transpose(self.frames, [0, 2, 1]) / 2) * self.steps - 1
-        return tf.signal.rfft(relative * (3 / self.steps**0.5))
+        return fourier.of_any_length(relative * (3 / self.steps**0.5))
 
     @cached_property
     def modulation_power(self) -> tf.Tensor:
-        return tf.tensordot(_power(self.spectrum), self.rates, 1) + FLOOR  # [runs, descriptors, rates]
+        return fourier.product(self.spectrum.power, self.rates) + FLOOR  # [runs, descriptors, rates]
 
 
 def _bias(runs: Runs) -> tf.Tensor:
@@ -80,7 +77,8 @@ def _shape(runs: Runs) -> tf.Tensor:
     squares = tf.square(z)
     skewness = tf.reduce_mean(squares * z, axis=1)
     kurtosis = tf.reduce_mean(tf.square(squares), axis=1)
-    return tf.concat([tf.asinh(skewness), tf.math.log(kurtosis + FLOOR)], axis=1)
+    asinh = tf.sign(skewness) * tf.math.log(tf.abs(skewness) + tf.sqrt(tf.square(skewness) + 1))  # LiteRT has none.
+    return tf.concat([asinh, tf.math.log(kurtosis + FLOOR)], axis=1)
 
 
 def _correlation(runs: Runs) -> tf.Tensor:
@@ -100,13 +98,13 @@ def _lags(width: int) -> list[int]:
 
 def _coherence(runs: Runs) -> tf.Tensor:
     """The correlation of each descriptor's envelope with those above it, in each band of rate."""
-    spectrum = runs.spectrum
+    real, imaginary = runs.spectrum
     power = runs.modulation_power
     parts = []
     for lag in _lags(runs.width):
         upper, lower = slice(lag, None), slice(runs.width - lag)
-        cross_spectrum = tf.math.real(spectrum[:, upper] * tf.math.conj(spectrum[:, lower]))
-        cross_power = tf.tensordot(cross_spectrum, runs.rates, 1)
+        cross_spectrum = real[:, upper] * real[:, lower] + imaginary[:, upper] * imaginary[:, lower]
+        cross_power = fourier.product(cross_spectrum, runs.rates)
         parts.append(cross_power * tf.math.rsqrt(power[:, upper] * power[:, lower]))
     return tf.concat(parts, axis=1)
 
@@ -121,13 +119,18 @@ def _sweeps(runs: Runs) -> tf.Tensor:
     """Log power of the 2-D Fourier transform in each region, by rate and scale, with the two directions apart."""
     regions = _regions(runs.width)
     size = regions.shape[1]
-    window = np.hanning(size + 2)[1:-1].astype(np.complex64)
-    pieces = tf.transpose(tf.gather(runs.spectrum, regions, axis=1), [0, 1, 3, 2])  # [runs, regions, bins, size]
+    window = np.hanning(size + 2)[1:-1]
+    transform = window[:, None] * fourier.phasors(np.arange(size), size, size)
+    pieces = tf.concat([tf.gather(part, regions, axis=1) for part in runs.spectrum], axis=2)
+    pieces = tf.transpose(pieces, [0, 1, 3, 2])  # [runs, regions, bins, real and imaginary parts]
+    transformed = fourier.product(
+        pieces, np.block([[transform.real, transform.imag], [-transform.imag, transform.real]])
+    )
     falling = np.pad(_pools(size // 2, SCALE_BANDS), ((0, 0), (0, size - size // 2)))
     rising = np.roll(falling[:, ::-1], 1, axis=1)
     flat = np.eye(1, size, dtype=np.float32)
     scales = np.concatenate([flat, falling, rising])
-    by_scale = tf.tensordot(_power(tf.signal.fft(pieces * window)), scales.T, 1)
+    by_scale = fourier.product(tf.square(transformed), np.tile(scales, 2).T)
     return tf.math.log(tf.tensordot(by_scale, runs.rates, [[2], [0]]) + FLOOR)  # [runs, regions, scales, rates]
 
 

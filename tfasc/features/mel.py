@@ -8,11 +8,14 @@ import tensorflow as tf
 
 from tfasc.config.features import Logmel
 from tfasc.errors import UserError
-from tfasc.features.framing import by_segments, framewise
+from tfasc.features import fourier, lite
+from tfasc.features.framing import by_segments, framewise, size_of
+from tfasc.features.resampling import resampler
 
 FLOOR = 1e-10
 EQUALISED_RANGE = 1e-8  # Of the mean power. A bin that is weaker than this holds only rounding, and is not raised.
 BLOCK_SAMPLES = 1 << 17
+LITE_BANDS = 16  # In each product. The fewer, the fewer zeros a LiteRT file holds.
 
 
 class _Filters(NamedTuple):
@@ -22,14 +25,15 @@ class _Filters(NamedTuple):
     weights: np.ndarray  # [bins, bands]
 
 
-def _filters(settings: Logmel, rate: int, fft_size: int) -> list[_Filters]:
+def _filters(settings: Logmel, rate: float, fft_size: int) -> list[_Filters]:
     """Most bands are narrow and low, so two products over only the bins that they use do half the work of one."""
     high_hz = min(settings.high_hz or rate, rate / 2)
     if settings.low_hz >= high_hz:
         raise UserError(f"low_hz is {settings.low_hz:g}, but audio at {rate:,} Hz ends at {rate / 2:g}. Lower it.")
     matrix = tf.signal.linear_to_mel_weight_matrix(settings.bands, fft_size // 2 + 1, rate, settings.low_hz, high_hz)
     filters = []
-    for weights in np.split(matrix.numpy(), [3 * settings.bands // 4], axis=1):
+    cuts = list(range(0, settings.bands, LITE_BANDS)) if lite.is_tracing() else [3 * settings.bands // 4]
+    for weights in np.split(matrix.numpy(), cuts, axis=1):
         if weights.size:
             used = weights.nonzero()[0].tolist() or [0]
             bins = slice(used[0], used[-1] + 1)
@@ -65,19 +69,20 @@ def _scale(settings: Logmel) -> Hashable:
 def build(wanted: Sequence[Logmel], rate: int, xla: bool) -> Callable[[tf.Tensor], list[tf.Tensor]]:
     """ln(mel(|STFT|²) + floor), with a periodic Hann window and tf.signal's filters.
 
-    The settings have one framing, and so share one spectrum.
+    The settings have one framing and decimation, and so share one spectrum.
     """
-    length, hop = wanted[0].framing(rate)
+    factor = wanted[0].decimation(rate)
+    decimate = resampler(factor, 1)
+    length, hop = (samples // factor for samples in wanted[0].framing(rate))
     fft_size = 1 << (length - 1).bit_length()
     block = max(BLOCK_SAMPLES // fft_size, 1)
-    window = tf.signal.hann_window(length).numpy()
+    window = factor * tf.signal.hann_window(length).numpy()  # Decimation then changes no power.
     distinct = list({_scale(settings): settings for settings in wanted}.values())
-    filters = [_filters(settings, rate, fft_size) for settings in distinct]
+    filters = [_filters(settings, rate / factor, fft_size) for settings in distinct]
     all_filters = [part for parts in filters for part in parts]
 
-    def power_of(frames: tf.Tensor, bins: int | None = None) -> tf.Tensor:
-        spectrum = tf.signal.rfft(frames * window, [fft_size])[:, :bins]
-        return tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum))
+    def power_of(frames: tf.Tensor, bins: int = fft_size // 2 + 1) -> tf.Tensor:
+        return fourier.power(frames, window, fft_size, bins)
 
     def from_blocks(waveforms: tf.Tensor) -> list[tf.Tensor]:
         """The quicker way, in which no more than a block's spectrum is ever held."""
@@ -93,6 +98,8 @@ def build(wanted: Sequence[Logmel], rate: int, xla: bool) -> Callable[[tf.Tensor
         return [pool(power, parts) for pool, parts in zip(pooling, filters)]
 
     def compute(waveforms: tf.Tensor) -> list[tf.Tensor]:
+        if factor > 1:
+            waveforms = decimate(waveforms)[:, : size_of(waveforms, 1) // factor]
         if any(settings.equalise for settings in wanted):
             powers = by_segments(from_spectrogram, waveforms, segments=waveforms, outputs=len(distinct))
         else:

@@ -12,13 +12,14 @@ ZERO_CROSSINGS = 24  # On each side of the filter.
 KAISER_BETA = 8.6  # About 85 dB of rejection.
 CUTOFF = 0.95  # Of the lower rate's band.
 MIN_BLOCK = 128  # Output samples from one matrix product.
+MAX_INPUTS = 256  # Of a block, if the ratio allows. Past that, the matrix is mostly zeros.
 MAX_BLOCK = 2000
 
 
 def _block(source_rate: int, rate: int) -> tuple[int, int]:
     """Input and output samples that last equally long. An odd ratio is rounded, by under 0.03%."""
     ratio = Fraction(source_rate, rate).limit_denominator(MAX_BLOCK)
-    repeats = -(-MIN_BLOCK // ratio.denominator)
+    repeats = min(-(-MIN_BLOCK // ratio.denominator), -(-MAX_INPUTS // ratio.numerator))
     return ratio.numerator * repeats, ratio.denominator * repeats
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import tensorflow as tf
 
 from tfasc.config.features import Yamnet
-from tfasc.features import weights, yamnet_file
+from tfasc.features import fourier, lite, weights, yamnet_file
 from tfasc.features.framing import framewise, size_of, window_starts
 from tfasc.features.level import levelled
 
@@ -20,7 +20,7 @@ PATCHES_AT_ONCE = 16
 class _Network(tf.Module):
     def __init__(self, stored: yamnet_file.Weights) -> None:
         super().__init__()
-        self.window = tf.constant(stored.window)
+        self.window = stored.window
         self.mel_filters = tf.constant(stored.mel_filters)
         self.mel_floor = tf.constant(stored.mel_floor)
         self.kernels = [tf.Variable(layer.kernel, trainable=False) for layer in stored.convolutions]
@@ -30,8 +30,7 @@ class _Network(tf.Module):
 
     def log_mel(self, frames: tf.Tensor) -> tf.Tensor:
         """[frames, 400] -> [frames, 64]"""
-        spectrum = tf.signal.rfft(frames * self.window, [FFT_SIZE])
-        magnitude = tf.sqrt(tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum)))
+        magnitude = tf.sqrt(fourier.power(frames, self.window, FFT_SIZE, FFT_SIZE // 2 + 1))
         return tf.math.log(magnitude @ self.mel_filters + self.mel_floor)
 
     def pooled(self, patches: tf.Tensor, layers: list[int]) -> tf.Tensor:
@@ -82,7 +81,7 @@ class _Frames(tf.Module):
         """[patches, 96, 64] -> [patches, channels], a few at a time, so that memory does not grow with the audio."""
         layers = list(self.layers)
         channels = sum(map(self.network.width, layers))
-        if patches.shape[0] is not None and patches.shape[0] <= PATCHES_AT_ONCE:
+        if lite.is_tracing() or (patches.shape[0] is not None and patches.shape[0] <= PATCHES_AT_ONCE):
             return self.network.pooled(patches, layers)
         pooled = tf.map_fn(
             lambda start: self.network.pooled(patches[start : start + PATCHES_AT_ONCE], layers),

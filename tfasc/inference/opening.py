@@ -1,4 +1,4 @@
-"""Opening a model by its name: a run, an export, or a server's address."""
+"""Opening a model by its name: a run, an export, a LiteRT file or a server's address."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,12 @@ def open_model(name: str | Path, timeout: float = 60) -> Model:
         from tfasc.inference import client
 
         return Model(client.open_model(str(name), timeout))
-    folder = stored.locate(Path(name).expanduser())
+    path = Path(name).expanduser()
+    if stored.is_lite(path):
+        from tfasc.inference import lite
+
+        return Model(lite.open_model(path))
+    folder = stored.locate(path)
     stored.read_facts(folder)
     start_tensorflow()
     from tfasc.inference import local

@@ -13,6 +13,10 @@ FACTS = f"{EXTRA}/tfasc.json"
 WARM_UP = f"{EXTRA}/tf_serving_warmup_requests"
 
 
+def is_lite(path: Path) -> bool:
+    return path.suffix.lower() == ".tflite" and not path.is_dir()
+
+
 def read_facts(model: Path) -> dict[str, Any]:
     if not (model / FACTS).is_file():
         raise UserError(f"{model} was not written by tfasc: it lacks {FACTS}.")
@@ -32,5 +36,5 @@ def locate(path: Path) -> Path:
         if (model / "saved_model.pb").is_file():
             return model
     raise UserError(
-        f"{path} is not a run or an export. Give the --out folder of `tfasc train`, or that of `tfasc export`."
+        f"{path} is not a run or an export. Give the --out folder of `tfasc train`, or what `tfasc export` wrote."
     )

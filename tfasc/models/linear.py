@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tfasc.data.training import Scale, Training
 from tfasc.errors import UserError
+from tfasc.features import lite
 from tfasc.models import per_class
 from tfasc.models.calibration import Examples, calibrate
 from tfasc.scoring.targets import OneLabel, SeveralLabels, Targets
@@ -59,7 +60,7 @@ def expand(x: tf.Tensor, arrays: Arrays) -> tf.Tensor:
         return x
     centres = arrays["centres"]
     norms = tf.reduce_sum(tf.square(x), axis=1, keepdims=True) + tf.reduce_sum(tf.square(centres), axis=1)
-    distances = norms - 2 * tf.matmul(x, centres, transpose_b=True)
+    distances = norms - 2 * lite.narrow_product(x, centres, bits=8)
     return tf.exp(distances * (-float(arrays["gamma"]) / centres.shape[1]))
 
 

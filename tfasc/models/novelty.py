@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfasc.data.training import Scale, Training, evenly
+from tfasc.features import lite
 
 FILE = "space.npz"
 MAX_LANDMARKS = 1000
@@ -32,7 +33,7 @@ class Space(NamedTuple):
         """[batch, landmarks], squared."""
         norms = tf.reduce_sum(tf.square(embeddings), axis=1, keepdims=True)
         landmark_norms = tf.reduce_sum(tf.square(self.landmarks), axis=1)
-        return norms + landmark_norms - 2 * tf.matmul(embeddings, self.landmarks, transpose_b=True)
+        return norms + landmark_norms - 2 * lite.narrow_product(embeddings, self.landmarks, bits=4)
 
     def novelty(self, features: tf.Tensor) -> tf.Tensor:
         """[batch]: the log of the squared distance to the nearest landmark."""

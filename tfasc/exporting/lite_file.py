@@ -1,0 +1,78 @@
+"""The LiteRT file around the core: one segment in, and built-in ops alone."""
+
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.lite.python.convert import ConverterError
+
+from tfasc.errors import UserError, printable
+from tfasc.exporting import card
+from tfasc.exporting.blueprint import Blueprint, probe
+from tfasc.exporting.core import Core, Tensors
+from tfasc.exporting.narrowing import narrowed
+from tfasc.features import lite
+from tfasc.files import atomic, json_text
+from tfasc.inference import lite as reading
+from tfasc.inference.inputs import Arrays
+from tfasc.runtime import quiet
+
+TOLERANCE = 2e-3
+NARROWED_TOLERANCE = 0.1
+CARRIED = ("classes", "sample_rate", "segment_samples", "levelled", "decisions", "libraries")
+
+
+def converted(blueprint: Blueprint) -> bytes:
+    """In float32."""
+    waveform = tf.TensorSpec([1, blueprint.audio_format.segment_samples], name="waveform")
+    with lite.tracing():
+        core = Core(blueprint)
+
+        def answer(waveform: tf.Tensor) -> Tensors:
+            return core(waveform, given={})
+
+        traced = tf.function(answer, autograph=False).get_concrete_function(waveform)
+    try:
+        with quiet():
+            return tf.lite.TFLiteConverter.from_concrete_functions([traced], core.root(traced)).convert()
+    except ConverterError as error:
+        ops = ", ".join(sorted(set(re.findall(r"'tf\.(\w+)' op", str(error))))) or "an op"
+        raise UserError(f"A plugin or savedmodel uses {ops}, which LiteRT lacks. Export to a folder instead.") from None
+
+
+def _write(path: Path, model: bytes, facts: dict[str, Any], card_text: str) -> None:
+    carried = {name: facts[name] for name in CARRIED}
+    carried |= {"format": reading.FORMAT, "model_bytes": len(model), "model_crc32": zlib.crc32(model)}
+    texts = {
+        reading.FACTS: json_text(carried),
+        reading.LABELS: "".join(f"{printable(name)}\n" for name in facts["classes"]),
+        card.FILE: card_text,
+    }
+    path.write_bytes(model)
+    with zipfile.ZipFile(path, "a") as archive:
+        for name, text in texts.items():
+            archive.writestr(zipfile.ZipInfo(name), text)  # Without the time, so that equal models are equal files.
+
+
+def _agree(outputs: Arrays, expected: Arrays, tolerance: float) -> bool:
+    compared = expected.keys() & {"probabilities", "novelty"}
+    return all(np.allclose(outputs[name], expected[name], rtol=0, atol=tolerance) for name in compared)
+
+
+def write(blueprint: Blueprint, facts: dict[str, Any], card_text: str, destination: Path) -> None:
+    """The file appears only if it answers as the run's SavedModel did in training, which `facts` records."""
+    inputs = {"waveform": probe(blueprint.audio_format)[None]}
+    exact = converted(blueprint)
+    expected = reading.runner(exact)(**inputs)
+    if not _agree(expected, {"probabilities": np.array([facts["probe"]])}, TOLERANCE):
+        raise UserError(
+            f"The members of {blueprint.folder} no longer give the answer that they gave in training. Train again."
+        )
+    with atomic(destination) as partial:
+        _write(partial, narrowed(exact), facts, card_text)
+        if not _agree(reading.open_model(partial)("serving_default", inputs), expected, NARROWED_TOLERANCE):
+            raise UserError(f"{blueprint.folder} answers otherwise with its weights as integers. Export to a folder.")

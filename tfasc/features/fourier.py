@@ -1,0 +1,70 @@
+"""Fourier transforms along the last axis, in real numbers alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tfasc.features import lite
+
+SHORT = 256  # Up to this length, one matrix product is quicker than an FFT.
+PIECE = 64
+
+
+class Spectrum(NamedTuple):
+    real: tf.Tensor
+    imaginary: tf.Tensor
+
+    @property
+    def power(self) -> tf.Tensor:
+        return tf.square(self.real) + tf.square(self.imaginary)
+
+
+def phasors(times: np.ndarray, bins: int, length: int) -> np.ndarray:
+    """[times, bins]: exp(-2πi · time · bin / length)"""
+    return np.exp(-2j * np.pi * np.outer(times, np.arange(bins)) / length)
+
+
+def product(x: tf.Tensor, matrix: np.ndarray) -> tf.Tensor:
+    """x @ matrix, over the last axis of an x of any rank."""
+    return tf.tensordot(x, matrix.astype(np.float32), 1)
+
+
+def _by_matrix(x: tf.Tensor, matrix: np.ndarray) -> Spectrum:
+    return Spectrum(product(x, matrix.real), product(x, matrix.imag))
+
+
+def _by_pieces(x: tf.Tensor) -> Spectrum:
+    """One matrix transforms every piece, and each result is turned by its piece's start. So the constants are small."""
+    length = x.shape[-1]
+    bins = length // 2 + 1
+    starts = np.arange(0, length, PIECE)
+    rows = tf.pad(tf.reshape(x, [-1, length]), [[0, 0], [0, -length % PIECE]])
+    pieces = _by_matrix(tf.reshape(rows, [-1, len(starts), PIECE]), phasors(np.arange(PIECE), bins, length))
+    turns = phasors(starts, bins, length).astype(np.complex64)
+    real = tf.reduce_sum(pieces.real * turns.real - pieces.imaginary * turns.imag, axis=1)
+    imaginary = tf.reduce_sum(pieces.real * turns.imag + pieces.imaginary * turns.real, axis=1)
+    shape = [*x.shape[:-1], bins]
+    return Spectrum(tf.reshape(real, shape), tf.reshape(imaginary, shape))
+
+
+def of_any_length(x: tf.Tensor) -> Spectrum:
+    """As np.fft.rfft. LiteRT's own transform takes only powers of two."""
+    length = x.shape[-1]
+    if length <= SHORT:
+        return _by_matrix(x, phasors(np.arange(length), length // 2 + 1, length))
+    if lite.is_tracing():
+        return _by_pieces(x)
+    spectrum = tf.signal.rfft(x)
+    return Spectrum(tf.math.real(spectrum), tf.math.imag(spectrum))
+
+
+def power(frames: tf.Tensor, window: np.ndarray, size: int, bins: int) -> tf.Tensor:
+    """[frames, samples] -> the power in the lowest `bins`. Each windowed frame is padded to `size`, a power of two."""
+    if size <= SHORT:
+        return _by_matrix(frames, window[:, None] * phasors(np.arange(len(window)), bins, size)).power
+    spectrum = tf.signal.rfft(frames * window, [size])
+    if lite.is_tracing():  # It cannot slice complex numbers.
+        return Spectrum(tf.math.real(spectrum)[:, :bins], tf.math.imag(spectrum)[:, :bins]).power
+    spectrum = spectrum[:, :bins]
+    return Spectrum(tf.math.real(spectrum), tf.math.imag(spectrum)).power
