@@ -52,6 +52,7 @@ def server(app: ASGIApp, listener: socket.socket, names: Sequence[str] = ()) -> 
         ws="websockets-sansio",
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
+        log_config=None,  # Its own would close every handler in the process.
         log_level="error",
         access_log=False,
         server_header=False,

@@ -1,0 +1,258 @@
+import json
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import threading
+import time
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import numpy as np
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from websockets.sync.client import connect
+
+import tfasc
+from tests.encoding import encode
+from tests.inference.small_models import EVENTS, SCENES, hums_and_whistles, wav_bytes
+from tests.support import COMMAND, RATE, noise
+from tests.web.served import served
+from tfasc.cli import printing
+from tfasc.web import guards, streaming
+from tfasc.web.batching import Batcher
+
+SOUND = wav_bytes(hums_and_whistles(3))
+
+
+@pytest.fixture(scope="module")
+def client():
+    with served(SCENES) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def model():
+    return tfasc.load(SCENES)
+
+
+def figure(client, name, **labels):
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    samples = [sample for family in families for sample in family.samples]
+    return sum(sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items())
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def stream(client, query=""):
+    return connect(f"ws://{client.base_url.netloc.decode()}/stream?{query}", proxy=None, open_timeout=120)
+
+
+def half_sent(client):
+    """A connection whose request stops in the middle of its body."""
+    connection = socket.create_connection((client.base_url.host, client.base_url.port), timeout=120)
+    connection.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\nRIFF")
+    return connection
+
+
+@pytest.mark.parametrize("export", [SCENES, EVENTS], ids=["scenes", "events"])
+def test_a_body_or_a_form_is_answered_as_the_command_answers_its_file(export, tmp_path, capsys):
+    path = encode(tmp_path / "memo.m4a", hums_and_whistles(3, 22_050), 22_050, "aac")
+    model = tfasc.load(export)
+    printing.predictions(model, [str(path)], "json", 0, True)
+    printing.timelines(model, [str(path)], "json", 0, True, tmp_path)
+    printing.timelines(model, [str(path)], "json", 0, True, tmp_path, 0.2, print_steps=True)
+    lines = capsys.readouterr().out.splitlines()
+    as_curl_sends = {"Content-Type": "application/x-www-form-urlencoded"}
+    with served(export) as client:
+        for route, line in zip(["/predict", "/timeline", "/timeline?steps=true&hop=0.2"], lines, strict=True):
+            body = client.post(route, content=path.read_bytes(), headers=as_curl_sends)
+            assert body.json() == {**json.loads(line), "file": None}
+            form = client.post(route, files={"anything": ("memo.m4a", path.read_bytes())})
+            assert form.json() == {**json.loads(line), "file": "memo.m4a"}
+
+
+def test_options_are_heeded(client):
+    silence = wav_bytes(np.zeros(RATE))
+    assert client.post("/predict", content=silence).json()["label"] == "unknown"
+    assert client.post("/predict?unknown=false", content=silence).json()["known"]
+    assert not client.post("/predict?unknown=false&min_confidence=1", content=SOUND).json()["known"]
+
+
+@pytest.mark.parametrize(
+    ("route", "request_", "status", "message"),
+    [
+        ("/predict", {}, 400, "no body"),
+        ("/predict", {"content": b"words"}, 400, "The upload cannot be decoded"),
+        ("/predict", {"content": SOUND[:9000]}, 400, "cut short"),
+        ("/predict", {"content": wav_bytes(np.full(99, np.nan), subtype="FLOAT")}, 400, "NaN"),
+        ("/predict", {"content": wav_bytes(np.zeros(21 * RATE), form="FLAC")}, 413, "over 20 s"),
+        ("/timeline?hop=0.05", {"content": SOUND}, 413, "over 2 s"),
+        ("/timeline?hop=nan", {"content": SOUND}, 400, "The hop must be"),
+        ("/predict?min_confidenc=1", {"content": SOUND}, 400, "Did you mean min_confidence?"),
+        ("/predict?min_confidence=2", {"content": SOUND}, 400, "from 0 to 1"),
+        ("/predict", {"files": {"file": SOUND}, "data": {"unknown": "false"}}, 400, "Options go in the address"),
+        ("/predict", {"files": [("file", SOUND), ("file", SOUND)]}, 400, "Too many files"),
+        ("/predict", {"content": b"x", "headers": {"Content-Type": "multipart/form-data; boundary=b"}}, 400, ""),
+        ("/predict", {"files": {"file": bytes(2_000_001)}}, 413, "2 MB"),
+    ],
+)
+def test_a_bad_request_is_refused_with_its_reason(client, route, request_, status, message):
+    response = client.post(route, **request_)
+    assert response.status_code == status
+    assert message in response.json()["error"]
+
+
+def test_a_client_that_sends_all_before_it_reads_still_gets_its_refusal(client):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError, match="413"):
+        opener.open(f"{client.base_url}/predict", bytes(30_000_000), timeout=120)
+
+
+def test_a_playlist_opens_no_file_and_no_address(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    named = encode(tmp_path / "named.aac", noise(RATE), RATE, "aac")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        for target in (named.name, named, f"http://127.0.0.1:{listener.getsockname()[1]}/named.aac"):
+            playlists = {
+                "a.m3u8": f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{target}\n#EXT-X-ENDLIST\n",
+                "a.ffconcat": f"ffconcat version 1.0\nfile {target}\n",
+                str(target): "The name of an upload is not opened either.",
+            }
+            for name, text in playlists.items():
+                assert client.post("/predict", files={"file": (name, text.encode())}).status_code == 400
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_many_callers_each_get_their_own_answer_among_bad_requests(client, model):
+    sounds = [wav_bytes(hums_and_whistles(0.2 + number / 8) + noise(1, number)) for number in range(16)]
+    bodies = [*sounds, b"words", SOUND[:9000]] * 4
+    before = figure(client, "tfasc_requests_total", route="predict", status="400")
+    with ThreadPoolExecutor(16) as callers:
+        answers = list(callers.map(lambda body: client.post("/predict", content=body).json(), bodies))
+    for answer, expected in zip(answers, model.predict(bodies), strict=True):
+        assert answer.get("probabilities", {}) == pytest.approx(expected.probabilities, abs=1e-5)
+    assert figure(client, "tfasc_requests_total", route="predict", status="400") == before + 8
+
+
+def test_a_batch_that_fails_fails_only_for_the_caller_who_caused_it():
+    batches, busy, go_on = [], threading.Event(), threading.Event()
+
+    def call(signature, inputs):
+        batches.append(inputs["x"].tolist())
+        busy.set()
+        go_on.wait(120)
+        if 3 in inputs["x"]:
+            raise ValueError("three")
+        return {"y": -inputs["x"]}
+
+    batcher = Batcher(call, max_rows=3)
+    with ThreadPoolExecutor(6) as callers:
+        answers = [callers.submit(batcher, "", {"x": np.array([0])})]
+        busy.wait(120)
+        for number in range(1, 6):
+            answers.append(callers.submit(batcher, "", {"x": np.array([number])}))
+            wait_for(lambda count=number: len(batcher._waiting) == count)
+        go_on.set()
+    assert isinstance(answers.pop(3).exception(), ValueError)
+    assert [answer.result()["y"].tolist() for answer in answers] == [[0], [-1], [-2], [-4], [-5]]
+    assert batches == [[0], [1, 2, 3], [1], [2], [3], [4, 5]]
+
+
+def test_callers_beyond_the_limit_are_refused_and_one_who_leaves_or_stalls_frees_a_seat(monkeypatch):
+    with served(SCENES, max_requests=1, max_streams=1) as client:
+        with half_sent(client), stream(client):
+            wait_for(lambda: figure(client, "tfasc_requests_under_way") == figure(client, "tfasc_streams_open") == 1)
+            refusal = client.post("/predict", content=SOUND)
+            assert (refusal.status_code, refusal.headers["Retry-After"]) == (503, "1")
+            assert client.get("/health").json() == {"status": "ok"}
+            with stream(client) as second:
+                assert "busy with 1 streams" in second.recv()
+        wait_for(lambda: figure(client, "tfasc_requests_under_way") == figure(client, "tfasc_streams_open") == 0)
+        assert client.post("/predict", content=SOUND).status_code == 200
+        monkeypatch.setattr(guards, "STALL_SECONDS", 0.05)
+        with half_sent(client) as connection:
+            assert connection.recv(12) == b"HTTP/1.1 408"
+        monkeypatch.setattr(streaming, "IDLE_SECONDS", 0.5)
+        with stream(client) as idle:
+            assert "No audio came" in idle.recv()
+
+
+def test_a_new_export_is_taken_up_with_no_request_dropped_and_a_damaged_one_is_not(tmp_path):
+    export = shutil.copytree(SCENES, tmp_path / "export")
+    answers, stop = [], threading.Event()
+    with served(export) as client, ThreadPoolExecutor(2) as callers, client.versions.watched(0.05):
+
+        def call_on():
+            while not stop.wait(0.01):
+                response = client.post("/predict", content=SOUND)
+                answers.append((response.status_code, response.headers["X-Model-Version"], "labels" in response.json()))
+
+        calling = [callers.submit(call_on) for _ in range(2)]
+        try:
+            wait_for(lambda: answers)
+            shutil.copytree(EVENTS / "1", export / "partial")
+            (export / "partial/saved_model.pb").write_bytes(b"damaged")
+            (export / "partial").rename(export / "2")
+            wait_for(lambda: figure(client, "tfasc_model_stale"))
+            shutil.copytree(EVENTS / "1", export / "3")
+            wait_for(lambda: answers[-1][1] == "3")
+            assert not figure(client, "tfasc_model_stale")
+            assert client.get("/metadata").json()["thresholds"] == {"hum": 0.4, "whistle": 0.4}
+            for rolled_back in ("2", "3"):
+                (export / rolled_back).rename(tmp_path / rolled_back)
+            wait_for(lambda: answers[-1][1] == "1")
+        finally:
+            stop.set()
+        assert not any(future.exception() for future in calling)
+    assert set(answers) == {(200, "1", False), (200, "3", True)}
+
+
+@pytest.mark.parametrize(("query", "header_bytes"), [("", 0), (f"sample_rate={RATE}", 44)])
+def test_a_websocket_is_answered_while_it_is_open(client, model, query, header_bytes):
+    with stream(client, query) as connection:
+        connection.send(SOUND[header_bytes:9001])
+        answers = [json.loads(connection.recv(120))]
+        for message in (b"", SOUND[9001:], "end"):
+            connection.send(message)
+        answers += map(json.loads, connection)
+    assert connection.close_code == 1000
+    expected = [{**span._asdict(), "known": span.known} for span in model.stream(SOUND)]
+    assert answers == [pytest.approx(span, abs=1e-5) for span in expected]
+
+
+@pytest.mark.parametrize(
+    ("query", "message", "problem"),
+    [("", bytes(999), "sample rate"), ("", "hello", "binary messages"), ("sample_rate=9&encoding=s8", None, "s16le")],
+    ids=["bare", "text", "encoding"],
+)
+def test_a_bad_stream_is_told_why(client, query, message, problem):
+    with stream(client, query) as connection:
+        if message:
+            connection.send(message)
+        assert problem in json.loads(connection.recv(120))["error"]
+
+
+def test_the_command_serves_on_loopback_until_ctrl_c(model):
+    words = [COMMAND, "serve", SCENES, "--port=0"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            address = re.search(r"127\.0\.0\.1:\d+", process.stdout.readline())[0]
+            answer = httpx.post(f"http://{address}/predict", content=SOUND, timeout=120, trust_env=False).json()
+            with connect(f"ws://{address}/stream", proxy=None):
+                process.send_signal(signal.SIGINT)
+                assert process.communicate(timeout=120) == ("", "")
+        finally:
+            process.kill()
+    assert process.returncode == 0
+    assert answer["probabilities"] == pytest.approx(model.predict(SOUND).probabilities, abs=1e-5)
