@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import tfasc
-from tfasc.cli import predicting, scoring, storage, training
+from tfasc.cli import predicting, reviewing, scoring, storage, training
 
 app = typer.Typer(
     help="Acoustic scene classification: from a folder of recordings to a served model.",
@@ -36,6 +36,7 @@ app.command()(predicting.predict)
 app.command()(predicting.serve)
 app.command()(scoring.evaluate)
 app.command()(scoring.compare)
+app.command()(reviewing.review)
 app.command()(storage.export)
 app.command()(storage.features)
 app.command()(storage.download)

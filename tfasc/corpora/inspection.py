@@ -17,7 +17,7 @@ FILES_PER_JOB = 16
 Progress = Callable[[int, int], None]
 
 
-def _stamp(path: str) -> str:
+def stamp_of(path: str) -> str:
     """Changes whenever the file does: ctime moves even when a tool restores mtime."""
     try:
         status = os.stat(path)
@@ -41,7 +41,7 @@ def inspect_all(
 ) -> list[audio.Info | str]:
     """For each recording, its Info or what is wrong with it."""
     remembered = memory.recall("recordings") or {}
-    stamps = {recording.file: _stamp(os.path.join(root, recording.file)) for recording in recordings}
+    stamps = {recording.file: stamp_of(os.path.join(root, recording.file)) for recording in recordings}
     entries = {}
     results: dict[str, audio.Info | str] = {}
     unknown: dict[str, list[Recording]] = defaultdict(list)

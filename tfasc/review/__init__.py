@@ -1,0 +1,1 @@
+"""Listening to a run's doubtful labels and to new audio, and the manifest that the decisions make."""

@@ -1,0 +1,74 @@
+"""Every decision and every undoing, a line each. Lines are only added, and each is on the disk before it counts."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from tfasc.errors import UserError
+from tfasc.review.items import Decision, Item
+
+FILE = "decisions.jsonl"
+
+
+def _decision(entry: dict[str, Any]) -> Decision:
+    item = Item(**entry["item"])
+    item = item._replace(
+        labels=tuple(item.labels),
+        predicted=tuple(item.predicted),
+        opinion=tuple((name, probability) for name, probability in item.opinion),
+    )
+    return Decision(item, None if entry["labels"] is None else tuple(entry["labels"]))
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE
+        self.history: list[Decision] = []  # In order, without those that were undone.
+        self.notes: list[str] = []
+        content = self.path.read_bytes() if self.path.exists() else b""
+        lines = content.split(b"\n")
+        self._length = len(content)
+        self._separator = b"\n" if lines[-1] else b""
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    self._replay(json.loads(line))
+            except (ValueError, KeyError, TypeError, IndexError):
+                if number < len(lines):
+                    raise UserError(f"{self.path}, line {number}, is damaged. Correct or remove that line.") from None
+                self.notes.append(f"The last line of {self.path} was cut short while it was saved, and does not count.")
+                self._length -= len(line)
+                self._separator = b""
+
+    def _replay(self, entry: dict[str, Any]) -> None:
+        if "undo" not in entry:
+            self.history.append(_decision(entry))
+        elif self.history[-1].item.id == entry["undo"]:
+            self.history.pop()
+        else:
+            raise ValueError("It undoes another decision than the last.")
+
+    def _append(self, entry: dict[str, Any]) -> None:
+        """In ASCII, which keeps a file name that is not valid Unicode."""
+        line = self._separator + json.dumps(entry).encode() + b"\n"
+        with self.path.open("ab") as file:
+            file.truncate(self._length)  # What a crash or a full disk left of a line.
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        self._length += len(line)
+        self._separator = b""
+        self._replay(entry)
+
+    def add(self, decision: Decision) -> None:
+        self._append({"item": decision.item._asdict(), "labels": decision.labels})
+
+    def undo(self, item_id: str) -> None:
+        if not self.history or self.history[-1].item.id != item_id:
+            raise UserError("That is not the last decision. Another tab may have made one since: reload the page.")
+        self._append({"undo": item_id})
+
+    def decisions(self) -> list[Decision]:
+        """The last one about each item."""
+        return list({decision.item.id: decision for decision in self.history}.values())

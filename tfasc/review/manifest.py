@@ -1,0 +1,87 @@
+"""The source with every decision applied, as a manifest that trains as it is."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tfasc.corpora.labelling import UNLABELLED
+from tfasc.files import csv_text, fingerprint
+from tfasc.review import additions, corrections
+from tfasc.review.items import PROPOSAL, SUSPECT, Decision
+from tfasc.review.source import Row, Source
+from tfasc.scoring.decisions import JOINER
+
+LINKS = "links"
+# A table's reader takes a backslash for a slash, trims cells and needs UTF-8.
+UNLISTABLE = re.compile(r"[\\\r\ud800-\udfff]|\s$")
+
+
+class Manifest(NamedTuple):
+    text: str
+    rows: int
+    notes: list[str]
+
+
+def _trainable(rows: list[Row], source: Source, notes: list[str]) -> list[Row]:
+    """Folds that tfasc makes need two groups of each class. A new class waits for its second."""
+    if source.folds or source.has_several_labels:
+        return rows
+    groups = defaultdict(set)
+    for row in rows:
+        groups[row.labels[0]].add(row.group)
+    lone = sorted(name for name, of_class in groups.items() if len(of_class) == 1)
+    for name in lone:
+        notes.append(
+            f"All of the class {name} is from one file or group, so it cannot be both trained and tested. "
+            "It stays out of the manifest until you label it in another."
+        )
+    if len(groups) - len(lone) < 2:
+        notes.append("Fewer than two classes are left, so the manifest cannot be trained on.")
+    return [row for row in rows if row.labels[0] not in lone]
+
+
+def _listable(file: str, folder: Path) -> str:
+    """A file whose name no table can hold is listed by a link to it."""
+    if not UNLISTABLE.search(file.replace(os.sep, "/")):
+        return file
+    link = folder / LINKS / (fingerprint(file) + UNLISTABLE.sub("", Path(file).suffix))
+    if not link.is_symlink():
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(file)
+    return str(link)
+
+
+def _text(rows: list[Row], source: Source, folder: Path) -> str:
+    # An empty group below a filled one would be refused, as what merged cells leave.
+    rows = sorted(rows, key=lambda row: (bool(row.group), row.file, row.start))
+    has_ranges = any((row.start, row.end) != (0, None) for row in rows)
+    columns = {
+        "file": [_listable(row.file, folder) for row in rows],
+        "labels" if source.has_several_labels else "label": [JOINER.join(row.labels) for row in rows],
+        "group": [row.group for row in rows],
+        "split" if len(source.folds) == 1 else "fold": [row.part for row in rows],
+        "start": [f"{row.start:.10g}" if row.start or row.end is not None else "" for row in rows],
+        "end": ["" if row.end is None else f"{row.end:.10g}" for row in rows],
+        "between": [(source.between or UNLABELLED) if has_ranges else ""] * len(rows),
+        "device": [row.device for row in rows],
+        "city": [row.city for row in rows],
+    }
+    filled = [[heading, *cells] for heading, cells in columns.items() if any(cells)]
+    return csv_text(zip(*filled))
+
+
+def build(source: Source, decisions: Sequence[Decision], folder: Path) -> Manifest:
+    """`folder` is the review's. Clips and links are made there."""
+    notes = list(source.notes)
+    changes = [decision for decision in decisions if decision.changes_the_corpus]
+    rows = corrections.apply(source, (each for each in changes if each.item.kind == SUSPECT), notes)
+    added = additions.rows(source, (each for each in changes if each.item.kind == PROPOSAL), folder, notes)
+    if source.is_in_blocks and added:
+        notes.append("With files added, training splits by file, and no longer into blocks of time.")
+    elif source.is_in_blocks:
+        rows = [row._replace(group="") for row in rows]
+    rows = _trainable(rows + added, source, notes)
+    return Manifest(_text(rows, source, folder), len(rows), notes)

@@ -1,0 +1,129 @@
+"""From a run and a pool of unlabelled audio to a session, and its rankings as tables."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tfasc import runs
+from tfasc.corpora.listing import examples
+from tfasc.errors import UserError, printable
+from tfasc.files import csv_text
+from tfasc.inference import stored
+from tfasc.inference.opening import open_model
+from tfasc.review import folder, proposals, scanning, source, suspects
+from tfasc.review.corrections import name_of
+from tfasc.review.items import ByTime, Item, Ranged
+from tfasc.review.journal import Journal
+from tfasc.review.session import MAX_LISTED, Session
+from tfasc.review.source import Row, Source
+from tfasc.scoring import tested
+from tfasc.scoring.decisions import JOINER
+from tfasc.work.progress import Progress
+
+SUSPECTS, PROPOSALS = "suspects.csv", "proposals.csv"
+
+
+def _inherited(corpus: str, review: folder.Folder) -> list[Item]:
+    """If the corpus is the manifest of another run's review, what was decided there."""
+    place = Path(corpus).resolve()
+    home = place if place.is_dir() else place.parent
+    if home == review.path or not (home / folder.INDEX).is_file():
+        return []
+    return [decision.item for decision in Journal(home).history]
+
+
+def _is_answered(asked: Item | Row, decided: ByTime[Item], has_events: bool) -> bool:
+    """A stretch in which the model hears an unmarked event moves a little with each training."""
+    earlier = decided.overlapping(asked)
+    if has_events and isinstance(asked, Item) and not asked.labels:
+        return any(set(asked.predicted) & {*item.predicted, *item.labels} for item in earlier)
+    return any((item.start, item.end) == (asked.start, asked.end) for item in earlier)
+
+
+def _open_suspects(answers: tested.Tested, corpus: Source, decided: list[Item], shown: Progress) -> list[Item]:
+    by_time = ByTime(decided)
+    ranked = suspects.rank(answers, corpus)
+    unranked = [row for row in suspects.unranked(ranked, corpus) if not _is_answered(row, by_time, corpus.has_events)]
+    if unranked:
+        shown.say(
+            f"note: {len(unranked):,} label(s) are not ranked, as training never held them out or they have changed "
+            f"since: {examples([name_of(row) for row in unranked])}."
+        )
+    return [item for item in ranked if not _is_answered(item, by_time, corpus.has_events)]
+
+
+def _model_with_embeddings(run: Path) -> Path:
+    model = runs.deployed_model(run)
+    if stored.read_facts(model)["format"] < 2:
+        raise UserError(f"The model of {run} is of format 1, which gives no embeddings. Train it again.")
+    return model
+
+
+def _open_proposals(
+    pool: Path, review: folder.Folder, corpus: Source, decided: list[Item], shown: Progress
+) -> list[Item]:
+    model = _model_with_embeddings(review.run)
+    notes: list[str] = []
+    files = proposals.files_in(pool, corpus, review.path, notes)
+    for note in notes:
+        shown.say(f"note: {note}")
+
+    def show(files_done: int, file: str, seconds: float) -> None:
+        text = f"Scanning {files_done + 1:,}/{len(files):,}: {printable(Path(file).name)}, {seconds:,.0f} s"
+        shown.show(text, under_way=files_done / len(files))
+
+    shown.expect(1)
+    results = scanning.scan(files, model.name, partial(open_model, model), review.path, show)
+    scanned = {file: result for file, result in results.items() if isinstance(result, np.ndarray)}
+    for error in (result for result in results.values() if isinstance(result, UserError)):
+        shown.say(f"note: Left out of the pool: {error}")
+    if files and not scanned:
+        raise UserError(f"None of the audio in {pool} can be read.")
+    shown.say(f"The pool has {sum(map(len, scanned.values())):,} segments in {len(scanned):,} files.")
+    settled: list[Ranged] = [*decided, *corpus.rows]
+    return proposals.rank(scanned, stored.read_facts(model)["classes"], settled, MAX_LISTED)
+
+
+@contextmanager
+def opened(run: Path, pool: Path | None, shown: Progress) -> Iterator[Session]:
+    """Notes go to `shown`. What was decided before is not asked again."""
+    answers = tested.read(run)
+    if runs.owner(run) != run:
+        raise UserError(f"{run} is an earlier state of a run. Review the run itself: {runs.owner(run)}")
+    if pool and not pool.exists():
+        raise UserError(f"--unlabelled {pool} does not exist. Give a folder of audio.")
+    with folder.held(run) as review:
+        review.check(folder.MANIFEST)
+        journal = Journal(review.path)
+        for note in journal.notes:
+            shown.say(f"note: {note}")
+        settings = review.source_settings()
+        corpus = source.read(settings, shown.checking)
+        decided = [decision.item for decision in journal.history] + _inherited(settings["corpus"], review)
+        yield Session(
+            folder=review,
+            source=corpus,
+            journal=journal,
+            suspects=_open_suspects(answers, corpus, decided, shown),
+            proposals=_open_proposals(pool, review, corpus, decided, shown) if pool else [],
+        )
+
+
+def _cells(rank: int, item: Item) -> list[object]:
+    start, end = (item.start, item.end) if item.start or item.end is not None else ("", "")
+    return [rank, item.file, start, end, JOINER.join(item.predicted), item.opinion[0][1], round(item.score, 6)]
+
+
+def write_suspects(session: Session) -> Path:
+    header = ["rank", "file", "start", "end", "predicted", "confidence", "suspicion", "label"]
+    rows = [[*_cells(rank, item), JOINER.join(item.labels)] for rank, item in enumerate(session.suspects, 1)]
+    return session.folder.write(SUSPECTS, csv_text([header, *rows]))
+
+
+def write_proposals(session: Session) -> Path:
+    header = ["rank", "file", "start", "end", "predicted", "confidence", "uncertainty", "known"]
+    rows = [[*_cells(rank, item), str(item.known).lower()] for rank, item in enumerate(session.proposals, 1)]
+    return session.folder.write(PROPOSALS, csv_text([header, *rows]))

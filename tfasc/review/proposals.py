@@ -1,0 +1,84 @@
+"""The segments of unlabelled audio that are most worth labelling."""
+
+import itertools
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from tfasc.corpora.inventory import Inventory
+from tfasc.corpora.labelling import BACKGROUND
+from tfasc.errors import UserError
+from tfasc.review import items, ranking
+from tfasc.review.items import PROPOSAL, TOUCH_SECONDS, Item, Ranged
+from tfasc.review.source import Source
+
+
+def files_in(pool: Path, source: Source, review: Path, notes: list[str]) -> list[str]:
+    """The audio of a folder, or one file, without what is labelled from end to end or lies in the review's folder."""
+    files = [items.full_path(pool)]
+    if pool.is_dir():
+        inventory = Inventory(pool)
+        notes += [f"In {pool}, {note}" for note in inventory.passed_over(inventory.audio, "")]
+        files = [items.full_path(pool / file) for file in inventory.audio]
+    files = [file for file in dict.fromkeys(files) if not file.startswith(f"{review}{os.sep}")]
+    if not files:
+        raise UserError(f"--unlabelled {pool} holds no audio files.")
+
+    whole_rows = (row for row in source.rows if source.between == BACKGROUND or (row.start, row.end) == (0, None))
+    labelled = {os.path.realpath(row.file) for row in whole_rows}
+    unlabelled = [file for file in files if os.path.realpath(file) not in labelled]
+    if len(unlabelled) < len(files):
+        notes.append(f"In {pool}, {len(files) - len(unlabelled):,} file(s) are in the corpus, and are not proposed.")
+    return unlabelled
+
+
+def _overlaps(segments: np.ndarray, ranges: Iterable[Ranged]) -> np.ndarray:
+    """For each of one file's segments, whether it shares time with any of the ranges."""
+    overlaps = np.zeros(len(segments), bool)
+    for ranged in ranges:
+        first = np.searchsorted(segments["end"], ranged.start + TOUCH_SECONDS)
+        stop = np.searchsorted(segments["start"], items.end_of(ranged) - TOUCH_SECONDS, side="right")
+        overlaps[first:stop] = True
+    return overlaps
+
+
+def _item(file: str, segments: np.ndarray, number: int, classes: list[str]) -> Item:
+    segment = segments[number]
+    is_named = segment["classes"] >= 0
+    opinion = items.opinion(classes, segment["classes"][is_named], segment["probabilities"][is_named])
+    return Item(
+        kind=PROPOSAL,
+        file=file,
+        start=float(segment["start"]),
+        end=float(segment["end"]) if len(segments) > 1 else None,
+        seconds=round(float(segment["end"] - segment["start"]), 3),
+        labels=(),
+        predicted=tuple(sorted(name for name, _ in itertools.compress(opinion, segment["predicted"]))),
+        opinion=opinion,
+        score=float(segment["uncertainty"]),
+        known=bool(segment["known"]),
+    )
+
+
+def rank(scanned: Mapping[str, np.ndarray], classes: list[str], settled: Iterable[Ranged], count: int) -> list[Item]:
+    """Up to `count`, best first. None overlaps what is `settled`, and what is like that comes late."""
+    if not scanned:
+        return []
+    files = list(scanned)
+    by_time = items.ByTime(settled)
+
+    def joined(field: str) -> np.ndarray:
+        return np.concatenate([segments[field] for segments in scanned.values()])
+
+    worths = ranking.worth(joined("uncertainty"), is_unknown=~joined("known"))
+    is_settled = np.concatenate([_overlaps(scanned[file], by_time.of_file(file)) for file in files])
+    picks = ranking.propose(worths, joined("position"), count, is_settled)
+
+    firsts = np.cumsum([0, *map(len, scanned.values())])
+    file_numbers = np.searchsorted(firsts, picks, side="right") - 1
+    return [
+        _item(files[number], scanned[files[number]], pick - firsts[number], classes)
+        for pick, number in zip(picks, file_numbers)
+    ]
