@@ -14,7 +14,9 @@ from tfasc import audio
 from tfasc.corpora.inspection import stamp_of
 from tfasc.errors import UserError
 from tfasc.files import fingerprint
-from tfasc.inference.model import BATCH_SAMPLES, BATCH_SEGMENTS, Model
+from tfasc.inference.batches import batch_size
+from tfasc.inference.inputs import Arrays
+from tfasc.inference.model import Model
 from tfasc.review import items, ranking
 from tfasc.scoring.unknown import is_known
 
@@ -73,14 +75,11 @@ def _pieces(file: str, model: Model) -> Iterator[_Piece]:
         yield held
 
 
-def _scores(model: Model, segments: list[np.ndarray]) -> dict[str, np.ndarray]:
-    predictions = model.predict(segments, model.sample_rate)
-    scores = {
-        "probabilities": np.array([list(prediction.probabilities.values()) for prediction in predictions]),
-        "embedding": model.embed(segments, model.sample_rate),
-    }
-    if predictions[0].novelty is not None:
-        scores["novelty"] = np.array([prediction.novelty for prediction in predictions])
+def _scores(model: Model, segments: list[np.ndarray]) -> Arrays:
+    inputs = model.inputs(segments)
+    scores = model.call("embed", inputs)
+    if "probabilities" not in scores:  # A stored model may give the embedding alone there.
+        scores |= model.call("serving_default", inputs)
     return scores
 
 
@@ -111,7 +110,7 @@ def _records(pieces: list[_Piece], model: Model) -> np.ndarray:
 def _scored(files: Iterable[str], model: Model) -> Iterator[tuple[_Piece, np.ndarray | None]]:
     """Batches span files, and only one is in memory."""
     pieces = itertools.chain.from_iterable(_pieces(file, model) for file in files)
-    size = min(max(BATCH_SAMPLES // model.segment_samples, 1), BATCH_SEGMENTS)
+    size = batch_size(model.segment_samples)
     while batch := list(itertools.islice(pieces, size)):
         records = iter(_records([piece for piece in batch if not piece.error], model))
         for piece in batch:
