@@ -9,9 +9,10 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
@@ -84,6 +85,13 @@ def own_seeds(seed: int) -> Iterator[None]:
         yield
     finally:
         random.randint = shared
+
+
+def without_autograph(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Saving a graph runs AutoGraph over TensorFlow's own wrappers, which leaves a file in the temporary folder."""
+    import tensorflow as tf
+
+    return tf.autograph.experimental.do_not_convert(function)
 
 
 def count_gpus() -> int:

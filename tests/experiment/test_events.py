@@ -65,6 +65,14 @@ def model(detector):
     return tfasc.load(detector.out)
 
 
+def test_a_tflite_file_finds_the_same_events(detector, model, scapes, tmp_path):
+    lite = tfasc.load(tfasc.export(detector.out, tmp_path / "events.tflite"))
+    found, expected = lite.timeline(scapes / "test/6.wav"), model.timeline(scapes / "test/6.wav")
+    assert lite.decisions == model.decisions
+    assert [span.label for span in found] == [span.label for span in expected] != []
+    np.testing.assert_allclose([span[:2] for span in found], [span[:2] for span in expected], atol=0.02)
+
+
 @pytest.fixture(scope="module")
 def walk(scapes):
     write_scape(scapes.with_name("new") / "walk.wav", [(2, 6, "low"), (5, 8, "high")], seed=99, seconds=12)

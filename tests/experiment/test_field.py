@@ -131,6 +131,14 @@ def test_strange_sounds_and_silence_are_unknown_in_python_and_in_the_graph(model
     np.testing.assert_allclose(served["novelty"], [answer.novelty for answer in answers], atol=1e-4)
 
 
+def test_a_tflite_file_knows_what_the_run_knows(field, model, familiar, tmp_path):
+    lite = tfasc.load(tfasc.export(field.out, tmp_path / "model.tflite"))
+    sounds = [familiar, 0.01 * familiar, WHISTLE, 0 * WHISTLE]
+    answers, expected = lite.predict(sounds, RATE), model.predict(sounds, RATE)
+    assert [answer.known for answer in answers] == [True, True, False, False]
+    assert [answer.novelty for answer in answers] == pytest.approx([each.novelty for each in expected], abs=0.1)
+
+
 def test_a_class_named_unknown_stays_distinct_in_every_format(model, familiar, tmp_path, capsys):
     soundfile.write(tmp_path / "walk.wav", np.concatenate([familiar, WHISTLE, WHISTLE]), RATE)
     assert [(span.end, span.known) for span in model.timeline(tmp_path / "walk.wav")] == [(1, True), (3, False)]

@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,12 +10,13 @@ import scipy.signal
 import scipy.special
 import scipy.stats
 import soundfile
+import tensorflow as tf
 
 import tfasc
 from tests.support import command, noise
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
-from tfasc.features import bank, whole
+from tfasc.features import bank, fourier, lite, whole
 
 RATE = 44_100
 
@@ -46,6 +48,24 @@ def test_logmel_matches_plain_numpy(signal):
 
 
 @pytest.mark.filterwarnings("ignore:unable to load", "ignore:file system plugins")
+def test_decimation_keeps_the_low_bands_and_lets_in_no_alias():
+    low = {"frame_samples": 8192, "hop_samples": 2048, "bands": 32, "high_hz": 1500}
+    samples = noise(2 * RATE + 3) + tone(440, 2 * RATE + 3) + tone(5000, 2 * RATE + 3)  # That would fold to 512 Hz.
+    decimated = tfasc.extract(samples, RATE, decimate_to=4000, **low)
+    np.testing.assert_allclose(decimated, tfasc.extract(samples, RATE, **low), atol=0.01)
+    with pytest.raises(tfasc.UserError, match="decimate_to needs a high_hz of at most 800"):
+        tfasc.extract(samples, RATE, decimate_to=2000, **low)
+
+
+@pytest.mark.parametrize("length", [1, 7, 256, 257, 997, 1024])
+@pytest.mark.parametrize("context", [contextlib.nullcontext, lite.tracing])
+def test_the_transform_of_any_length_is_numpys(length, context):
+    rows = noise((2, 3, length))
+    with context():
+        real, imaginary = fourier.of_any_length(tf.constant(rows))
+    np.testing.assert_allclose(real.numpy() + 1j * imaginary.numpy(), np.fft.rfft(rows), atol=1e-5)
+
+
 def test_the_mel_scale_is_that_of_tensorflow_io():
     tfio = pytest.importorskip("tensorflow_io")
     samples = noise(RATE)

@@ -8,7 +8,7 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 import tfasc
-from tests.support import RATE, command, noise
+from tests.support import RATE, command, noise, vector
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
 from tfasc.features import bank, weights, yamnet, yamnet_file
@@ -117,12 +117,15 @@ def test_members_on_yamnet_deploy_with_its_weights_once_and_its_credit(
         "last": {"features": {"kind": "yamnet", "view": "summary", "functionals": ["mean"]}, "model": "kernel"},
     }
     result = train({"members": members, "fusions": {"both": {"rule": "mean"}}}, tmp_path / "run")
+    lite = tfasc.export(result.out, tmp_path / "model.tflite")
     monkeypatch.setenv("TFASC_MODELS", str(tmp_path / "nowhere"))
     export = tfasc.export(result.out, tmp_path / "export")
     scores = tfasc.evaluate(export, corpus, quiet=True)
     assert scores["log_loss"] == pytest.approx(result.metrics["systems"]["both"]["log_loss"], abs=1e-3)
     assert 12e6 < sum(path.stat().st_size for path in result.out.rglob("*.*") if path.is_file()) < 24e6
     assert "AudioSet" in (export / "MODEL_CARD.md").read_text()
+    sound = corpus / "low-slow/place3-0.wav"
+    np.testing.assert_allclose(*(vector(tfasc.load(each).predict(sound)) for each in (lite, export)), atol=0.03)
 
 
 def test_missing_or_damaged_weights_stop_at_once_with_the_command_to_run(tmp_path, monkeypatch):

@@ -58,6 +58,16 @@ def local(exports):
     return {name: tfasc.load(exports / name) for name in SETTINGS}
 
 
+def test_a_tflite_file_takes_the_papers_rule_and_refuses_compare_by_name(exports, local, tmp_path):
+    lite = tfasc.load(tfasc.export(exports / "margin-run", tmp_path / "margin.tflite"))
+    np.testing.assert_allclose(
+        *(vector(each.predict(noise(RATE), RATE)) for each in (lite, local["margin"])), atol=0.03
+    )
+    with pytest.raises(tfasc.UserError, match="ComParE"):
+        tfasc.export(exports / "compare-run", tmp_path / "compare.tflite")
+    assert not (tmp_path / "compare.tflite").exists()
+
+
 @contextmanager
 def serving(program, exports, names, flags):
     """The gRPC address and the REST address."""

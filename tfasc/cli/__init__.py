@@ -3,6 +3,7 @@
 import errno
 import signal
 import sys
+from importlib.util import find_spec
 
 from tfasc.cli.commands import app
 from tfasc.cli.options import tell
@@ -19,6 +20,11 @@ def main(*command: str) -> None:
     except UserError as error:
         for problem in error.args:
             tell(f"error: {problem}")
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        if find_spec("tensorflow"):
+            raise
+        tell(f"error: This needs {error.name}, and the light install runs only .tflite files. For all: pip install .")
         sys.exit(2)
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -9,7 +9,7 @@ from pydantic import Field, SerializeAsAny, ValidationError, model_validator
 
 from tfasc.config import dotted
 from tfasc.config.augment import Augment, Sequence
-from tfasc.config.base import Listed, Positive, Problem, Seed, Settings, Word, by_kind
+from tfasc.config.base import Count, Listed, Positive, Problem, Seed, Settings, Word, by_kind
 from tfasc.config.features import FEATURES, Features
 from tfasc.config.messages import explain
 from tfasc.config.models import MODELS, Model, Network
@@ -26,6 +26,7 @@ class Member(Settings):
     balance: bool = True
     standardise: Annotated[Literal["each", "together"], Word] = "each"
     novelty_weight: Positive = 1
+    landmarks: Count | None = None
     seed: Seed | None = None
     tune: Tune | None = None
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None

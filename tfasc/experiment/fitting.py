@@ -59,7 +59,7 @@ def fit(job: FitJob) -> None:
         if job.save_model:
             space = novelty.Space(*data.scale)
             if job.find_novelty:
-                space, arrays[posteriors.HELD_OUT_NOVELTY] = novelty.fit(data)
+                space, arrays[posteriors.HELD_OUT_NOVELTY] = novelty.fit(data, job.member.landmarks)
             space.save(folder)
             fitted.save(folder)
             score = members.load(folder).score

@@ -19,7 +19,7 @@ from tfasc.features import lite
 from tfasc.files import atomic, json_text
 from tfasc.inference import lite as reading
 from tfasc.inference.inputs import Arrays
-from tfasc.runtime import quiet
+from tfasc.runtime import quiet, without_autograph
 
 TOLERANCE = 2e-3
 NARROWED_TOLERANCE = 0.1
@@ -36,9 +36,10 @@ def converted(blueprint: Blueprint) -> bytes:
             return core(waveform, given={})
 
         traced = tf.function(answer, autograph=False).get_concrete_function(waveform)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], core.root(traced))
     try:
         with quiet():
-            return tf.lite.TFLiteConverter.from_concrete_functions([traced], core.root(traced)).convert()
+            return without_autograph(converter.convert)()
     except ConverterError as error:
         ops = ", ".join(sorted(set(re.findall(r"'tf\.(\w+)' op", str(error))))) or "an op"
         raise UserError(f"A plugin or savedmodel uses {ops}, which LiteRT lacks. Export to a folder instead.") from None

@@ -15,7 +15,17 @@ from tfasc.features import lite
 TYPES = {8: schema.TensorType.INT8, 4: schema.TensorType.INT4}
 PRODUCT = schema.BuiltinOperator.FULLY_CONNECTED
 PRODUCT_VERSION = 12  # The first that takes a scale for each row.
+ALIGNMENT = 16
 CLIPPING_SHARES = np.linspace(0.3, 1, 8, dtype=np.float32)  # Of a row's largest value.
+
+
+class _AlignedBuilder(flatbuffers.Builder):
+    """LiteRT copies, with a warning, every constant that is not aligned."""
+
+    def CreateNumpyVector(self, x: np.ndarray) -> int:
+        if x.dtype == np.uint8:
+            self.Prep(ALIGNMENT, x.nbytes)
+        return super().CreateNumpyVector(x)
 
 
 def _rounded(matrix: np.ndarray, scales: np.ndarray, largest: int) -> np.ndarray:
@@ -68,6 +78,6 @@ def narrowed(content: bytes) -> bytes:
                 _narrow(model, operator, bits)
     for number in set(range(len(graph.tensors))) - {*graph.inputs, *graph.outputs}:
         graph.tensors[number].name = str(number)  # A name lists every op that was merged into it, and they add up.
-    builder = flatbuffers.Builder(len(content))
+    builder = _AlignedBuilder(len(content))
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())

@@ -20,6 +20,7 @@ from tfasc.features import bank
 from tfasc.files import is_whole, library_versions, sealed, write_json
 from tfasc.inference import messages, stored
 from tfasc.inference.inputs import INFO_INPUTS, Arrays, SegmentInputs
+from tfasc.runtime import without_autograph
 from tfasc.scoring import decisions, unknown
 
 
@@ -205,7 +206,7 @@ def build(blueprint: Blueprint) -> None:
         "probe": _answer_in_training(core, blueprint).tolist(),
     }
     with sealed(blueprint.folder) as folder:
-        tf.saved_model.save(root, str(folder), traced)
+        without_autograph(tf.saved_model.save)(root, str(folder), traced)
         _check_ops(folder)
         write_json(folder / stored.FACTS, facts)
         blueprint.trained_on.save(folder)

@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from tfasc.features import lite
 
-SHORT = 256  # Up to this length, one matrix product is quicker than an FFT.
+# Up to these lengths, one matrix product is quicker than an FFT, which is at its best on a power of two.
+SHORT, SHORT_POWER_OF_TWO = 256, 128
 PIECE = 64
 
 
@@ -61,7 +62,7 @@ def of_any_length(x: tf.Tensor) -> Spectrum:
 
 def power(frames: tf.Tensor, window: np.ndarray, size: int, bins: int) -> tf.Tensor:
     """[frames, samples] -> the power in the lowest `bins`. Each windowed frame is padded to `size`, a power of two."""
-    if size <= SHORT:
+    if size <= SHORT_POWER_OF_TWO:
         return _by_matrix(frames, window[:, None] * phasors(np.arange(len(window)), bins, size)).power
     spectrum = tf.signal.rfft(frames * window, [size])
     if lite.is_tracing():  # It cannot slice complex numbers.

@@ -22,7 +22,7 @@ from tfasc.files import atomic, fingerprint
 from tfasc.models import networks
 from tfasc.models.optimizer import optimizer_for
 from tfasc.models.recurrent import is_long
-from tfasc.runtime import accelerator, own_seeds
+from tfasc.runtime import accelerator, own_seeds, without_autograph
 from tfasc.scoring.targets import Targets
 
 CHECKPOINT_SECONDS = 5
@@ -167,4 +167,4 @@ def save(model: keras.Model, score: Callable[[tf.Tensor], Any], folder: Path) ->
     archive = keras.export.ExportArchive()
     archive.track(model)
     archive.add_endpoint("score", score)
-    archive.write_out(str(folder), verbose=False)
+    without_autograph(archive.write_out)(str(folder), verbose=False)

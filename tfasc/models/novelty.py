@@ -10,7 +10,7 @@ from tfasc.data.training import Scale, Training, evenly
 from tfasc.features import lite
 
 FILE = "space.npz"
-MAX_LANDMARKS = 1000
+DEFAULT_LANDMARKS = 1000
 FLOOR = 1e-3
 AT_ONCE = 4096
 
@@ -49,10 +49,10 @@ class Space(NamedTuple):
             return cls(**stored)
 
 
-def fit(data: Training) -> tuple[Space, np.ndarray]:
+def fit(data: Training, most_landmarks: int | None) -> tuple[Space, np.ndarray]:
     """The space with its landmarks, and the novelty of each held-out segment among those of other inner splits."""
     space = Space(*data.scale)
-    is_landmark = evenly(data.weights, MAX_LANDMARKS)
+    is_landmark = evenly(data.weights, most_landmarks or DEFAULT_LANDMARKS)
     parts = data.parts[data.positions]
     ends = np.cumsum([len(chunk.positions) for chunk in data.reader])
     landmarks = [

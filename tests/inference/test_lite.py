@@ -1,0 +1,147 @@
+"""The .tflite export, and the install that has no TensorFlow."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+
+import tfasc
+from tests.support import RATE, ROOT, command, index, noise, vector
+from tfasc.exporting import narrowing
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+@pytest.fixture(scope="module")
+def file(trained, tmp_path_factory):
+    """Of every kind of member."""
+    path = tmp_path_factory.mktemp("lite") / "model.tflite"
+    temporary = tmp_path_factory.mktemp("temporary")
+    done = command("export", trained.out, path, env={**os.environ, "TMPDIR": str(temporary)})
+    assert (done.returncode, done.stdout, done.stderr) == (0, f"{path}\n", "")
+    assert not list(temporary.iterdir())
+    return path
+
+
+@pytest.fixture(scope="module")
+def sound(corpus):
+    return corpus / "low-slow/place3-0.wav"
+
+
+def test_it_answers_as_the_run_does(file, trained, corpus):
+    lite, run = tfasc.load(file), tfasc.load(trained.out)
+    answers, expected = lite.predict(corpus), run.predict(corpus)
+    assert [answer.label for answer in answers] == [answer.label for answer in expected]
+    np.testing.assert_allclose([*map(vector, answers)], [*map(vector, expected)], atol=0.03)
+    np.testing.assert_allclose(lite.embed(noise(RATE), RATE), run.embed(noise(RATE), RATE), atol=1e-3)
+
+
+def test_it_has_one_signature_only_built_in_ops_and_its_facts(file, trained, capfd):
+    interpreter = Interpreter(str(file))
+    outputs = interpreter.get_signature_runner()(waveform=noise((1, RATE)))
+    assert outputs["probabilities"].shape == (1, 6)
+    assert "WARNING" not in capfd.readouterr().err
+    model = schema.ModelT.InitFromPackedBuf(file.read_bytes(), 0)
+    assert not [code.customCode for code in model.operatorCodes if code.customCode]
+    assert schema.TensorType.INT8 in {tensor.type for tensor in model.subgraphs[0].tensors}
+    archive = zipfile.ZipFile(file)
+    assert archive.read("labels.txt").decode().splitlines() == index(trained.out)["classes"]
+    assert json.loads(archive.read("tfasc.json"))["sample_rate"] == RATE
+
+
+@pytest.mark.parametrize(("bits", "most_error"), [(8, 0.01), (4, 0.16)])
+def test_quantised_rows_stay_near_their_values(bits, most_error):
+    matrix = noise((20, 300)) * np.geomspace(1e-3, 1e3, 20, dtype="f")[:, None]
+    integers, scales = narrowing.quantised(matrix, bits)
+    assert np.abs(integers).max() == 2 ** (bits - 1) - 1
+    assert (np.std(integers * scales[:, None] - matrix, axis=1) / matrix.std(axis=1)).max() < most_error
+
+
+def test_the_short_script_gives_our_answer_at_another_rate_and_length(file, sound, tmp_path):
+    samples = np.resize(soundfile.read(sound)[0], int(2.5 * RATE))
+    soundfile.write(tmp_path / "long.wav", soxr.resample(samples, RATE, 44_100), 44_100)
+    script = [sys.executable, ROOT / "serving/classify.py", file, tmp_path / "long.wav"]
+    _, label, confidence = subprocess.check_output(script, text=True).split("\t")
+    expected = tfasc.load(file).predict(tmp_path / "long.wav")
+    assert (label, float(confidence)) == (expected.label, pytest.approx(expected.confidence, abs=0.02))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda content: content[:-500], "cut short"),
+        (lambda content: content[:9000] + bytes([content[9000] ^ 1]) + content[9001:], "damaged"),
+        (lambda content: b"", "not written by tfasc"),
+    ],
+)
+def test_a_damaged_file_is_refused_by_name(file, tmp_path, damage, message):
+    (tmp_path / "bad.tflite").write_bytes(damage(file.read_bytes()))
+    with pytest.raises(tfasc.UserError, match=rf"bad\.tflite .*{message}"):
+        tfasc.load(tmp_path / "bad.tflite")
+
+
+def test_an_export_replaces_no_other_file_or_model(trained, tmp_path):
+    (tmp_path / "mine.tflite").write_text("mine")
+    with pytest.raises(tfasc.UserError, match="not a model of tfasc"):
+        tfasc.export(trained.out, tmp_path / "mine.tflite")
+    assert (tmp_path / "mine.tflite").read_text() == "mine"
+    other = shutil.copy(FIXTURES / "lite-format-1/model.tflite", tmp_path)
+    with pytest.raises(tfasc.UserError, match=r"has classes .*--force"):
+        tfasc.export(trained.out, other)
+
+
+def test_a_run_whose_members_are_gone_or_unrecorded_says_to_train_again(trained, tmp_path):
+    run = shutil.copytree(trained.out, tmp_path / "run")
+    shutil.rmtree(run / "fits")
+    for each in (run, FIXTURES / "run-format-1"):
+        with pytest.raises(tfasc.UserError, match=r"Train .*again"):
+            tfasc.export(each, tmp_path / "model.tflite")
+
+
+def test_a_file_of_format_1_gives_the_answer_that_it_gave():
+    expected = json.loads((FIXTURES / "lite-format-1/answer.json").read_text())
+    samples = (0.05 * np.random.RandomState(0).standard_normal(RATE)).astype("f")
+    answer = tfasc.load(FIXTURES / "lite-format-1/model.tflite").predict(samples, RATE)
+    assert answer.probabilities == pytest.approx(expected["probabilities"], abs=0.01)
+    assert answer.novelty == pytest.approx(expected["novelty"], abs=0.01)
+
+
+def test_the_light_install_is_small_and_predicts_and_serves(file, sound, trained, tmp_path):
+    full, light = (tomllib.loads(path.read_text()) for path in (ROOT / "pyproject.toml", ROOT / "lite/pyproject.toml"))
+    assert set(light["project"]["dependencies"]) - set(full["project"]["dependencies"]) == {"numpy>=2.0"}
+    uv, venv = Path(sys.executable).with_name("uv"), tmp_path / "venv"
+    subprocess.run([uv, "venv", "-q", "--python", sys.executable, venv], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--python", venv, ROOT / "lite"], check=True)
+    assert not list(venv.glob("lib/*/site-packages/tensorflow*"))
+    assert sum(path.stat().st_size for path in (venv / "lib").rglob("*")) < 400e6
+    options = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": ""}, "text": True}
+
+    def run(*words):
+        return subprocess.run([venv / "bin/tfasc", *words], capture_output=True, **options)
+
+    label = tfasc.load(file).predict(sound).label
+    assert json.loads(run("predict", file, sound, "--json").stdout)["label"] == label
+    assert run("predict", file, sound, "--timeline").returncode == 0
+    assert label in next(tmp_path.glob("timelines/*.labels.txt")).read_text()
+    for words in (["predict", trained.out, sound], ["train", "--data", sound.parents[1]]):
+        assert "the light install runs only .tflite files" in run(*words).stderr
+
+    with subprocess.Popen([venv / "bin/tfasc", "serve", file, "--port=0"], stderr=subprocess.PIPE, **options) as server:
+        try:
+            address = next(word for word in server.stderr.readline().split() if word.startswith("http"))
+            answer = httpx.post(httpx.URL(address).join("/predict"), content=sound.read_bytes(), timeout=60)
+            assert answer.json()["label"] == label
+        finally:
+            server.terminate()
