@@ -36,7 +36,10 @@ def test_training_again_repairs_empty_and_cut_files(train, finished, run):
 
     (run / "run.json").write_bytes(b"")
     train(CONFIG, run)
-    assert index(run) == index(finished.out)
+    repaired, expected = index(run), index(finished.out)
+    for each in (repaired, expected):
+        del each["written"]["report.html"]  # Its links start from the run's own folder.
+    assert repaired == expected
 
 
 @pytest.mark.parametrize("name", ["predictions.csv", "config.yaml"])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tfasc import runs
 from tfasc.config import loading
+from tfasc.corpora.manifest import FORMULA_GUARD
 from tfasc.corpora.record import Entry, Record
 from tfasc.corpora.splits import Dealing
 from tfasc.errors import UserError
@@ -23,7 +24,7 @@ class Unrecorded(NamedTuple):
 
 def _as_it_was(cell: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running it."""
-    return re.sub(r"^'(?=\s*[=+\-@])", "", cell)
+    return FORMULA_GUARD.sub("", cell)
 
 
 def _rows_by_name(run: Path, system: str) -> dict[str, list[dict[str, str]]]:

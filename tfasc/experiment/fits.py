@@ -92,6 +92,9 @@ class Fitter:
             shard_tasks.append(Task(work, costs.shard(missing, shard.seconds), on_gpu=on_gpu))
         return shard_tasks
 
+    def extract(self, wanted: Iterable[Content]) -> None:
+        self.extract_and_run(wanted, "Extracting features", work=[])
+
     def extract_and_run(
         self, wanted: Iterable[Content], title: str, work: list[Task], on_done: Callable[[], None] | None = None
     ) -> None:

@@ -14,8 +14,10 @@ from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.record import Record
 from tfasc.corpora.trained_on import TrainedOn
+from tfasc.data.store import Content, Source
 from tfasc.errors import UserError
 from tfasc.experiment import answers, costs, planning, recorded, tasks, tuning
+from tfasc.experiment.fits import Fitter
 from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
 from tfasc.experiment.systems import Trained
@@ -29,7 +31,8 @@ from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.results import Results
 from tfasc.work.scheduling import Scheduler, Task
 
-VERSION = 3  # Raise it when the same fits would give other results or another report.
+VERSION = 4  # Raise it when the same fits would give other results or another report.
+MAX_REPORTED_FEATURES = 16
 SILENT_CLASS_DB = -90  # The last bit of 16.
 
 
@@ -77,6 +80,14 @@ def _results(plan: Plan, trained: Trained, searches: dict[str, Any]) -> Results:
         licences=extractors.licences(member.features for _, member in needs.candidates(config)),
     )
     return gathered
+
+
+def _leading_features(plan: Plan, scheduler: Scheduler, trained: Trained, system: str) -> list[Source]:
+    """For the report's map and learning curve. Any that the store has lost are made again."""
+    of_parts = [trained.fits[part, plan.folds[0]].member.features for part in plan.config.parts(system)]
+    distinct = list(dict.fromkeys(of_parts))[:MAX_REPORTED_FEATURES]
+    Fitter(plan, scheduler).extract(Content(features, None) for features in distinct)
+    return [plan.source(features, [None]) for features in distinct]
 
 
 def _stored_config(plan: Plan) -> Config:
@@ -157,11 +168,13 @@ def publish(
     earlier = runs.keep_earlier(run, index["key"]) if index.get("key") not in (None, key) else None
     gathered = _results(plan, trained, searches)
     recorded.tested(plan, trained, record, gathered).save(record_folder)
-    work = [Task(partial(tasks.report, run / "tensorboard", config, corpus, gathered), costs.REPORT)]
+    sources = _leading_features(plan, scheduler, trained, tables.leader(gathered.metrics))
+    work = [Task(partial(tasks.report, run, config, corpus, gathered, sources), costs.REPORT)]
     if model and needs_model:
         work.append(Task(partial(tasks.build_model, model), costs.MODEL))
     scheduler.announce(work)
-    report = scheduler.run("Writing the model and the report", work)[0]
+    metrics, report = scheduler.run("Writing the model and the report", work)[0]
+    gathered = gathered._replace(metrics=metrics)
 
     texts = _texts(plan, gathered, report)
     runs.update_index(run, publishing=True)  # Until the end, the files beside the index may be of either config.

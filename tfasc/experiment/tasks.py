@@ -14,7 +14,7 @@ from tfasc import plugins, runtime
 from tfasc.config.features import AudioFormat
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
-from tfasc.data.store import Content, Shard
+from tfasc.data.store import Content, Shard, Source
 from tfasc.experiment.jobs import ConditionJob, FitJob, FusionJob
 from tfasc.exporting.blueprint import Blueprint
 from tfasc.scoring.results import Results
@@ -63,12 +63,16 @@ def build_model(blueprint: Blueprint) -> None:
     saved_model.build(blueprint)
 
 
-def report(board_folder: Path, config: Config, corpus: Corpus, results: Results) -> str:
-    """Write the results for TensorBoard, and return the HTML report."""
-    from tfasc.report import board, page
+def report(
+    run: Path, config: Config, corpus: Corpus, results: Results, sources: list[Source]
+) -> tuple[dict[str, Any], str]:
+    """Write the results for TensorBoard. Return the metrics with the learning curve, and the HTML report."""
+    from tfasc.report import board, embeddings, growth, page
 
-    board.write(board_folder, results.metrics)
-    return page.html(config, corpus, results)
+    board.write(run / "tensorboard", results.metrics)
+    embedded = embeddings.read(sources, len(corpus.recordings))
+    metrics = {**results.metrics, "learning_curve": growth.curve(corpus, embedded, results.metrics)}
+    return metrics, page.html(config, corpus, results._replace(metrics=metrics), embedded, run)
 
 
 def write_trials(board_folder: Path, name: str, fold: str, trials: list[dict[str, Any]]) -> None:

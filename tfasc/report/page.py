@@ -1,6 +1,7 @@
-"""report.html: one file, with no scripts and nothing to fetch."""
+"""report.html: one file, which links to the audio and fetches nothing else."""
 
 import base64
+import hashlib
 import itertools
 from collections import defaultdict
 from pathlib import Path
@@ -16,10 +17,10 @@ from tfasc.config.member import value_text
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.features import whole
-from tfasc.report import papers, plots, tables
+from tfasc.report import growth, listening, papers, plots, similarity, tables
+from tfasc.report.embeddings import Embeddings
 from tfasc.report.tables import Metrics, Table, percent
 from tfasc.scoring.metrics import Predictions, main_figure
-from tfasc.scoring.multilabel import Detections
 from tfasc.scoring.results import Results
 
 MISTAKES, SPECTROGRAMS = 12, 3
@@ -28,34 +29,51 @@ MAX_COMPARED = 24
 MAX_CURVES = 24
 
 
+def _text(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
 def _uri(figure: Figure, form: str = "svg") -> str:
     kind = {"svg": "svg+xml", "jpg": "jpeg"}[form]
     return f"data:image/{kind};base64,{base64.b64encode(plots.render(figure, form)).decode()}"
 
 
-def _confusions(metrics: Metrics) -> dict[str, list[list[tuple[float, float]]]]:
+def _confusions(results: Results) -> dict[str, list[list[tuple[int, float]]]]:
     """(count, share of the row) for the leading system, and for as many others as keep the page quick."""
-    if metrics["corpus"]["multi_label"]:
-        return {}
-    names = list(dict.fromkeys([tables.leader(metrics), *metrics["systems"]]))
-    shown = names[: MAX_CELLS // len(metrics["corpus"]["classes"]) ** 2]
+    names = list(dict.fromkeys([tables.leader(results.metrics), *results.predictions]))
+    confusions = {}
+    for name in names[: MAX_CELLS // len(results.metrics["corpus"]["classes"]) ** 2]:
+        predictions = results.predictions[name]
+        if isinstance(predictions, Predictions):
+            counts = predictions.targets.confusion(predictions.posteriors).astype(int)
+            shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+            confusions[name] = [list(zip(*row)) for row in zip(counts.tolist(), shares.tolist())]
+    return confusions
 
-    def with_shares(row: list[float]) -> list[tuple[float, float]]:
-        total = sum(row) or 1
-        return [(count, count / total) for count in row]
 
-    return {name: [with_shares(row) for row in metrics["systems"][name]["confusion"]] for name in shown}
+def _folded(config: Config, metrics: Metrics) -> tuple[Table, Table]:
+    """The rows of the results that are shown, the leader's first, and those of the members, which fold away."""
+    header, *rows = tables.results(metrics)
+    leader = tables.leader(metrics)
+    rows.sort(key=lambda row: row[0] != leader)
+    is_shown = [row[0] == leader or row[0] in config.fusions or not config.fusions for row in rows]
+    hidden = [row for row, shown in zip(rows, is_shown) if not shown]
+    return [header, *itertools.compress(rows, is_shown)], [header, *hidden] if hidden else []
 
 
-def _wrong(predictions: Predictions | Detections) -> np.ndarray:
-    if isinstance(predictions, Detections):
-        return (predictions.present != predictions.targets.matrix).any(axis=1)
-    return ~predictions.correct
+def _class_rows(classes: list[str], system: Metrics) -> list[dict[str, Any]]:
+    """The weakest first."""
+    rows = [
+        {"name": name, "number": number, **system["by_class"][name]}
+        for number, name in enumerate(classes)
+        if name in system["by_class"]
+    ]
+    return sorted(rows, key=lambda row: row["f1"])
 
 
 def _shared_errors(results: Results, names: list[str]) -> list[list[float]]:
     """Of the recordings that either member gets wrong, the share that both do."""
-    wrong = np.array([_wrong(results.predictions[name]) for name in names], float)
+    wrong = np.array([~results.predictions[name].correct for name in names], float)
     both = wrong @ wrong.T
     either = wrong.sum(axis=1)[:, None] + wrong.sum(axis=1) - both
     return (both / np.maximum(either, 1)).tolist()
@@ -71,33 +89,15 @@ def _spectrogram(excerpt: audio.Excerpt, metrics: Metrics) -> str:
     return _uri(plots.spectrogram(logmel, end / rate), "jpg")
 
 
-def _mistakes(corpus: Corpus, predictions: Predictions | Detections, metrics: Metrics) -> list[dict[str, Any]]:
-    """With several labels, a mistake's confidence is that of its worst class, in the wrong direction."""
-    truth = predictions.targets.matrix
-    if isinstance(predictions, Detections):
-        answered = predictions.present
-        confidence = np.abs(predictions.posteriors - truth).max(axis=1)
-    else:
-        answered = np.eye(len(corpus.classes), dtype=bool)[predictions.decisions]
-        confidence = predictions.confidence
-
-    def names(row: np.ndarray) -> str:
-        return ", ".join(itertools.compress(corpus.classes, row)) or "nothing"
-
-    wrong = np.flatnonzero(_wrong(predictions))
-    mistakes: dict[int, dict[str, Any]] = {}  # By recording, since several folds may test one.
-    for row in wrong[np.argsort(-confidence[wrong], kind="stable")]:
-        index = int(predictions.recordings[row])
-        if index not in mistakes and len(mistakes) < MISTAKES:
-            mistakes[index] = {
-                "file": corpus.recordings[index].id,
-                "label": names(truth[row]),
-                "predicted": names(answered[row]),
-                "confidence": confidence[row],
-            }
-    for index in list(mistakes)[:SPECTROGRAMS]:
-        mistakes[index]["picture"] = _spectrogram(corpus.excerpts[index], metrics)
-    return list(mistakes.values())
+def _map(corpus: Corpus, embeddings: Embeddings, answers: listening.Answers) -> list[dict[str, Any]]:
+    """The dots of each class, or with several labels, of each that is some recording's rarest."""
+    by_stratum = defaultdict(list)
+    for dot in similarity.dots(corpus, embeddings):
+        by_stratum[dot.stratum].append((dot, answers.clip(dot.recording)))
+    return [
+        {"number": stratum, "name": corpus.strata[stratum], "colour": similarity.colour(stratum), "dots": dots}
+        for stratum, dots in sorted(by_stratum.items())
+    ]
 
 
 def _sweeps(config: Config, metrics: Metrics) -> list[str]:
@@ -131,7 +131,7 @@ def _searches(metrics: Metrics) -> list[tuple[str, Table, list[str]]]:
     return sections
 
 
-def html(config: Config, corpus: Corpus, results: Results) -> str:
+def html(config: Config, corpus: Corpus, results: Results, embeddings: Embeddings, run: Path) -> str:
     metrics = results.metrics
     leader = tables.leader(metrics)
     system = metrics["systems"][leader]
@@ -139,27 +139,42 @@ def html(config: Config, corpus: Corpus, results: Results) -> str:
     histories = {
         name: [fit["history"] for fit in fits] for name, fits in results.details.items() if "history" in fits[0]
     }
+    answers = listening.Answers(corpus, results.predictions[leader], run)
+    mistakes = answers.mistakes(MISTAKES)
+    shown_rows, folded_rows = _folded(config, metrics)
+    fitted = metrics["learning_curve"]
+    script = _text("page.js")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["percent"] = percent
-    return environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
+    return environment.from_string(_text("page.html")).render(
         metrics=metrics,
         leader=leader,
         system=system,
         classes=corpus.classes,
         headline=tables.headline(metrics),
-        results=tables.results(metrics),
+        shown_rows=shown_rows,
+        folded_rows=folded_rows,
         paper=papers.comparison(config.paper, metrics),
         figure=main_figure(system),
-        by_class=tables.by_class(system),
+        by_class=_class_rows(corpus.classes, system),
         tested_on=tables.tested_on(metrics),
         by_condition=tables.by_condition(system),
         by_attribute=tables.by_attribute(system),
-        confusions=_confusions(metrics),
+        confusions=_confusions(results),
         calibration=_uri(plots.calibration(system["reliability"])),
-        curves=[_uri(plots.learning_curve(*item)) for item in list(histories.items())[:MAX_CURVES]],
+        curves=[_uri(plots.training_loss(*item)) for item in list(histories.items())[:MAX_CURVES]],
         sweeps=_sweeps(config, metrics),
         searches=_searches(metrics),
         members=members,
         shared_errors=_shared_errors(results, members),
-        mistakes=_mistakes(corpus, results.predictions[leader], metrics),
+        mistakes=mistakes,
+        spectrograms=[_spectrogram(corpus.excerpts[clip.recording], metrics) for clip in mistakes[:SPECTROGRAMS]],
+        lists=answers.lists(),
+        more_data=growth.sentences(metrics),
+        learning_curve=fitted and _uri(plots.learning_curve(fitted["points"], tables.measure(system))),
+        map=_map(corpus, embeddings, answers),
+        map_size=(similarity.WIDTH, similarity.HEIGHT),
+        written_in=f"{run.as_uri()}/",
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

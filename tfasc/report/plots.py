@@ -34,7 +34,18 @@ def render(figure: Figure, form: str) -> bytes:
     return out.getvalue()
 
 
-def learning_curve(name: str, histories: Sequence[list[dict[str, float]]]) -> Figure:
+def learning_curve(points: Sequence[dict[str, Any]], measure: str) -> Figure:
+    figure, axes = _axes("", "training groups", f"the quick model's {measure}, %", (4.6, 2.9))
+    groups = [point["groups"] for point in points]
+    lows, highs = 100 * np.array([point["interval"] for point in points]).T
+    axes.fill_between(groups, lows, highs, color=BLUE, alpha=0.15, linewidth=0)
+    axes.plot(groups, [100 * point["score"] for point in points], "o-", color=BLUE)
+    axes.set_xlim(left=0)
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    return figure
+
+
+def training_loss(name: str, histories: Sequence[list[dict[str, float]]]) -> Figure:
     figure, axes = _axes(name, "epoch", "training loss", (3.4, 2.4))
     for history in histories:
         losses = [epoch["loss"] for epoch in history]

@@ -171,7 +171,7 @@ def by_condition(system: Metrics) -> list[Table]:
 
 def by_class(scores: Metrics) -> list[Table]:
     """With several labels, one table of each class's figures."""
-    if "by_class" not in scores:
+    if "f1" not in scores:
         return []
     table = [["class", "count", "average precision", "precision", "recall", "F1"]]
     for name, figures in scores["by_class"].items():

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfasc.corpora.corpus import Corpus
 from tfasc.scoring import multilabel, statistics
-from tfasc.scoring.multilabel import Detections
+from tfasc.scoring.multilabel import Detections, rates
 from tfasc.scoring.targets import OneLabel, SeveralLabels, Targets
 
 ATTRIBUTES = ("device", "city")  # Of recordings. Accuracy is also given by these.
@@ -75,6 +75,11 @@ def summarise(predictions: Predictions, classes: list[str], groups: np.ndarray) 
     confusion = predictions.targets.confusion(predictions.posteriors)
     totals = confusion.sum(axis=1)
     by_class = {classes[label]: float(confusion[label, label] / totals[label]) for label in np.flatnonzero(totals)}
+    answered = confusion.sum(axis=0)
+    class_rates = {
+        classes[label]: {"count": int(totals[label]), **rates(confusion[label, label], answered[label], totals[label])}
+        for label in np.flatnonzero(totals + answered)
+    }
     bins = statistics.reliability(predictions.confidence, predictions.correct)
     unknown = {}
     if predictions.known is not None:
@@ -89,6 +94,7 @@ def summarise(predictions: Predictions, classes: list[str], groups: np.ndarray) 
         "calibration_error": statistics.calibration_error(bins),
         "reliability": bins,
         "class_accuracy": by_class,
+        "by_class": class_rates,
         "confusion": (confusion / len(by_fold)).round(4).tolist(),
         **unknown,
     }
