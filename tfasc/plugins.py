@@ -43,7 +43,8 @@ class Plugin(NamedTuple):
 
 
 REGISTERED: dict[tuple[str, str], Plugin] = {}  # By role and name.
-_executed: dict[Path, Source] = {}
+_registered_from: dict[Path, Source] = {}
+_executed: dict[Path, Source] = {}  # Those of them that were run for their graphs, and so under known seeds.
 _executing: list[Source] = []
 
 
@@ -146,21 +147,30 @@ def is_executed(source: Source) -> bool:
     return _executed.get(source.path) == source
 
 
-def execute(source: Source) -> None:
-    """Run a plugin's code, unless this process has already run it as it is."""
-    if is_executed(source):
-        return
+def _run(source: Source) -> None:
     start_tensorflow()
     module = types.ModuleType(f"tfasc_plugin_{source.digest[:12]}")
     module.__file__ = str(source.path)
     sys.modules[module.__name__] = module
+    _registered_from.pop(source.path, None)
     _executed.pop(source.path, None)
     _executing.append(source)
     try:
         exec(compile(source.code, source.path, "exec"), module.__dict__)
     finally:
         _executing.pop()
+    _registered_from[source.path] = source
+
+
+def execute(source: Source) -> None:
+    """Run a plugin's code, though loading a config may have done so: the weights that it drew then were not seeded."""
+    _run(source)
     _executed[source.path] = source
+
+
+def files_of(given: str | Path | Iterable[str | Path]) -> list[str | Path]:
+    """Users may give one file in place of a list."""
+    return [given] if isinstance(given, str | Path) else list(given)
 
 
 def function(role: str, name: str) -> Function:
@@ -186,8 +196,9 @@ def configure(
     files: Iterable[str | Path],
 ) -> Config:
     """Load a config that may use the kinds in these files. `data` replaces its corpus, test set included."""
-    for file in [files] if isinstance(files, str | Path) else files:
-        execute(read(file))
+    for source in map(read, files_of(files)):
+        if _registered_from.get(source.path) != source:
+            _run(source)
     changes = dict(overrides or {})
     if data:
         changes.setdefault("test_corpus", None)
