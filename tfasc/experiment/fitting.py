@@ -61,7 +61,8 @@ def fit(job: FitJob) -> None:
             if job.find_novelty:
                 space, arrays[posteriors.HELD_OUT_NOVELTY] = novelty.fit(data, job.member.landmarks)
             space.save(folder)
-            fitted.save(folder)
+            # AutoGraph would write a file to the temporary folder, which a worker is not left the time to delete.
+            tf.autograph.experimental.do_not_convert(fitted.save)(folder)
             score = members.load(folder).score
         if len(job.test):
             arrays |= members.posteriors(score, ShardReader(job.source, job.test, memory_bytes=0)).as_arrays()
