@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from tfasc.api.scoring import compare, evaluate
     from tfasc.api.training import run, search
     from tfasc.errors import UserError
+    from tfasc.estimator import Classifier
     from tfasc.plugins import register_augmentation, register_feature, register_model
 
 __version__ = "0.1.0"
 __all__ = [
+    "Classifier",
     "UserError",
     "compare",
     "evaluate",

@@ -101,9 +101,14 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def _with_paths_as_text(value: Any) -> Any:
+def _plain(value: Any) -> Any:
+    """As YAML would give it: a path as text, and NumPy's numbers and arrays, which searches draw, as Python's."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
     if isinstance(value, list):
-        return [_with_paths_as_text(item) for item in value]
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
     return str(value) if isinstance(value, Path) else value
 
 
@@ -114,7 +119,7 @@ def load(source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | 
         else runs.with_own_folds(read_tree(source), Path(source).expanduser())
     )
     for key, value in (overrides or {}).items():
-        tree = dotted.assign(tree, key, _with_paths_as_text(value))
+        tree = dotted.assign(tree, key, _plain(value))
     try:
         return Config.model_validate(tree)
     except ValidationError as error:

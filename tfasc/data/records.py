@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from tfasc import audio
 from tfasc.config.features import AudioFormat, Features
+from tfasc.data import recent
 from tfasc.data.readers import Chunk, Reader, order
 from tfasc.data.store import Content, Shard, Source
 from tfasc.features import bank, hearings
@@ -68,17 +69,40 @@ def _batches(shard: Shard, audio_format: AudioFormat) -> Iterator[list[_Segment]
         yield batch
 
 
-def _heard(batch: list[_Segment], shard: Shard, hearing: hearings.Hearing | None, rate: int) -> np.ndarray:
-    waveforms = []
-    for segment in batch:
-        digest, offset = shard.origins[segment.recording]
-        place = hearings.Place(digest, offset + segment.number)
-        waveforms.append(hearings.heard(hearing, segment.samples, rate, place))
-    return np.stack(waveforms)
+def _place(segment: _Segment, shard: Shard) -> hearings.Place:
+    digest, offset = shard.origins[segment.recording]
+    return hearings.Place(digest, offset + segment.number)
+
+
+class _Extraction:
+    """The features of one hearing, for the files at `paths`."""
+
+    def __init__(
+        self, paths: dict[Features, Path], hearing: hearings.Hearing | None, audio_format: AudioFormat
+    ) -> None:
+        self.paths = list(paths.values())
+        self.hearing = hearing
+        self.rate = audio_format.sample_rate
+        self.extract = bank.on_arrays(list(paths), audio_format)
+
+    def __call__(self, batch: list[_Segment], shard: Shard) -> list[list[np.ndarray]]:
+        """For each file, the features of each segment. A folder's name is a fingerprint of all that decides them."""
+        memory = recent.FEATURES if shard.is_remembered else recent.NOTHING
+        places = [_place(segment, shard) for segment in batch]
+        by_file: list[list[Any]] = [[memory.recall((path.parent.name, at)) for at in places] for path in self.paths]
+        rows = [row for row in range(len(batch)) if any(values[row] is None for values in by_file)]
+        if not rows:
+            return by_file
+        heard = [hearings.heard(self.hearing, batch[row].samples, self.rate, places[row]) for row in rows]
+        for path, values, computed in zip(self.paths, by_file, self.extract(np.stack(heard))):
+            for row, features in zip(rows, computed):
+                values[row] = features
+                memory.keep((path.parent.name, places[row]), features)
+        return by_file
 
 
 def _write(
-    writer: tf.io.TFRecordWriter, values: np.ndarray, batch: list[_Segment], shard: Shard, is_last: bool
+    writer: tf.io.TFRecordWriter, values: list[np.ndarray], batch: list[_Segment], shard: Shard, is_last: bool
 ) -> None:
     for features, segment in zip(values, batch):
         last = int(is_last and segment is batch[-1])
@@ -92,16 +116,17 @@ def write_shard(shard: Shard, audio_format: AudioFormat, outputs: dict[Path, Con
     if not missing:
         return
     with ExitStack() as stack:
-        writers: dict[hearings.Hearing | None, dict[Features, tf.io.TFRecordWriter]] = defaultdict(dict)
+        writers = {}
+        paths: dict[hearings.Hearing | None, dict[Features, Path]] = defaultdict(dict)
         for path, (features, hearing) in missing.items():
             partial = stack.enter_context(atomic(path))
-            writers[hearing][features] = stack.enter_context(tf.io.TFRecordWriter(str(partial)))
-        extract = {hearing: bank.on_arrays(list(wanted), audio_format) for hearing, wanted in writers.items()}
+            writers[path] = stack.enter_context(tf.io.TFRecordWriter(str(partial)))
+            paths[hearing][features] = path
+        extractions = [_Extraction(of_hearing, hearing, audio_format) for hearing, of_hearing in paths.items()]
         for batch, following in itertools.pairwise(itertools.chain(_batches(shard, audio_format), [[]])):
-            for hearing, by_features in writers.items():
-                computed = extract[hearing](_heard(batch, shard, hearing, audio_format.sample_rate))
-                for writer, values in zip(by_features.values(), computed):
-                    _write(writer, values, batch, shard, is_last=not following)
+            for extraction in extractions:
+                for path, values in zip(extraction.paths, extraction(batch, shard)):
+                    _write(writers[path], values, batch, shard, is_last=not following)
 
 
 class ShardReader(Reader):

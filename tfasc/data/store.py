@@ -30,6 +30,7 @@ class Shard(NamedTuple):
     excerpts: list[Excerpt]
     origins: list[tuple[str, int]]
     seconds: float
+    is_remembered: bool = False  # Whether the process that writes it also keeps its features in memory.
 
 
 class Source(NamedTuple):

@@ -38,6 +38,7 @@ class Plan:
     deployed_split: FitSplit
     copies: list[Copy]
     conditions: dict[str, Hearing]  # By the heading of each one's column.
+    remembers_features: bool = False  # For a store that does not outlast the run.
 
     @property
     def finds_unknown(self) -> bool:
@@ -58,7 +59,8 @@ class Plan:
 
     @cached_property
     def shards(self) -> list[store.Shard]:
-        return store.plan_shards(self.corpus, self.audio_format)
+        shards = store.plan_shards(self.corpus, self.audio_format)
+        return [shard._replace(is_remembered=self.remembers_features) for shard in shards]
 
     @cached_property
     def most_segments(self) -> int:
@@ -89,7 +91,8 @@ class Plan:
         networks = [member for member in members if isinstance(member.model, Network)]
         if any(member.tune for member in networks):
             return math.inf
-        return len(networks) * len(self.folds)
+        # Without folds, a network gets the threads that it would get with them, and so the same weights.
+        return len(networks) * (len(self.folds) or self.config.folds)
 
     @cached_property
     def caveats(self) -> list[str]:
@@ -106,7 +109,9 @@ class Plan:
             if isinstance(hearing, hearings.Convolved) and trained_with & {sound.digest for sound in hearing.responses}
         ]
         splits = [*self.folds, self.deployed_split]
-        if any(not split.inner for split in splits):
+        if not self.folds:
+            caveats += _caveats_without_folds(self.deployed_split)
+        elif any(not split.inner for split in splits):
             caveats.append(
                 "Some folds train on one recording of each class, which leaves nothing to calibrate on. Their "
                 "confidence means little, and an SVM there takes the median of its values of C. Add recordings."
@@ -117,6 +122,20 @@ class Plan:
                 "is still tested on other groups, but confidence will be too high there. Add a third group."
             )
         return caveats
+
+
+def _caveats_without_folds(split: FitSplit) -> list[str]:
+    if not split.inner:
+        return [
+            "There is one recording of each class, which leaves nothing to calibrate on. Confidence means little, "
+            "and an SVM takes the median of its values of C. Add recordings."
+        ]
+    if split.has_too_few_groups:
+        return [
+            "Most classes have only one group, so the inner splits are by recording, and confidence will be too "
+            "high. Add a second group."
+        ]
+    return []
 
 
 def _space(member: Member) -> dict:
