@@ -3,19 +3,22 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfasc import runs
 from tfasc.config import loading
+from tfasc.config.run import Config
+from tfasc.corpora import frames
 from tfasc.experiment import answers, publishing, startup, systems, tuning
 from tfasc.experiment.fits import Fitter
 from tfasc.files import Place
 from tfasc.plugins import configure
-from tfasc.report import tables, terminal
+from tfasc.report import notebook, tables, terminal
 from tfasc.scoring.metrics import main_figure
 from tfasc.scoring.results import Outcome
 
 ADVICE = "For more accuracy, above all on sound events: tfasc download yamnet, and then --config best."
+TABLES = "tables"  # In a run, for the DataFrames that it was trained from.
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,10 +35,43 @@ class Result:
     def __repr__(self) -> str:
         return f"{terminal.results(self.metrics)}\n{self.advice}".rstrip()
 
+    def _repr_html_(self) -> str:
+        advice = notebook.paragraph(self.advice) if self.advice else ""
+        return terminal.results(self.metrics)._repr_html_() + advice
+
+
+class Searched(NamedTuple):
+    best: Path
+    outcomes: dict[str, Outcome]
+
+    def _repr_html_(self) -> str:
+        return terminal.searches(self.outcomes)._repr_html_() + notebook.paragraph(f"The best config is {self.best}.")
+
+
+def _settings_and_folder(
+    config: Place | Mapping[str, Any],
+    data: "frames.Data | None",
+    out: Place | None,
+    overrides: Mapping[str, Any] | None,
+    plugins: Iterable[Place],
+) -> tuple[Config, Path]:
+    """A DataFrame is saved in the run, so that the run's config.yaml repeats it."""
+    if data is not None:
+        frames.check(data)
+    if not frames.is_frame(data):
+        settings = configure(config, data, overrides, plugins)
+        return settings, Path(out).expanduser() if out else startup.default_run(config, settings.corpus)
+    settings = configure(config, frames.NAME, overrides, plugins)
+    config_name = Path(config).stem if isinstance(config, str | Path) else "run"
+    folder = Path(out).expanduser() if out else Path("runs", f"{config_name}-{frames.NAME}")
+    runs.check(folder, replaced=[])
+    manifest = frames.save(data, folder / TABLES)
+    return settings.model_copy(update={"corpus": str(manifest)}), folder
+
 
 def run(
     config: Place | Mapping[str, Any] = "default",
-    data: Place | None = None,
+    data: "frames.Data | None" = None,
     out: Place | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
@@ -48,7 +84,7 @@ def run(
 
     Args:
         config: A shipped config's name, a YAML file, or the same as a dict.
-        data: The corpus, as a folder or a manifest. It replaces the config's.
+        data: The corpus, as a folder, a manifest, or a pandas DataFrame of the same columns. It replaces the config's.
         out: The run's folder. By default runs/CONFIG-CORPUS.
         overrides: Settings to change, by their dotted keys.
         plugins: Python files that register kinds of your own.
@@ -57,13 +93,12 @@ def run(
         quiet: Whether to hide progress and notes.
 
     Returns:
-        A result with `accuracy`, `metrics` and `out`, which prints as the table.
+        A result with `accuracy`, `metrics` and `out`, which prints as the table, in a notebook too.
 
     >>> tfasc.run("default", data="my_sounds", overrides={"folds": 4}).accuracy
     0.86
     """
-    settings = configure(config, data, overrides, plugins)
-    folder = Path(out).expanduser() if out else startup.default_run(config, settings.corpus)
+    settings, folder = _settings_and_folder(config, data, out, overrides, plugins)
     replaced = startup.replaced_results(folder, settings)
     with startup.started(settings, folder, replaced, workers, scheduler, quiet) as (plan, tasks):
         fitter = Fitter(plan, tasks)
@@ -76,7 +111,7 @@ def run(
 
 def search(
     config: Place | Mapping[str, Any],
-    data: Place | None = None,
+    data: "frames.Data | None" = None,
     out: Place | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
@@ -84,7 +119,7 @@ def search(
     workers: int | None = None,
     scheduler: str | None = None,
     quiet: bool = False,
-) -> tuple[Path, dict[str, Outcome]]:
+) -> Searched:
     """Search each member's `tune` block. The arguments are those of `run`.
 
     Returns:
@@ -93,11 +128,10 @@ def search(
     >>> best, outcomes = tfasc.search("demo-tuning")
     >>> tfasc.run(best)
     """
-    settings = configure(config, data, overrides, plugins)
+    settings, folder = _settings_and_folder(config, data, out, overrides, plugins)
     tuning.check_searchable(settings)
-    folder = Path(out).expanduser() if out else startup.default_run(config, settings.corpus)
     with startup.started(settings, folder, [runs.BEST], workers, scheduler, quiet) as (plan, tasks):
         best, outcomes = tuning.best_config(plan, Fitter(plan, tasks), tasks)
         comment = "The best settings that the search found. On the recordings that chose them, accuracy is optimistic."
         runs.write_files(plan.run, {runs.BEST: loading.dump(best, comment)})
-    return folder / runs.BEST, outcomes
+    return Searched(folder / runs.BEST, outcomes)

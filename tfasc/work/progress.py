@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
 
 from rich import progress as bars
 from rich.console import Console
 
 from tfasc.errors import printable
+from tfasc.work.cell import CellBar
 
 LOG_SECONDS = 30
 
@@ -16,8 +17,9 @@ LOG_SECONDS = 30
 class Progress:
     """Work is counted in estimated seconds. The time remaining scales what is left by the pace so far."""
 
-    def __init__(self, bar: bars.Progress) -> None:
+    def __init__(self, bar: bars.Progress, cell: CellBar | None = None) -> None:
         self.bar = bar
+        self.cell = cell
         self.task = bar.add_task("Starting", total=None, remaining="")
         self.total = self.done = 0.0
         self.started = self.logged = time.monotonic()
@@ -29,6 +31,8 @@ class Progress:
 
     def checking(self, done: int, total: int) -> None:
         self.bar.update(self.task, description="Checking the audio", completed=done, total=total + 1)
+        if self.cell:
+            self.cell.draw("Checking the audio", done / (total + 1))
 
     def show(self, text: str, under_way: float = 0) -> None:
         done = self.done + under_way
@@ -36,7 +40,9 @@ class Progress:
         seconds_left = round((now - self.started) * (self.total - done) / done) if done else 0
         remaining = f"about {timedelta(seconds=seconds_left)} left" if seconds_left else ""
         self.bar.update(self.task, description=text, completed=done, total=self.total * 1.001, remaining=remaining)
-        if not self.bar.console.is_terminal and now - self.logged > LOG_SECONDS:
+        if self.cell:
+            self.cell.draw(f"{text}, {remaining}" if remaining else text, done / (self.total or 1))
+        elif not self.bar.console.is_terminal and now - self.logged > LOG_SECONDS:
             self.logged = now
             self.say(f"{text}  {remaining}")
 
@@ -44,9 +50,20 @@ class Progress:
         self.bar.console.print(printable(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+def _in_notebook() -> bool:
+    return Console().is_jupyter
+
+
+def _console(quiet: bool) -> Console:
+    """A notebook shows stderr as an error, and claims to be a terminal though it cannot move a cursor."""
+    if _in_notebook():
+        return Console(quiet=quiet, force_jupyter=False, force_terminal=False)
+    return Console(stderr=True, quiet=quiet)
+
+
 def bar(quiet: bool, *columns: bars.ProgressColumn) -> bars.Progress:
     """A bar on stderr that shows only in a terminal, and leaves nothing behind."""
-    console = Console(stderr=True, quiet=quiet)
+    console = _console(quiet)
     return bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -62,5 +79,7 @@ def bar(quiet: bool, *columns: bars.ProgressColumn) -> bars.Progress:
 
 @contextmanager
 def display(quiet: bool) -> Iterator[Progress]:
-    with bar(quiet, bars.TimeElapsedColumn(), bars.TextColumn("{task.fields[remaining]}")) as shown:
-        yield Progress(shown)
+    with ExitStack() as stack:
+        shown = stack.enter_context(bar(quiet, bars.TimeElapsedColumn(), bars.TextColumn("{task.fields[remaining]}")))
+        cell = stack.enter_context(closing(CellBar())) if _in_notebook() and not quiet else None
+        yield Progress(shown, cell)
