@@ -357,7 +357,7 @@ TWO = [noise(RATE, 0), noise(RATE, 1)]
         ({"overrides": {"conditions": ["phone"]}}, (TWO, [0, 1]), "does not use the setting conditions"),
         ({}, ("sounds", [0, 1]), "X is one path"),
         ({}, ([], []), "X is empty"),
-        ({}, (TWO[0], [0, 1]), "neither a file nor a waveform"),
+        ({}, (TWO[0], [0, 1]), "neither a path nor a waveform"),
         ({}, ([TWO[0], "."], [0, 1]), r"X\[1\] is the folder"),
         ({}, ([TWO[0], "missing.wav"], [0, 1]), "missing.wav"),
         ({}, ([TWO[0], np.zeros(0)], [0, 1]), r"X\[1\]: The array holds 0 samples"),

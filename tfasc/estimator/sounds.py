@@ -12,8 +12,8 @@ from scipy import sparse
 
 from tfasc import audio
 from tfasc.errors import UserError, refuse
-from tfasc.inference.sounds import Sound
 
+Sound = Path | np.ndarray
 EXPECTED = "Give a list of files or of waveforms, or an array of [recordings, samples]."
 
 
@@ -45,7 +45,7 @@ def _sound(item: Any, row: int, sample_rate: Any) -> Sound:
             f"X[{row}] has rows of unequal length. A waveform is [samples] or [samples, channels]."
         ) from None
     if samples.ndim == 0:
-        raise UserError(f"X[{row}] is {item!s}, which is neither a file nor a waveform. {EXPECTED}")
+        raise UserError(f"X[{row}] is {item!s:.40}, which is neither a path nor a waveform. {EXPECTED}")
     if not isinstance(sample_rate, numbers.Real) or sample_rate % 1:
         raise UserError(
             f"X holds arrays, and sample_rate is {sample_rate!r}. Give their rate, as in Classifier(sample_rate=16000)."
@@ -84,6 +84,6 @@ def as_files(sounds: list[Sound], sample_rate: int, folder: Path) -> list[str]:
             except UserError as error:
                 problems.append(f"X[{row}]: {error}")
         else:
-            files.append(Path(sound).as_posix())
+            files.append(sound.as_posix())
     refuse(problems)
     return files
