@@ -15,6 +15,9 @@ USUAL = {
     "svm": "benchmarks.svm:run",
     "lstm": "benchmarks.networks:lstm",
     "gru": "benchmarks.networks:gru",
+    "wide-gru": "benchmarks.networks:wide_gru",
+    "release": "benchmarks.release:run",
+    "devices": "benchmarks.devices:run",
     "fusion": "benchmarks.fusion:run",
     "commands": "benchmarks.commands:run",
 }
@@ -32,7 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"Any of {', '.join(USUAL | ON_REQUEST)}.")
     parser.add_argument("--data", type=Path, help="A corpus of 10 s recordings. By default 480 are generated.")
-    parser.add_argument("--full", action="store_true", help="Longer trainings, and the peer's whole search for C.")
+    parser.add_argument("--full", action="store_true", help="Longer trainings, and whole corpora.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         setup = Setup(options.data or generate(Path(scratch, "corpus"), 480), Path(scratch), options.full)

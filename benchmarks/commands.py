@@ -1,7 +1,5 @@
 """How soon the commands answer, and how fast a deployed model runs."""
 
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +8,7 @@ import numpy as np
 import soundfile
 
 import tfasc
-from benchmarks.common import Row, Setup, generate, seconds, tfasc_command
+from benchmarks.common import Row, Setup, generate, peak_mb, seconds, tfasc_command
 
 WAVELETS = {
     "members": {
@@ -20,15 +18,6 @@ WAVELETS = {
     },
     "fusions": {"fused": {"rule": "log-mean"}},
 }
-
-
-def _peak_gb(*words: object) -> float:
-    report = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
-    report += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    return (
-        int(subprocess.check_output([sys.executable, "-c", report, sys.executable, "-m", "tfasc", *map(str, words)]))
-        / 1e6
-    )
 
 
 def _deployed(name: str, config: Any, setup: Setup, real_time: float) -> list[Row]:
@@ -49,8 +38,8 @@ def _deployed(name: str, config: Any, setup: Setup, real_time: float) -> list[Ro
 def _timeline(setup: Setup, minutes: int) -> Row:
     samples, rate = soundfile.read(next(setup.scratch.glob("small/*/*.wav")), dtype="int16")
     soundfile.write(path := Path(setup.scratch, "long.wav"), np.tile(samples, 6 * minutes), rate)
-    peak = _peak_gb("predict", setup.scratch / "default export", path, "--timeline", "--out", setup.scratch)
-    return Row(f"default: memory for a timeline of {minutes} minutes", peak, unit="GB")
+    peak = peak_mb("predict", setup.scratch / "default export", path, "--timeline", "--out", setup.scratch)
+    return Row(f"default: memory for a timeline of {minutes} minutes", peak, unit="MB")
 
 
 def run(setup: Setup) -> list[Row]:

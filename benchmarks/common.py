@@ -1,9 +1,11 @@
 """What the benchmarks share: timing, fresh processes and generated corpora."""
 
 import importlib
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -18,6 +20,8 @@ from tfasc.corpora.demo import scene
 from tfasc.runtime import start_tensorflow
 
 CORES = os.cpu_count() or 1
+ROUNDS = 3
+RELEASE = "0aea8a8"
 
 
 class Setup(NamedTuple):
@@ -56,6 +60,12 @@ def seconds(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> floa
     return min(times)
 
 
+def in_turns(*works: Callable[[], Any], rounds: int = ROUNDS) -> list[float]:
+    """Each one's median time. They take turns, so that a change in the machine's speed falls on them all."""
+    by_round = [[seconds(work) for work in works] for _ in range(rounds)]
+    return np.median(by_round, axis=0).tolist()
+
+
 def call(function: str, *arguments: Any) -> Any:
     module, _, name = function.partition(":")
     return getattr(importlib.import_module(module), name)(*arguments)
@@ -81,6 +91,30 @@ def tensorflow_on(threads: int) -> None:
 
 def tfasc_command(*words: object, check: bool = True) -> None:
     subprocess.run([sys.executable, "-m", "tfasc", *map(str, words)], check=check, capture_output=True, text=True)
+
+
+def released_code(setup: Setup) -> Path:
+    """A folder in which Python finds the released tfasc, from this clone's history."""
+    folder = setup.scratch / "released"
+    if not folder.exists():
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parents[1])
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+    return folder
+
+
+def python(*words: object, code: Path | None = None) -> str:
+    """What a new interpreter prints. With `code`, it finds the tfasc in that folder."""
+    environment = {**os.environ, "PYTHONPATH": str(code or Path(__file__).parents[1])}
+    command = [sys.executable, "-P", *map(str, words)]
+    return subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stdout
+
+
+def peak_mb(*words: object) -> float:
+    """The memory of a command of tfasc."""
+    report = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+    report += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    return int(python("-c", report, sys.executable, "-m", "tfasc", *words)) * 1024 / 1e6
 
 
 def generate(folder: Path, count: int, length: float = 10, rate: int = 44_100, classes: int = 15) -> Path:

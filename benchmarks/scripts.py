@@ -1,4 +1,4 @@
-"""The peers' features: competent, direct use of librosa, PyWavelets and openSMILE."""
+"""The peers' features: competent, direct use of librosa, PyWavelets, openSMILE and Keras."""
 
 from functools import cache
 from typing import Any
@@ -64,3 +64,27 @@ def compare_summary(samples: np.ndarray) -> np.ndarray:
 
 def compare_episodes(samples: np.ndarray) -> np.ndarray:
     return np.concatenate([compare_summary(second) for second in sliding_window_view(samples, RATE)[:: RATE // 2]])
+
+
+def keras_yamnet() -> Any:
+    """A traced function from a waveform at 16 kHz to embeddings, in patches that overlap by half as published."""
+    import keras
+    import tensorflow as tf
+
+    from tfasc.features import weights, yamnet_file
+
+    stored = yamnet_file.read(weights.yamnet())
+    network = keras.Sequential([keras.Input([96, 64, 1])])
+    for kernel, bias, stride, depthwise in stored.convolutions:
+        options = {"kernel_size": kernel.shape[:2], "strides": stride, "padding": "same", "activation": "relu6"}
+        network.add(keras.layers.DepthwiseConv2D(**options) if depthwise else keras.layers.Conv2D(len(bias), **options))
+        network.layers[-1].set_weights([kernel, bias])
+    network.add(keras.layers.GlobalAveragePooling2D())
+
+    @tf.function(input_signature=[tf.TensorSpec([None])])
+    def embed(waveform: Any) -> Any:
+        magnitudes = tf.abs(tf.signal.stft(waveform, 400, 160, 512))
+        log_mel = tf.math.log(magnitudes @ stored.mel_filters + stored.mel_floor)
+        return network(tf.signal.frame(log_mel, 96, 48, axis=0)[..., None])
+
+    return embed

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.common import CORES, Row, Setup, seconds
+from benchmarks.common import CORES, Row, Setup, in_turns
 from tfasc.config.models import Svm
 from tfasc.runtime import start_tensorflow
 
@@ -12,6 +12,7 @@ GRID = [10.0**exponent for exponent in range(-5, 6)]
 def run(setup: Setup) -> list[Row]:
     start_tensorflow()
     from sklearn.model_selection import GridSearchCV, PredefinedSplit
+    from sklearn.preprocessing import StandardScaler
     from sklearn.svm import SVC
 
     from tfasc.data.readers import ArrayReader
@@ -25,10 +26,18 @@ def run(setup: Setup) -> list[Row]:
     factors = rng.standard_normal((3510, 300)) + 0.2 * rng.standard_normal((15, 300))[labels]
     x = (factors @ rng.standard_normal((300, 6373)) / 25 + 0.7 * rng.standard_normal((3510, 6373))).astype("f")
     data = Training(ArrayReader(x[:, None]), OneLabel(labels, 15), parts, balance=False)
-    ours = seconds(fit_svm, Svm(kind="svm", C=tuple(GRID)), data)
-    splits = list(PredefinedSplit(parts).split())
-    grid, used = (GRID, splits) if setup.full else (GRID[2:3], splits[:CORES])
-    search = GridSearchCV(SVC(kernel="linear", cache_size=1000), {"C": grid}, cv=used, n_jobs=CORES, refit=setup.full)
-    share = len(grid) * len(used) / (len(GRID) * len(splits))
-    peer = "SVC(kernel=linear) on all cores" + ("" if setup.full else f", scaled up from {len(used)} of its 33 fits")
-    return [Row("search for C, 3,510 by 6,373", ours, peer, seconds(search.fit, x, labels) / share, 30)]
+    spec = Svm(kind="svm", C=tuple(GRID))
+    chosen = {}
+
+    def ours() -> None:
+        chosen["ours"] = float(fit_svm(spec, data).arrays["C"])
+
+    def theirs() -> None:
+        standardised = StandardScaler().fit_transform(x)
+        gram = (standardised @ standardised.T).astype(np.float64)
+        search = GridSearchCV(SVC(kernel="precomputed"), {"C": GRID}, cv=PredefinedSplit(parts), n_jobs=CORES)
+        chosen["theirs"] = search.fit(gram, labels).best_params_["C"]
+
+    times = in_turns(ours, theirs)
+    assert chosen["ours"] == chosen["theirs"], chosen
+    return [Row("search for C, 3,510 by 6,373", times[0], "GridSearchCV on a Gram matrix, all cores", times[1], 2)]
