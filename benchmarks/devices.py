@@ -3,18 +3,28 @@
 import os
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import tfasc
 from benchmarks.common import Row, Setup, in_turns, peak_mb, tfasc_command
-from tfasc import audio
+from tfasc import audio, runs
+from tfasc.config import loading
+from tfasc.corpora.corpus import survey
+from tfasc.exporting import blueprint
+from tfasc.features.hearings import Hearing, Named, Place, heard
+from tfasc.files import read_json
+from tfasc.inference import lite, stored
+from tfasc.runtime import start_tensorflow
 
 # The most that each may take: megabytes of file and of memory, and seconds for ten of audio.
 TARGETS = {"default": (10, 250, 10 / 200), "small": (1, 150, 10 / 1500)}
 
 
-def _costs(config: str, run: Path, file: Path, sound: Path) -> list[Row]:
+def costs(config: str, run: Path, sound: Path) -> list[Row]:
+    file = run.with_suffix(".tflite")
+    tfasc_command("export", run, file)
     most_file, most_memory, most_seconds = TARGETS[config]
     lite, saved = in_turns(*(partial(tfasc_command, "predict", model, sound) for model in (file, run)))
     model = tfasc.load(file)
@@ -28,13 +38,51 @@ def _costs(config: str, run: Path, file: Path, sound: Path) -> list[Row]:
     ]
 
 
+def _fold_as_tflite(run: Path, fold: str) -> Any:
+    """The system that this fold tested, as a function from `waveform` to its outputs."""
+    start_tensorflow()
+    from tfasc.exporting import lite_file, narrowing
+
+    index = runs.read_index(run)
+    system = index["deployed"]["system"]
+    folders = [run / index["systems"][name][fold] for name in loading.load(run / runs.CONFIG).parts(system)]
+    deployed = blueprint.load(runs.deployed_model(run))
+    parts = [part._replace(folder=folder) for part, folder in zip(deployed.parts, folders)]
+    tested = deployed._replace(parts=parts, fusion=run / index["systems"][system][fold])
+    return lite.runner(narrowing.narrowed(lite_file.converted(tested)))
+
+
+def errors(run: Path) -> list[Row]:
+    """Of each fold's system as a .tflite file, beside what training printed. The run has the condition `phone`."""
+    config = loading.load(run / runs.CONFIG)
+    corpus = survey(config, remember=False)
+    facts = stored.read_facts(runs.deployed_model(run))
+    rate, length = facts["sample_rate"], facts["segment_samples"]
+    by_hearing: dict[Hearing | None, list[float]] = {None: [], Named("phone"): []}
+    for fold in corpus.folds:
+        classify = _fold_as_tflite(run, fold.name)
+        for hearing, by_fold in by_hearing.items():
+            answers = []
+            for blocks in audio.read_each([corpus.excerpts[number] for number in fold.test], rate):
+                segments = [heard(hearing, each, rate, Place("0", 0)) for _, each in audio.segments(blocks, length)]
+                by_segment = [classify(waveform=each[None])["probabilities"] for each in segments]
+                answers.append(np.mean(by_segment, axis=0).argmax())
+            by_fold.append(100 * np.mean(answers != corpus.labels[fold.test]))
+    printed = read_json(run / runs.METRICS)["systems"][config.deployed]
+    expected = {"as recorded": printed["accuracy"], "phone": printed["conditions"]["phone"]["accuracy"]}
+    return [
+        Row(f"{run.name}: error, {name}", float(np.mean(by_fold)), "as trained", 100 - 100 * accuracy, unit="%")
+        for by_fold, (name, accuracy) in zip(by_hearing.values(), expected.items())
+    ]
+
+
 def run(setup: Setup) -> list[Row]:
-    store = {"feature_store": setup.scratch / "store", "simulate": False}
-    runs = {
-        name: tfasc.run(name, setup.data, setup.scratch / name, overrides=store, quiet=True).out for name in TARGETS
-    }
-    for folder in runs.values():
-        tfasc_command("export", folder, folder.with_suffix(".tflite"))
+    settings = {"feature_store": setup.scratch / "store", "simulate": False, "conditions": ["phone"]}
+    folders = [
+        tfasc.run(name, setup.data, setup.scratch / name, overrides=settings, quiet=True).out for name in TARGETS
+    ]
+    rows = [row for folder in folders for row in errors(folder)]
     os.sched_setaffinity(0, {0})
-    sound = audio.find(setup.data)[0]
-    return [row for name, folder in runs.items() for row in _costs(name, folder, folder.with_suffix(".tflite"), sound)]
+    return rows + [
+        row for name, folder in zip(TARGETS, folders) for row in costs(name, folder, audio.find(setup.data)[0])
+    ]

@@ -48,6 +48,11 @@ def test_it_answers_as_the_run_does(file, trained, corpus):
     np.testing.assert_allclose(lite.embed(noise(RATE), RATE), run.embed(noise(RATE), RATE), atol=1e-3)
 
 
+def test_evaluate_leaves_out_what_it_was_trained_on(file, trained, corpus):
+    scores = tfasc.evaluate(file, corpus, quiet=True)
+    assert (scores["left_out"], scores["accuracy"]) == (54, pytest.approx(trained.accuracy))
+
+
 def test_it_has_one_signature_only_built_in_ops_and_its_facts(file, trained, capfd):
     interpreter = Interpreter(str(file))
     outputs = interpreter.get_signature_runner()(waveform=noise((1, RATE)))

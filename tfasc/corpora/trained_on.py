@@ -1,5 +1,6 @@
 """What a deployed model remembers of its training audio, so that `evaluate` can leave that audio out."""
 
+import zipfile
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -31,7 +32,11 @@ class TrainedOn(NamedTuple):
         )
 
     @classmethod
-    def load(cls, model: Path) -> Self:
+    def load(cls, folder_or_file: Path) -> Self:
+        """From a SavedModel's folder, or from the archive at the end of a .tflite file."""
+        model = zipfile.Path(folder_or_file) if folder_or_file.is_file() else folder_or_file
+        if not (model / DIGESTS).exists():
+            raise UserError(f"{folder_or_file} has no room to list the audio that it was trained on. Evaluate its run.")
         digests = (model / DIGESTS).read_text().split()
         if not (model / SKETCHES).exists():
             return cls(digests)
@@ -40,10 +45,16 @@ class TrainedOn(NamedTuple):
             raise UserError(f"{model / SKETCHES} is cut short. Copy or export the model again.")
         return cls(digests, [content[start : start + SKETCH_BYTES] for start in range(0, len(content), SKETCH_BYTES)])
 
-    def save(self, model: Path) -> None:
-        (model / DIGESTS).write_text("\n".join(self.digests) + "\n")
+    def files(self) -> dict[str, bytes]:
+        """By their paths in a model."""
+        contents = {DIGESTS: "".join(f"{digest}\n" for digest in self.digests).encode()}
         if self.sketches is not None:
-            (model / SKETCHES).write_bytes(b"".join(self.sketches))
+            contents[SKETCHES] = b"".join(self.sketches)
+        return contents
+
+    def save(self, model: Path) -> None:
+        for name, content in self.files().items():
+            (model / name).write_bytes(content)
 
     def heard(self, corpus: Corpus) -> np.ndarray:
         """For each recording, whether the model was trained on it or on a copy of it."""

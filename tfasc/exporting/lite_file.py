@@ -16,13 +16,14 @@ from tfasc.exporting.blueprint import Blueprint, probe
 from tfasc.exporting.core import Core, Tensors
 from tfasc.exporting.narrowing import narrowed
 from tfasc.features import lite
-from tfasc.files import atomic, json_text
+from tfasc.files import atomic, encoded, json_text
 from tfasc.inference import lite as reading
 from tfasc.inference.inputs import Arrays
 from tfasc.runtime import quiet, without_autograph
 
 TOLERANCE = 2e-3
 NARROWED_TOLERANCE = 0.1
+TRAINED_ON_SHARE, TRAINED_ON_BYTES = 0.1, 90_000  # The marks of the training audio may take the larger of these.
 CARRIED = ("classes", "sample_rate", "segment_samples", "levelled", "decisions", "libraries")
 
 
@@ -45,18 +46,26 @@ def converted(blueprint: Blueprint) -> bytes:
         raise UserError(f"A plugin or savedmodel uses {ops}, which LiteRT lacks. Export to a folder instead.") from None
 
 
-def _write(path: Path, model: bytes, facts: dict[str, Any], card_text: str) -> None:
+def _archived(model: bytes, blueprint: Blueprint, facts: dict[str, Any], card_text: str) -> dict[str, bytes]:
+    """The files that follow the model, by name."""
     carried = {name: facts[name] for name in CARRIED}
     carried |= {"format": reading.FORMAT, "model_bytes": len(model), "model_crc32": zlib.crc32(model)}
-    texts = {
-        reading.FACTS: json_text(carried),
-        reading.LABELS: "".join(f"{printable(name)}\n" for name in facts["classes"]),
-        card.FILE: card_text,
+    files = {
+        reading.FACTS: encoded(json_text(carried)),
+        reading.LABELS: encoded("".join(f"{printable(name)}\n" for name in facts["classes"])),
+        card.FILE: encoded(card_text),
     }
+    trained_on = blueprint.trained_on.files()
+    if sum(map(len, trained_on.values())) <= max(TRAINED_ON_SHARE * len(model), TRAINED_ON_BYTES):
+        files |= trained_on
+    return files
+
+
+def _write(path: Path, model: bytes, files: dict[str, bytes]) -> None:
     path.write_bytes(model)
     with zipfile.ZipFile(path, "a") as archive:
-        for name, text in texts.items():
-            archive.writestr(zipfile.ZipInfo(name), text)  # Without the time, so that equal models are equal files.
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content)  # Without the time, so that equal models are equal files.
 
 
 def _agree(outputs: Arrays, expected: Arrays, tolerance: float) -> bool:
@@ -73,7 +82,8 @@ def write(blueprint: Blueprint, facts: dict[str, Any], card_text: str, destinati
         raise UserError(
             f"The members of {blueprint.folder} no longer give the answer that they gave in training. Train again."
         )
+    model = narrowed(exact)
     with atomic(destination) as partial:
-        _write(partial, narrowed(exact), facts, card_text)
+        _write(partial, model, _archived(model, blueprint, facts, card_text))
         if not _agree(reading.open_model(partial)("serving_default", inputs), expected, NARROWED_TOLERANCE):
             raise UserError(f"{blueprint.folder} answers otherwise with its weights as integers. Export to a folder.")

@@ -116,9 +116,7 @@ def _label_scores(model: Model, selected: Unheard, conditions: dict[str, Hearing
 def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str | None, quiet: bool) -> Scored:
     """Recordings that the model was trained on, or whose class it lacks, are counted and left out of the figures."""
     if model.folder is None:
-        raise UserError(
-            "A server or a .tflite file cannot tell which audio it was trained on. Evaluate the run or its SavedModel."
-        )
+        raise UserError("A server cannot tell which audio its model was trained on. Evaluate the run or an export.")
     if between not in (None, labelling.BACKGROUND, labelling.UNLABELLED):
         raise UserError(f"between is {between}. Use {labelling.BACKGROUND} or {labelling.UNLABELLED}.")
     by_heading = hearings.conditions(conditions, simulated=Copy(number=0, seed=0))

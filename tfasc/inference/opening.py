@@ -18,7 +18,7 @@ def open_model(name: str | Path, timeout: float = 60) -> Model:
     if stored.is_lite(path):
         from tfasc.inference import lite
 
-        return Model(lite.open_model(path))
+        return Model(lite.open_model(path), path)
     folder = stored.locate(path)
     stored.read_facts(folder)
     start_tensorflow()
