@@ -9,6 +9,8 @@ import pytest
 import soundfile
 
 import tfasc
+from tests.experiment.test_events import write_scape
+from tests.review.reviews import opened
 from tests.support import LDA, RATE, command, noise, rows, write_rows
 from tfasc.config import loading
 from tfasc.corpora.corpus import survey
@@ -68,6 +70,34 @@ def test_a_range_cut_from_an_old_recording_takes_its_fold(rounds, table, tmp_pat
     ranges = [{**row, "start": 0.1, "end": 0.9} for row in table]
     _, after = surveyed(write_rows(tmp_path / "new.csv", ranges), rounds / "grown", between="unlabelled")
     assert {name.partition("#")[0]: fold for name, fold in after.items()} == folds(rounds / "grown")
+
+
+def test_the_manifest_of_a_review_keeps_the_folds(rounds, tmp_path):
+    run = shutil.copytree(rounds / "grown", tmp_path / "run")
+    with opened(run) as session:
+        dropped, relabelled = session.suspects[:2]
+        session.decide(dropped, None)
+        session.decide(relabelled, ["low-slow" if relabelled.labels == ("high-slow",) else "high-slow"])
+        session.write_manifest()
+    expected = folds(run)
+    del expected[dropped.file]
+    assert surveyed(run / "review/manifest.csv", run)[1] == expected
+
+
+def test_windows_on_events_keep_their_folds_when_a_file_is_added_and_another_renamed(train, tmp_path):
+    def scape(number):
+        write_scape(tmp_path / f"scapes/{number}.wav", [(1, 3, "low"), (2, 4, "high")], number, seconds=6)
+
+    for number in range(1, 7):
+        scape(number)
+    run = train({**CONFIG, "segment_seconds": 1}, tmp_path / "run", tmp_path / "scapes").out
+    before = {name.replace("3.wav", "9.wav"): fold for name, fold in folds(run).items()}
+    scape(0)
+    for suffix in ("wav", "txt"):
+        (tmp_path / f"scapes/3.{suffix}").rename(tmp_path / f"scapes/9.{suffix}")
+    train(run / "config.yaml", run, data=None)
+    assert before.items() < folds(run).items()
+    assert (tfasc.compare(run)["measure"], tfasc.compare(run)["recordings"]) == ("F1", len(before))
 
 
 def test_merged_groups_share_a_fold_and_nothing_else_moves(rounds, table, tmp_path):

@@ -1,7 +1,7 @@
 import re
 import shutil
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -82,6 +82,18 @@ def test_each_confusion_is_a_whole_count_that_lists_its_files(train, corpus, bro
         assert cell.inner_text() == str(len(names))
         listed[cell.get_attribute("title")] = set(names)
     assert listed == expected
+
+
+def test_with_too_many_classes_for_a_matrix_the_commonest_mistakes_are_listed(train, tmp_path, monkeypatch):
+    monkeypatch.setattr("tfasc.report.page.MAX_CELLS", 30)
+    run = train({"members": {"weak": WEAK}, "deploy": "none", "simulate": False}, tmp_path / "run").out
+    mistakes = Counter(
+        f"{row['label']}, taken for {row['predicted']}"
+        for row in rows(run / "predictions.csv")
+        if row["label"] != row["predicted"]
+    )
+    listed = re.findall(r'<tr><td>([^<]*)</td><td><a href="#cell[^>]*>(\d+)', (run / "report.html").read_text())
+    assert {title: int(count) for title, count in listed} == mistakes != {}
 
 
 def test_mistakes_and_dots_play_their_audio_even_from_a_moved_report(odd, browser, tmp_path):

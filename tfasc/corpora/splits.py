@@ -49,9 +49,13 @@ def deal(
     tie_breaks = np.random.RandomState(seed).random_sample(len(sizes))
     class_weights = 1 / np.maximum(np.bincount(labels), 1)
     class_counts = np.zeros((count, labels.max() + 1))  # [folds, classes]
-    fold_sizes = np.zeros(count)
-    folds = np.zeros(len(sizes), int)
-    for group in np.lexsort((tie_breaks, -sizes, is_open.sum(axis=1))):
+    choices = is_open.sum(axis=1)
+    folds = is_open.argmax(axis=1)
+    is_settled = choices[groups] == 1
+    np.add.at(class_counts, (folds[groups[is_settled]], labels[is_settled]), 1)
+    fold_sizes = class_counts.sum(axis=1)
+    in_order = np.lexsort((tie_breaks, -sizes, choices))
+    for group in in_order[choices[in_order] > 1]:
         group_labels = labels[members[group]]
         shares_held = class_counts[:, group_labels] @ class_weights[group_labels]
         fold = np.lexsort((fold_sizes, shares_held, ~is_open[group]))[0]

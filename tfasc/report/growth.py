@@ -52,7 +52,7 @@ def sentences(metrics: Metrics) -> list[str]:
         f"changes by {points(fitted['gain'])} points (95% interval {low} to {high}).",
         "The quick model stands in for the system above: it is kernel ridge regression on that system's features, "
         f"averaged over each recording. It is fitted anew on {learning.DRAWS} random draws of each share of a fold's "
-        "training groups, and tested on that fold. Read its slope, and not its height.",
+        "training groups, and tested on that fold. It shows the trend: the system's own gain may differ.",
     ]
     if fitted["recordings"] < metrics["corpus"]["recordings"]:
         lines.append(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from tfasc.corpora.corpus import Corpus
 from tfasc.report.embeddings import Embeddings, sample
@@ -43,7 +44,8 @@ def dots(corpus: Corpus, embeddings: Embeddings) -> list[Dot]:
         angle=0.8,
         random_state=0,
     )
-    places = tsne.fit_transform(reduced)
+    with threadpool_limits(1):  # Its OpenMP may be loaded after a worker is confined, and spins on a busy machine.
+        places = tsne.fit_transform(reduced)
     shares = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
     pixels = MARGIN + shares * (np.array([WIDTH, HEIGHT]) - 2 * MARGIN)
     return [
