@@ -15,7 +15,7 @@ def as_floats(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind == "f":
         return samples.astype(np.float32, copy=False)
     full_scale = np.float32(2 ** (8 * samples.itemsize - 1))
-    scaled = samples.astype(np.float32) / full_scale
+    scaled = np.multiply(samples, 1 / full_scale, dtype=np.float32)
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 

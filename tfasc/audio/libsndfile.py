@@ -9,6 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import soundfile
 
+from tfasc.audio.arrays import as_floats
 from tfasc.audio.formats import means_up_to_the_end
 from tfasc.audio.limits import Damaged
 from tfasc.audio.mixing import BLOCK_SAMPLES
@@ -21,7 +22,9 @@ class Stream(soundfile.SoundFile):
         return False
 
     def next_block(self) -> np.ndarray:
-        return self.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)
+        # Asked for floats, libsndfile reads 8 kB at a time. Asked for what the file holds, it reads once.
+        dtype = "int16" if self.subtype == "PCM_16" else "float32"
+        return as_floats(self.read(BLOCK_SAMPLES, dtype=dtype, always_2d=True))
 
 
 def open_whole(file: BinaryIO) -> Stream:

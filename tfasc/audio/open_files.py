@@ -68,7 +68,7 @@ class OpenFile:
         start, end = file.tell(), file.seek(0, os.SEEK_END)
         if start >= end:
             raise UserError(f"{self.name} " + ("is at its end. Call seek(0) first." if end else "is empty (0 bytes)."))
-        rest = cast(BinaryIO, PartFile(cast(BinaryIO, file), Part("ffmpeg", start, end)))
+        rest = cast(BinaryIO, PartFile(file, Part("ffmpeg", start, end)) if start else file)
         with sound_in(rest, self.name) as sound:
             blocks = self._limited(sound)
             if sound.stated_samples or self.max_seconds == math.inf:

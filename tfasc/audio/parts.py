@@ -22,7 +22,7 @@ def read_at(file: BinaryIO, position: int, count: int) -> bytes:
 class PartFile(io.RawIOBase):
     """A part as a file of its own. It has no name, so that its content decides its format."""
 
-    def __init__(self, file: BinaryIO, part: Part) -> None:
+    def __init__(self, file: Any, part: Part) -> None:
         self._file = file
         self._start = part.start
         self._size = part.end - part.start
@@ -43,7 +43,7 @@ class PartFile(io.RawIOBase):
         count = min(len(buffer), self._size - self._position)
         if count <= 0:
             return 0
-        content = read_at(self._file, self._start + self._position, count)
-        buffer[: len(content)] = content
-        self._position += len(content)
-        return len(content)
+        self._file.seek(self._start + self._position)
+        count = self._file.readinto(memoryview(buffer)[:count])
+        self._position += count
+        return count

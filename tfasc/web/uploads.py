@@ -1,8 +1,9 @@
 """The audio file that a request carries, as its body or in a form. Its name is only ever repeated."""
 
+import io
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from tempfile import SpooledTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from starlette.datastructures import UploadFile
@@ -30,11 +31,13 @@ async def received(request: Request) -> AsyncIterator[Upload]:
             if len(parts) != 1 or not isinstance(parts[0], UploadFile):
                 raise UserError("A form must hold one file and no more: curl -F file=@FILE. Options go in the address.")
             yield Upload(parts[0].file, parts[0].filename)
-        return
-    with SpooledTemporaryFile(MEMORY_BYTES) as file:
-        async for content in request.stream():
-            file.write(content)
-        if not file.tell():
-            raise UserError("The request has no body. Send an audio file: curl --data-binary @FILE")
-        file.seek(0)
-        yield Upload(file, None)
+    elif "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > MEMORY_BYTES:
+        with TemporaryFile() as file:
+            async for content in request.stream():
+                file.write(content)
+            file.seek(0)
+            yield Upload(file, None)
+    elif content := await request.body():
+        yield Upload(io.BytesIO(content), None)
+    else:
+        raise UserError("The request has no body. Send an audio file: curl --data-binary @FILE")

@@ -35,8 +35,8 @@ class _Files(NamedTuple):
 
 
 def _newest(path: Path) -> _Files:
-    model = path if path.is_file() else stored.locate(path)
-    files = [model] if model.is_file() else sorted(file for file in model.rglob("*") if file.is_file())
+    model = path if stored.is_lite(path) else stored.locate(path)
+    files = [model] if stored.is_lite(path) else sorted(file for file in model.rglob("*") if file.is_file())
     facts = [file.stat() for file in files]
     return _Files(model, [(fact.st_ino, fact.st_size, fact.st_mtime_ns) for fact in facts])
 
@@ -56,7 +56,8 @@ class Versions:
 
     def _open(self, path: Path, earlier_number: int) -> Version:
         opened = open_model(path)
-        model = Model(Batcher(opened.call, batch_size(opened.segment_samples)), opened.folder)
+        max_rows = 1 if stored.is_lite(path) else batch_size(opened.segment_samples)  # LiteRT takes one at a time.
+        model = Model(Batcher(opened.call, max_rows), opened.folder)
         is_numbered = path.name.isdecimal() and self.path in (path, path.parent)
         number = int(path.name) if is_numbered else earlier_number + 1
         return Version(number, model, Signatures(model))
