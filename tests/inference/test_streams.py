@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -118,6 +119,7 @@ def test_bytes_and_open_files_give_what_their_file_gives(models, tmp_path):
     np.testing.assert_allclose([vector(good), vector(also_good)], [vector(expected)] * 2, atol=1e-6)
     assert "cannot be decoded" in bad.error
     assert model.timeline(content) == model.timeline(path)
+    assert model.predict(SimpleNamespace(read=io.BytesIO(content).read)).probabilities == expected.probabilities
     with path.open() as text, pytest.raises(tfasc.UserError, match='mode "rb"'):
         model.predict(text)
 

@@ -19,7 +19,7 @@ from websockets.sync.client import connect
 import tfasc
 from tests.encoding import encode
 from tests.inference.small_models import EVENTS, SCENES, hums_and_whistles, wav_bytes
-from tests.support import COMMAND, RATE, noise
+from tests.support import COMMAND, RATE, ROOT, noise
 from tests.web.served import served
 from tfasc.cli import printing
 from tfasc.web import guards, streaming
@@ -216,6 +216,25 @@ def test_a_new_export_is_taken_up_with_no_request_dropped_and_a_damaged_one_is_n
             stop.set()
         assert not any(future.exception() for future in calling)
     assert set(answers) == {(200, "1", False), (200, "3", True)}
+
+
+def test_a_tflite_file_has_the_exports_signatures_and_is_served_on_while_it_is_overwritten(tmp_path):
+    content = (ROOT / "tests/fixtures/lite-format-1/model.tflite").read_bytes()
+    (file := tmp_path / "model.tflite").write_bytes(content)
+    expected = tfasc.load(file).predict(samples := noise(RATE), RATE)
+    request = {"instances": [{"waveform": samples.tolist(), "sample_rate": RATE}]}
+    with served(file) as client:
+        for written, version in ((content[:1000], "1"), (content, "2")):
+            file.write_bytes(written)
+            client.versions.refresh()
+            client.versions.refresh()
+            response = client.post(f"/v1/models/any/versions/{version}:predict", json=request)
+            (answer,) = response.json()["predictions"]
+            assert answer["label"] == expected.label
+            assert dict(zip(answer["classes"], answer["probabilities"])) == pytest.approx(expected.probabilities)
+        info = client.post("/v1/models/any:predict", json={"signature_name": "info", "inputs": [0]}).json()["outputs"]
+        assert (info["classes"], info["sample_rate"]) == ([answer["classes"]], [RATE])
+        assert "DT_STRING" in client.get("/v1/models/any/metadata").text
 
 
 @pytest.mark.parametrize(("query", "header_bytes"), [("", 0), (f"sample_rate={RATE}", 44)])

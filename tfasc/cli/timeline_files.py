@@ -1,5 +1,6 @@
 """Timelines as text, as the files that Audacity and Raven open, and as a picture."""
 
+import importlib.util
 import json
 import sys
 from pathlib import Path
@@ -72,8 +73,6 @@ def _free_paths(file: str, folder: Path) -> list[Path]:
 
 def write(file: str, spans: list[Span], seconds: float, rate: int, folder: Path) -> None:
     """An Audacity label track, a Raven selection table and a picture."""
-    from tfasc.report import plots
-
     folder.mkdir(parents=True, exist_ok=True)
     track, table, picture = paths = _free_paths(file, folder)
     labels = [f"{span.start:.6f}\t{span.end:.6f}\t{printable(span.label)}\n" for span in spans]
@@ -84,5 +83,10 @@ def write(file: str, spans: list[Span], seconds: float, rate: int, folder: Path)
         for number, span in enumerate(spans, 1)
     ]
     table.write_text(RAVEN_HEADER + "".join(selections), encoding="utf-8")
+    if not importlib.util.find_spec("matplotlib"):  # The light install does without it.
+        print(printable(f"Wrote {track}, {table}. The picture needs matplotlib."), file=sys.stderr)
+        return
+    from tfasc.report import plots
+
     picture.write_bytes(plots.render(plots.timeline(Path(file).name, spans, seconds), "png"))
     print(printable(f"Wrote {', '.join(map(str, paths))}."), file=sys.stderr)

@@ -3,12 +3,14 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from tfasc import audio
+from tfasc.audio.pipes import READ_BYTES, Pipe
 from tfasc.errors import UserError
 
 File = str | os.PathLike[str]
@@ -64,7 +66,8 @@ def _encoded(source: Any) -> File | audio.OpenFile | None:
         raise UserError(f"{name} is closed.")
     if not isinstance(source.read(0), bytes):
         raise UserError(f'{name} does not give bytes. Open it with mode "rb".')
-    return audio.OpenFile(source, name)
+    is_full_file = hasattr(source, "seekable") and hasattr(source, "readinto")
+    return audio.OpenFile(source if is_full_file else Pipe(partial(source.read, READ_BYTES)), name)
 
 
 def blocks(source: Any, sample_rate: int | None, rate: int, live: bool = False) -> Iterator[np.ndarray]:
