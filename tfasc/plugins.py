@@ -70,6 +70,11 @@ def _settings_of(function: Function) -> dict[str, Any]:
     return fields
 
 
+def _forget(path: Path) -> None:
+    _registered_from.pop(path, None)
+    _executed.pop(path, None)
+
+
 def _register(role: str, name: str, function: Function, taken: Iterable[str], base: type[Settings]) -> type[Settings]:
     if not _executing:
         raise UserError(f"The {role} {name} must be registered in a file given as --plugin, or in plugins=[...].")
@@ -80,6 +85,8 @@ def _register(role: str, name: str, function: Function, taken: Iterable[str], ba
     fields = _settings_of(function)
     if clash := set(fields) & set(base.model_fields):
         raise UserError(f"{source.path}: every {role} already has the setting {clash.pop()}. Rename that parameter.")
+    if replaced := REGISTERED.get((role, name)):
+        _forget(replaced.source.path)  # So that the other file is run again when it is next asked for.
     REGISTERED[role, name] = Plugin(function, source)
     return create_model(name, __base__=base, **fields)
 
@@ -152,8 +159,7 @@ def _run(source: Source) -> None:
     module = types.ModuleType(f"tfasc_plugin_{source.digest[:12]}")
     module.__file__ = str(source.path)
     sys.modules[module.__name__] = module
-    _registered_from.pop(source.path, None)
-    _executed.pop(source.path, None)
+    _forget(source.path)
     _executing.append(source)
     try:
         exec(compile(source.code, source.path, "exec"), module.__dict__)

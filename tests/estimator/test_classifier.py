@@ -23,7 +23,7 @@ import tfasc
 from tests.support import LDA, LSTM, MEMBERS, RATE, noise, rows, vector, write_rows
 from tfasc.data import recent
 from tfasc.estimator import labels
-from tfasc.experiment import deploying, systems, tasks
+from tfasc.experiment import deploying, planning, systems, tasks
 from tfasc.features import hearings
 from tfasc.plugins import configure
 from tfasc.work import standing
@@ -288,6 +288,15 @@ def test_a_tflite_file_holds_the_weights_that_a_plugin_drew_for_training(trainin
     configure(WITH_PLUGIN, None, None, [plugin])  # Which draws other weights, as it does where workers train.
     exported = tfasc.load(classifier.export(tmp_path / "model.tflite")).predict(list(testing["file"]))
     np.testing.assert_allclose(list(map(vector, exported)), classifier.predict_proba(testing["file"]), atol=0.05)
+
+
+def test_two_plugins_with_a_kind_of_one_name_can_be_used_in_turn(tmp_path):
+    first, second = tmp_path / "first.py", tmp_path / "second.py"
+    first.write_text(PLUGIN)
+    second.write_text(PLUGIN.replace("1e-3", "1e-2"))
+    for file in (first, second, first):
+        (source,) = planning.plugin_sources(configure(WITH_PLUGIN, None, None, [file]))
+        assert source.path == file
 
 
 def test_it_leaves_no_files_even_after_an_error(training, empty_folders, monkeypatch):

@@ -126,15 +126,15 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self
 
     def _configured(self, feature_store: Path) -> Config:
-        fixed = {**NOT_USED, "feature_store": feature_store}
+        """The features are kept only where an override asks for that."""
         overrides = dict(self.overrides or {})
         refuse(
-            f"A Classifier does not use the setting {key}: it is given its recordings, keeps no files and tests "
-            "nothing. Remove it, or use tfasc.run."
+            f"A Classifier does not use the setting {key}: it is given its recordings, and tests nothing. "
+            "Remove it, or use tfasc.run."
             for key in overrides
-            if key in fixed
+            if key in NOT_USED
         )
-        return configure(self.config, None, overrides | fixed, self.plugins)
+        return configure(self.config, None, {"feature_store": feature_store, **overrides, **NOT_USED}, self.plugins)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train the deployed system on all of X. A reason to doubt the model is given as a warning.
