@@ -11,6 +11,7 @@ from tfasc.data.training import Training
 from tfasc.experiment.jobs import DETAILS, SHARE_DONE, FitJob
 from tfasc.files import is_whole, library_versions, remove, sealed, write_json, write_text
 from tfasc.models import members, novelty
+from tfasc.runtime import without_autograph
 from tfasc.scoring import posteriors
 
 
@@ -61,8 +62,7 @@ def fit(job: FitJob) -> None:
             if job.find_novelty:
                 space, arrays[posteriors.HELD_OUT_NOVELTY] = novelty.fit(data, job.member.landmarks)
             space.save(folder)
-            # AutoGraph would write a file to the temporary folder, which a worker is not left the time to delete.
-            tf.autograph.experimental.do_not_convert(fitted.save)(folder)
+            without_autograph(fitted.save)(folder)
             score = members.load(folder).score
         if len(job.test):
             arrays |= members.posteriors(score, ShardReader(job.source, job.test, memory_bytes=0)).as_arrays()
