@@ -7,7 +7,7 @@ members:
   sweeps:
     features: &fine
       kind: logmel
-      frame_seconds: 0.09
+      frame_seconds: 0.085
       hop_seconds: 0.025
       bands: 128
       range_db: 60
@@ -29,7 +29,7 @@ members:
   flutter:
     features:
       <<: *fine
-      frame_seconds: 0.023
+      frame_seconds: 0.021
       hop_seconds: 0.01
       bands: 16
       equalise: true
@@ -37,18 +37,18 @@ members:
     model: *kernel
   # Over a whole segment: the texture of events.
   texture:
-    features: {<<: *fine, frame_seconds: 0.023, hop_seconds: 0.01, bands: 64, view: summary}
+    features: {<<: *fine, frame_seconds: 0.021, hop_seconds: 0.01, bands: 64, view: summary}
     model: {kind: lda, unit_scale: true}
   # Fine in time: roughness, and which bands move together.
   crackle:
-    features: {<<: *fine, frame_seconds: 0.0028, hop_seconds: 0.0015, bands: 8, functionals: [mean, deviation, modulation, coherence]}
+    features: {<<: *fine, frame_seconds: 0.0026, hop_seconds: 0.0015, bands: 8, functionals: [mean, deviation, modulation, coherence]}
     model: *kernel
   # The low end: engines, ventilation and mains hum.
   bass-flutter:
     features: {<<: *fine, bands: 12, high_hz: 250, functionals: [deviation, modulation, coherence]}
     model: *kernel
   drone:
-    features: &slow {<<: *fine, frame_seconds: 0.36, hop_seconds: 0.1, bands: 256, high_hz: 1500}
+    features: &slow {<<: *fine, frame_seconds: 0.34, hop_seconds: 0.1, bands: 256, high_hz: 1500, decimate_to: 4000}
     model: *kernel
   hum:
     features: {<<: *slow, functionals: [mean, contrast]}

@@ -143,9 +143,9 @@ def test_the_light_install_is_small_and_predicts_and_serves(file, sound, trained
     for words in (["predict", trained.out, sound], ["train", "--data", sound.parents[1]]):
         assert "the light install runs only .tflite files" in run(*words).stderr
 
-    with subprocess.Popen([venv / "bin/tfasc", "serve", file, "--port=0"], stderr=subprocess.PIPE, **options) as server:
+    with subprocess.Popen([venv / "bin/tfasc", "serve", file, "--port=0"], stdout=subprocess.PIPE, **options) as server:
         try:
-            address = next(word for word in server.stderr.readline().split() if word.startswith("http"))
+            address = next(word for word in server.stdout.readline().split() if word.startswith("http"))
             answer = httpx.post(httpx.URL(address).join("/predict"), content=sound.read_bytes(), timeout=60)
             assert answer.json()["label"] == label
         finally:

@@ -16,6 +16,7 @@ TYPES = {8: schema.TensorType.INT8, 4: schema.TensorType.INT4}
 PRODUCT = schema.BuiltinOperator.FULLY_CONNECTED
 PRODUCT_VERSION = 12  # The first that takes a scale for each row.
 ALIGNMENT = 16
+TINY = 1e-20
 CLIPPING_SHARES = np.linspace(0.3, 1, 8, dtype=np.float32)  # Of a row's largest value.
 
 
@@ -35,11 +36,14 @@ def _rounded(matrix: np.ndarray, scales: np.ndarray, largest: int) -> np.ndarray
 def quantised(matrix: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
     """Integers, and the scale of each row that loses least. With few bits, it pays to clip the largest values."""
     largest = 2 ** (bits - 1) - 1
-    unclipped = np.maximum(np.abs(matrix).max(axis=1), 1e-20) / largest
+    unclipped = np.maximum(np.abs(matrix).max(axis=1), TINY) / largest
     candidates = CLIPPING_SHARES[:, None] * unclipped
     errors = [np.square(_rounded(matrix, each, largest) * each[:, None] - matrix).sum(axis=1) for each in candidates]
     scales = unclipped * CLIPPING_SHARES[np.argmin(errors, axis=0)]
-    return _rounded(matrix, scales, largest).astype(np.int8), scales
+    integers = _rounded(matrix, scales, largest)
+    # Clipping shortens a row, which would lengthen every distance. So each keeps its product with its exact self.
+    scales = np.square(matrix).sum(axis=1) / np.maximum((integers * matrix).sum(axis=1), TINY)
+    return integers.astype(np.int8), np.maximum(scales, TINY)
 
 
 def _packed(integers: np.ndarray, bits: int) -> np.ndarray:

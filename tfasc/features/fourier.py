@@ -41,7 +41,9 @@ def _by_pieces(x: tf.Tensor) -> Spectrum:
     bins = length // 2 + 1
     starts = np.arange(0, length, PIECE)
     rows = tf.pad(tf.reshape(x, [-1, length]), [[0, 0], [0, -length % PIECE]])
-    pieces = _by_matrix(tf.reshape(rows, [-1, len(starts), PIECE]), phasors(np.arange(PIECE), bins, length))
+    transform = phasors(np.arange(PIECE), bins, length).astype(np.complex64).T
+    parts = [lite.narrow_product(tf.reshape(rows, [-1, PIECE]), part, bits=8) for part in (transform.real, transform.imag)]
+    pieces = Spectrum(*(tf.reshape(part, [-1, len(starts), bins]) for part in parts))
     turns = phasors(starts, bins, length).astype(np.complex64)
     real = tf.reduce_sum(pieces.real * turns.real - pieces.imaginary * turns.imag, axis=1)
     imaginary = tf.reduce_sum(pieces.real * turns.imag + pieces.imaginary * turns.real, axis=1)
