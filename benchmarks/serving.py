@@ -96,15 +96,14 @@ def _post_all(port: int, bodies: list[bytes]) -> list[tuple[int, Any]]:
     return answers
 
 
-def batch_seconds(model_path: Path, recordings: list[np.ndarray], rounds: int) -> tuple[float, float]:
-    """For each recording, by the clock and of the processor, when all are in memory and nothing is decoded."""
+def batch_seconds(model_path: Path, sounds: list[Any], rounds: int) -> tuple[float, float]:
+    """For each sound, by the clock and of the processor, when the model is given all at once."""
     _keep_to_one_core()
     model = tfasc.load(model_path)
-    waveforms = [samples / np.float32(32768) for samples in recordings]
-    model.predict(waveforms, model.sample_rate)
+    model.predict(sounds, model.sample_rate)
     started, cpu_started = time.perf_counter(), time.process_time()
-    model.predict(waveforms * rounds, model.sample_rate)
-    count = rounds * len(waveforms)
+    model.predict(sounds * rounds, model.sample_rate)
+    count = rounds * len(sounds)
     return (time.perf_counter() - started) / count, (time.process_time() - cpu_started) / count
 
 
@@ -112,7 +111,7 @@ def throughput(model_path: Path, folder: Path, requests: int = 640) -> list[Row]
     model = tfasc.load(model_path)
     recordings = _recordings(folder, model)
     rounds = max(requests // len(recordings), 1)
-    alone, cpu_alone = isolated("benchmarks.serving:batch_seconds", model_path, recordings, rounds)
+    waveforms = [samples / np.float32(32768) for samples in recordings]
     bodies = [_encoded(samples, model.sample_rate) for samples in recordings]
     with _command("serve", model_path, "--port=0") as server:
         port = _port(server)
@@ -122,10 +121,12 @@ def throughput(model_path: Path, folder: Path, requests: int = 640) -> list[Row]
         served, cpu_served = time.perf_counter() - started, _cpu_seconds(server) - cpu_started
     if any(status != 200 for status, _ in answers):
         raise RuntimeError("The server refused a good request.")
-    return [
-        Row(f"serve: each WAV, from {CALLERS} callers", served / len(answers), "the model's batch", alone, target=0.8),
-        Row("the same, in the processor's time", cpu_served / len(answers), "the model's batch", cpu_alone, target=0.8),
-    ]
+    rows = []
+    for peer, sounds in (("one batch of the same WAVs", bodies), ("one batch of their samples", waveforms)):
+        alone, cpu_alone = isolated("benchmarks.serving:batch_seconds", model_path, sounds, rounds)
+        rows.append(Row(f"serve: each WAV, from {CALLERS} callers", served / len(answers), peer, alone, target=0.8))
+        rows.append(Row("the same, in the processor's time", cpu_served / len(answers), peer, cpu_alone, target=0.8))
+    return rows
 
 
 def _bad_bodies(good: bytes) -> list[bytes]:
