@@ -56,8 +56,7 @@ class Versions:
 
     def _open(self, path: Path, earlier_number: int) -> Version:
         opened = open_model(path)
-        max_rows = 1 if stored.is_lite(path) else batch_size(opened.segment_samples)  # LiteRT takes one at a time.
-        model = Model(Batcher(opened.call, max_rows), opened.folder)
+        model = Model(Batcher(opened.call, batch_size(opened.segment_samples)), opened.folder)
         is_numbered = path.name.isdecimal() and self.path in (path, path.parent)
         number = int(path.name) if is_numbered else earlier_number + 1
         return Version(number, model, Signatures(model))
