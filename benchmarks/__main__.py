@@ -24,6 +24,8 @@ USUAL = {
 ON_REQUEST = {
     "pretrained": "benchmarks.pretrained:run",
     "few": "benchmarks.pretrained:few",
+    "report": "benchmarks.report:run",
+    "serving": "benchmarks.serving:run",
     "inputs": "benchmarks.inputs:run",
     "scale": "benchmarks.scale:run",
     "many": "benchmarks.scale:many",

@@ -131,9 +131,10 @@ def test_strange_sounds_and_silence_are_unknown_in_python_and_in_the_graph(model
     np.testing.assert_allclose(served["novelty"], [answer.novelty for answer in answers], atol=1e-4)
 
 
-def test_a_tflite_file_knows_what_the_run_knows(field, model, familiar, tmp_path):
+def test_a_tflite_file_knows_what_the_run_knows(field, model, corpus, tmp_path):
     lite = tfasc.load(tfasc.export(field.out, tmp_path / "model.tflite"))
-    sounds = [familiar, 0.01 * familiar, WHISTLE, 0 * WHISTLE]
+    unheard = soundfile.read(corpus / "low-slow/place3-0.wav", dtype="float32")[0]
+    sounds = [unheard, 0.01 * unheard, WHISTLE, 0 * WHISTLE]
     answers, expected = lite.predict(sounds, RATE), model.predict(sounds, RATE)
     assert [answer.known for answer in answers] == [True, True, False, False]
     assert [answer.novelty for answer in answers] == pytest.approx([each.novelty for each in expected], abs=0.1)

@@ -18,7 +18,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
 import tfasc
-from tests.support import RATE, ROOT, command, index, noise, vector
+from tests.support import MEL, MEMBERS, RATE, ROOT, command, index, noise, vector
 from tfasc.exporting import narrowing
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -46,6 +46,29 @@ def test_it_answers_as_the_run_does(file, trained, corpus):
     assert [answer.label for answer in answers] == [answer.label for answer in expected]
     np.testing.assert_allclose([*map(vector, answers)], [*map(vector, expected)], atol=0.03)
     np.testing.assert_allclose(lite.embed(noise(RATE), RATE), run.embed(noise(RATE), RATE), atol=1e-3)
+
+
+def test_networks_that_keep_every_step_convert_too(train, sound, tmp_path):
+    """As the first of the two layers of the paper's GRU does."""
+    members = {name: MEMBERS[name] | {"features": MEL} for name in ("lstm", "gru")}
+    deeper = {"members.lstm.model.pooling": "mean", "members.gru.model.units": [4, 4], "epochs": 1}
+    deeper["members.gru.model.clip_steps"] = 8
+    config = {"members": members, "fusions": {"both": {"rule": "mean"}}, "simulate": False}
+    run = train(config, tmp_path / "run", overrides=deeper).out
+    models = [tfasc.load(each) for each in (tfasc.export(run, tmp_path / "deep.tflite"), run)]
+    np.testing.assert_allclose(*(vector(model.predict(sound)) for model in models), atol=1e-4)
+
+
+def test_small_is_under_a_megabyte_at_48_khz(train, tmp_path):
+    for number in range(80):  # With their copies, more than its members keep.
+        path = tmp_path / f"sounds/{'ab'[number % 2]}/{number}.wav"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(path, np.convolve(noise(2 * 48_000, number), [1, (-1) ** number], "same"), 48_000)
+    quick = {"folds": 2, "simulate": False, "groups": "files", "feature_store": tmp_path / "store"}
+    run = train("small", tmp_path / "run", tmp_path / "sounds", overrides=quick).out
+    file = tfasc.export(run, tmp_path / "small.tflite")
+    assert file.stat().st_size < 1e6
+    assert tfasc.load(file).predict(path).label == "b"
 
 
 def test_evaluate_leaves_out_what_it_was_trained_on(file, trained, corpus):

@@ -43,7 +43,9 @@ def converted(blueprint: Blueprint) -> bytes:
             return without_autograph(converter.convert)()
     except ConverterError as error:
         ops = ", ".join(sorted(set(re.findall(r"'tf\.(\w+)' op", str(error))))) or "an op"
-        raise UserError(f"A plugin or savedmodel uses {ops}, which LiteRT lacks. Export to a folder instead.") from None
+        raise UserError(
+            f"The model uses {ops}, which LiteRT lacks, perhaps in a plugin. Export to a folder instead."
+        ) from None
 
 
 def _archived(model: bytes, blueprint: Blueprint, facts: dict[str, Any], card_text: str) -> dict[str, bytes]:

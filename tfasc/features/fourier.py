@@ -42,7 +42,9 @@ def _by_pieces(x: tf.Tensor) -> Spectrum:
     starts = np.arange(0, length, PIECE)
     rows = tf.pad(tf.reshape(x, [-1, length]), [[0, 0], [0, -length % PIECE]])
     transform = phasors(np.arange(PIECE), bins, length).astype(np.complex64).T
-    parts = [lite.narrow_product(tf.reshape(rows, [-1, PIECE]), part, bits=8) for part in (transform.real, transform.imag)]
+    parts = [
+        lite.narrow_product(tf.reshape(rows, [-1, PIECE]), part, bits=8) for part in (transform.real, transform.imag)
+    ]
     pieces = Spectrum(*(tf.reshape(part, [-1, len(starts), bins]) for part in parts))
     turns = phasors(starts, bins, length).astype(np.complex64)
     real = tf.reduce_sum(pieces.real * turns.real - pieces.imaginary * turns.imag, axis=1)

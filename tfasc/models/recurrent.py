@@ -50,6 +50,8 @@ def _scan(
         return done + 1, state, [array.write(t, value) for array, value in zip(arrays, values)]
 
     arrays = [tf.TensorArray(state[0].dtype, steps) for _ in range(outputs)]
+    if not training:  # The only output is then the first state. LiteRT's converter takes no array that starts empty.
+        arrays = [array.unstack(tf.tile(state[0][None], [steps, 1, 1])) for array in arrays]
     _, state, arrays = tf.while_loop(lambda t, *_: t < steps, body, (0, state, arrays), maximum_iterations=steps)
     return state, [array.stack() for array in arrays]
 
