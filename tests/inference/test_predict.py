@@ -93,7 +93,7 @@ def test_a_timeline_merges_neighbours_and_never_replaces_a_label_track(trained, 
 
 def test_a_timeline_streams(model, tmp_path):
     peaks = []
-    for minutes in (1.5, 15):
+    for minutes in (3, 15):  # By three minutes, a batch has met the blocks in its worst alignment.
         soundfile.write(tmp_path / "long.wav", np.resize(noise(RATE), int(minutes * 60 * RATE)), RATE)
         tracemalloc.start()
         assert model.timeline(tmp_path / "long.wav")[-1].end == minutes * 60
