@@ -32,11 +32,12 @@ def test_the_readmes_commands_run(own_corpus, tmp_path):
     shutil.copy(own_corpus / "low-slow/place0-0.wav", tmp_path / "street.wav")
     own_corpus.rename(tmp_path / "my_sounds")
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines() if line.startswith("tfasc ")]
-    local = [line.partition("#")[0].split()[1:] for line in lines if "grpc://" not in line]
-    assert {words[0] for words in local} == {"check", "train", "download", "predict", "export"}
+    local = [line.partition("#")[0].split()[1:] for line in lines]
+    not_run = {"download", "review", "serve"}  # The two servers never end, and have tests of their own.
+    assert {words[0] for words in local} == {"check", "train", "predict", "compare", "export", *not_run}
     has_weights = (weights.folder() / weights.YAMNET).is_file()
     for words in local:
-        if words[0] == "download" or ("best" in words and not has_weights):
+        if words[0] in not_run or ({"best", "compare"} & set(words) and not has_weights):
             continue
         done = command(*words, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
