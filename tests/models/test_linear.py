@@ -58,6 +58,20 @@ def test_the_search_for_c_passes_over_a_useless_value():
     assert svm.fit_svm(Svm(kind="svm", C=[1e-5, 1]), data).arrays["C"] == 1
 
 
+def test_the_search_for_c_stops_early_with_the_choice_of_a_whole_search(monkeypatch):
+    labels = np.arange(90) % 3
+    x = np.random.default_rng(0).standard_normal((90, 200)) + 0.7 * np.eye(200)[labels]
+    data, spec = stores.training(x[:, None], labels), Svm(kind="svm", C=[1e-5, 1e-3, 0.1, 10, 1000])
+    fitted = []
+    fit = SVC.fit
+    monkeypatch.setattr(SVC, "fit", lambda self, *arguments: (fitted.append(self.C), fit(self, *arguments))[1])
+    early = svm.fit_svm(spec, data)
+    assert max(fitted) == 0.1
+    monkeypatch.setattr(svm, "NEAR_LIMIT", 0)
+    np.testing.assert_equal(svm.fit_svm(spec, data).arrays, early.arrays)
+    assert max(fitted) == 1000
+
+
 @pytest.mark.parametrize("memory", [1000, 50_000])
 def test_without_room_for_the_gram_matrix_the_primal_svm_is_liblinears(memory):
     data, _, z, labels = problem(memory=memory)

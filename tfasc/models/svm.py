@@ -1,6 +1,7 @@
 """Linear SVMs: LIBSVM on one Gram matrix for every C and inner split, or a primal solver where that is too large."""
 
 import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from tfasc.scoring.targets import OneLabel
 
 MAX_PAIRED_CLASSES = 100
 PRIMAL_ITERATIONS = 200
+NEAR_LIMIT = 0.99
 
 
 class _Trial(NamedTuple):
@@ -21,6 +23,7 @@ class _Trial(NamedTuple):
     c: float
     scores: np.ndarray
     decisions: np.ndarray
+    is_limited: bool = True  # Whether C held any coefficient back. If not, every larger C has the same solution.
 
 
 class _Dual:
@@ -55,15 +58,17 @@ class _Dual:
 
     def cross_validate(self, c: float) -> _Trial:
         scores = np.zeros((len(self.gram), self.pairs.shape[1]))
+        is_limited = False
         for part in self.data.inner_splits:
             train = np.flatnonzero(self.parts != part)
             test = np.flatnonzero(self.parts == part)
             coefficients, bias = self._fit(c, train, self.gram[train].take(train, axis=1))
             scores[test] = self.gram[test].take(train, axis=1) @ coefficients + bias
+            is_limited |= bool((np.abs(coefficients) >= NEAR_LIMIT * c * self.weights[train, None]).any())
         scores = scores.reshape(-1, self.data.reader.steps, self.pairs.shape[1]).mean(axis=1)
         first_classes, second_classes = np.eye(self.data.classes)[self.pairs]
         votes = (scores > 0) @ first_classes + (scores <= 0) @ second_classes
-        return _Trial(c=c, scores=scores, decisions=votes.argmax(axis=1))
+        return _Trial(c=c, scores=scores, decisions=votes.argmax(axis=1), is_limited=is_limited)
 
     def fit(self, c: float) -> Arrays:
         coefficients, bias = self._fit(c, np.arange(len(self.gram)), self.gram)
@@ -117,6 +122,14 @@ def _solver(data: Training) -> _Dual | _Primal:
     return _Primal(data)
 
 
+def _trials(solver: _Dual | _Primal, ascending: list[float]) -> Iterator[_Trial]:
+    for c in ascending:
+        trial = solver.cross_validate(c)
+        yield trial
+        if not trial.is_limited:
+            return
+
+
 def fit_svm(spec: Svm, data: Training) -> Solution:
     """Of several values of C, the smallest that is most accurate on the inner splits; without those, the median."""
     solver = _solver(data)
@@ -130,5 +143,5 @@ def fit_svm(spec: Svm, data: Training) -> Solution:
     def accuracy(trial: _Trial) -> float:
         return round(counted @ targets.agree(trial.decisions), 6)
 
-    best = max(map(solver.cross_validate, values), key=accuracy)
+    best = max(_trials(solver, values), key=accuracy)
     return Solution(arrays={**solver.fit(best.c), "C": np.array(best.c)}, held_out=best.scores)
