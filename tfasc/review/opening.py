@@ -55,17 +55,17 @@ def _open_suspects(answers: tested.Tested, corpus: Source, decided: list[Item], 
     return [item for item in ranked if not _is_answered(item, by_time, corpus.has_events)]
 
 
-def _model_with_embeddings(run: Path) -> Path:
-    model = runs.deployed_model(run)
-    if stored.read_facts(model)["format"] < 2:
+def _check_pool(pool: Path, run: Path) -> None:
+    if not pool.exists():
+        raise UserError(f"--unlabelled {pool} does not exist. Give a folder of audio.")
+    if stored.read_facts(runs.deployed_model(run))["format"] < 2:
         raise UserError(f"The model of {run} is of format 1, which gives no embeddings. Train it again.")
-    return model
 
 
 def _open_proposals(
     pool: Path, review: folder.Folder, corpus: Source, decided: list[Item], shown: Progress
 ) -> list[Item]:
-    model = _model_with_embeddings(review.run)
+    model = runs.deployed_model(review.run)
     notes: list[str] = []
     files = proposals.files_in(pool, corpus, review.path, notes)
     for note in notes:
@@ -93,8 +93,8 @@ def opened(run: Path, pool: Path | None, shown: Progress) -> Iterator[Session]:
     answers = tested.read(run)
     if runs.owner(run) != run:
         raise UserError(f"{run} is an earlier state of a run. Review the run itself: {runs.owner(run)}")
-    if pool and not pool.exists():
-        raise UserError(f"--unlabelled {pool} does not exist. Give a folder of audio.")
+    if pool:
+        _check_pool(pool, run)
     with folder.held(run) as review:
         review.check(folder.MANIFEST)
         journal = Journal(review.path)

@@ -116,7 +116,7 @@ function drawVerdict() {
   [$("outcome").className, $("outcome").textContent] = outcome(current);
   const verb = isProposal ? "Add as" : same(draft, current.labels) ? "Keep as" : "Relabel as";
   $("accept").lastChild.textContent = `${verb} ${joined(draft)}`;
-  $("agree").lastChild.textContent = `Take the model's ${joined(current.predicted)}`;
+  $("agree").lastChild.textContent = `As the model says: ${joined(current.predicted)}`;
   $("agree").hidden = same(draft, current.predicted);
   $("drop").lastChild.textContent = isProposal ? "Pass over" : state.events ? "No such event" : "Drop from the corpus";
   const opinion = isProposal ? "The model's opinion" : "The opinion of a model that never heard it";
