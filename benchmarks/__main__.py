@@ -26,6 +26,8 @@ ON_REQUEST = {
     "few": "benchmarks.pretrained:few",
     "report": "benchmarks.report:run",
     "serving": "benchmarks.serving:run",
+    "review": "benchmarks.review:run",
+    "review-pool": "benchmarks.review_pool:run",
     "inputs": "benchmarks.inputs:run",
     "scale": "benchmarks.scale:run",
     "many": "benchmarks.scale:many",
