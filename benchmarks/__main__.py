@@ -28,6 +28,7 @@ ON_REQUEST = {
     "serving": "benchmarks.serving:run",
     "review": "benchmarks.review:run",
     "review-pool": "benchmarks.review_pool:run",
+    "stock": "benchmarks.stock:run",
     "inputs": "benchmarks.inputs:run",
     "scale": "benchmarks.scale:run",
     "many": "benchmarks.scale:many",

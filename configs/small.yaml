@@ -16,13 +16,13 @@ members:
       functionals: [mean, deviation, sweeps]
     <<: &lda
       model: {kind: lda, unit_scale: true}
-      landmarks: 300
+      landmarks: 150
   # Movement alone, with the recorder's colour divided out.
   flutter:
     features: {<<: *middle, bands: 12, equalise: true, functionals: [deviation, modulation, change, shape, correlation]}
     <<: &kernel
       model: {kind: kernel, ridge: 1, centres: 250}
-      landmarks: 300
+      landmarks: 150
   # Fine in time: roughness, and which bands move together.
   crackle:
     features: {<<: *middle, frame_seconds: 0.0026, hop_seconds: 0.0026, bands: 8, functionals: [mean, deviation, modulation, coherence]}

@@ -83,7 +83,7 @@ def test_it_has_one_signature_only_built_in_ops_and_its_facts(file, trained, cap
     assert "WARNING" not in capfd.readouterr().err
     model = schema.ModelT.InitFromPackedBuf(file.read_bytes(), 0)
     assert not [code.customCode for code in model.operatorCodes if code.customCode]
-    assert schema.TensorType.INT8 in {tensor.type for tensor in model.subgraphs[0].tensors}
+    assert {schema.TensorType.INT8, schema.TensorType.FLOAT16} < {tensor.type for tensor in model.subgraphs[0].tensors}
     archive = zipfile.ZipFile(file)
     assert archive.read("labels.txt").decode().splitlines() == index(trained.out)["classes"]
     assert json.loads(archive.read("tfasc.json"))["sample_rate"] == RATE
@@ -118,6 +118,15 @@ def test_a_damaged_file_is_refused_by_name(file, tmp_path, damage, message):
     (tmp_path / "bad.tflite").write_bytes(damage(file.read_bytes()))
     with pytest.raises(tfasc.UserError, match=rf"bad\.tflite .*{message}"):
         tfasc.load(tmp_path / "bad.tflite")
+
+
+def test_a_model_that_narrowing_spoils_is_not_written(tmp_path, monkeypatch, train):
+    run = train({"members": {"kernel": MEMBERS["kernel"]}, "simulate": False}, tmp_path / "run").out
+    quantised = narrowing.quantised
+    monkeypatch.setattr(narrowing, "quantised", lambda matrix, bits: quantised(matrix[::-1], bits))
+    with pytest.raises(tfasc.UserError, match="answers otherwise"):
+        tfasc.export(run, tmp_path / "model.tflite")
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
 def test_an_export_replaces_no_other_file_or_model(trained, tmp_path):

@@ -22,7 +22,8 @@ from tfasc.inference.inputs import Arrays
 from tfasc.runtime import quiet, without_autograph
 
 TOLERANCE = 2e-3
-NARROWED_TOLERANCE = 0.1
+# After narrowing. A probability is compared by its logarithm, since those of a confident answer hide any error.
+LOG_TOLERANCE, LEAST_PROBABILITY, NOVELTY_TOLERANCE = 1.0, 1e-6, 0.2
 TRAINED_ON_SHARE, TRAINED_ON_BYTES = 0.1, 90_000  # The marks of the training audio may take the larger of these.
 CARRIED = ("classes", "sample_rate", "segment_samples", "levelled", "decisions", "libraries")
 
@@ -70,9 +71,10 @@ def _write(path: Path, model: bytes, files: dict[str, bytes]) -> None:
             archive.writestr(zipfile.ZipInfo(name), content)  # Without the time, so that equal models are equal files.
 
 
-def _agree(outputs: Arrays, expected: Arrays, tolerance: float) -> bool:
-    compared = expected.keys() & {"probabilities", "novelty"}
-    return all(np.allclose(outputs[name], expected[name], rtol=0, atol=tolerance) for name in compared)
+def _agree(narrow: Arrays, exact: Arrays) -> bool:
+    ratios = (narrow["probabilities"] + LEAST_PROBABILITY) / (exact["probabilities"] + LEAST_PROBABILITY)
+    novelty_error = np.abs(narrow.get("novelty", 0) - exact.get("novelty", 0)).max()
+    return bool(np.abs(np.log(ratios)).max() <= LOG_TOLERANCE and novelty_error <= NOVELTY_TOLERANCE)
 
 
 def write(blueprint: Blueprint, facts: dict[str, Any], card_text: str, destination: Path) -> None:
@@ -80,12 +82,12 @@ def write(blueprint: Blueprint, facts: dict[str, Any], card_text: str, destinati
     inputs = {"waveform": probe(blueprint.audio_format)[None]}
     exact = converted(blueprint)
     expected = reading.runner(exact)(**inputs)
-    if not _agree(expected, {"probabilities": np.array([facts["probe"]])}, TOLERANCE):
+    if not np.allclose(expected["probabilities"][0], facts["probe"], rtol=0, atol=TOLERANCE):
         raise UserError(
             f"The members of {blueprint.folder} no longer give the answer that they gave in training. Train again."
         )
     model = narrowed(exact)
     with atomic(destination) as partial:
         _write(partial, model, _archived(model, blueprint, facts, card_text))
-        if not _agree(reading.open_model(partial)("serving_default", inputs), expected, NARROWED_TOLERANCE):
-            raise UserError(f"{blueprint.folder} answers otherwise with its weights as integers. Export to a folder.")
+        if not _agree(reading.open_model(partial)("serving_default", inputs), expected):
+            raise UserError(f"{blueprint.folder} answers otherwise with its weights in fewer bits. Export to a folder.")

@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 # Name scopes. In a LiteRT file, the constant of a matrix product inside one is stored in that many bits.
-NARROW_SCOPES = {8: "eight_bits", 4: "four_bits"}
+NARROW_SCOPES = {16: "sixteen_bits", 8: "eight_bits", 4: "four_bits"}
 _is_tracing = ContextVar("tracing for LiteRT", default=False)
 
 
@@ -27,7 +27,7 @@ def tracing() -> Iterator[None]:
 
 
 def narrow_product(x: tf.Tensor, rows: Any, bits: int) -> tf.Tensor:
-    """x @ rowsᵀ, for large constant rows that a LiteRT file may store as integers of this many bits."""
+    """x @ rowsᵀ, for large constant rows that a LiteRT file may store in this many bits."""
     if is_tracing() and bits == 4 and x.shape[1] % 2:  # A row must end with a byte.
         x = tf.pad(x, [[0, 0], [0, 1]])
         rows = tf.pad(rows, [[0, 0], [0, 1]])

@@ -107,7 +107,8 @@ def posteriors(features: tf.Tensor, arrays: Arrays) -> tf.Tensor:
     standardised = Scale(arrays["mean"], arrays["factor"])(features)
     expanded = expand(tf.reshape(standardised, [-1, dims]), arrays)
     by_segment = tf.reduce_mean(tf.reshape(expanded, [-1, steps, arrays["weights"].shape[0]]), axis=1)
-    scores = lite.narrow_product(by_segment, tf.transpose(arrays["weights"]), bits=8) + arrays["bias"]
+    # A kernel's weights largely cancel, and 8 bits would move its probabilities by tenths.
+    scores = lite.narrow_product(by_segment, tf.transpose(arrays["weights"]), bits=16) + arrays["bias"]
     return _calibrated(scores, arrays)
 
 
