@@ -78,9 +78,8 @@ def test_copies_are_found_among_many_recordings():
 
 
 def left_out(model, data):
-    return unheard.select(data, ["a", "b", "c"], TrainedOn.load(model), lambda *_: None, None, False).left_out[
-        "trained_on"
-    ]
+    selected = unheard.select(data, ["a", "b", "c"], TrainedOn.load(model), lambda *_: None, None, False)
+    return len(selected.left_out["trained_on"])
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ def test_small_is_under_a_megabyte_at_48_khz(train, tmp_path):
 
 def test_evaluate_leaves_out_what_it_was_trained_on(file, trained, corpus):
     scores = tfasc.evaluate(file, corpus, quiet=True)
-    assert (scores["left_out"], scores["accuracy"]) == (54, pytest.approx(trained.accuracy))
+    assert (scores["left_out"]["trained_on"], scores["accuracy"]) == (54, pytest.approx(trained.accuracy))
 
 
 def test_it_has_one_signature_only_built_in_ops_and_its_facts(file, trained, capfd):
