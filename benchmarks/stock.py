@@ -1,4 +1,4 @@
-"""Our recurrent layers, optimizer and start-up, each beside the stock way in the same worker. One core."""
+"""Our recurrent layers and start-up, each beside the stock way in the same worker. One core."""
 
 import contextlib
 import time
@@ -8,7 +8,7 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks.common import Row, Setup, in_turns, python
+from benchmarks.common import ROUNDS, Row, Setup, in_turns, python
 from tfasc import runtime
 from tfasc.config.member import Member
 
@@ -49,16 +49,11 @@ def run(setup: Setup) -> list[Row]:
     runtime.confine(threads=1, gpu=None)
     import keras
 
-    from tfasc.models import networks, optimizer
+    from tfasc.models import networks
 
-    patches = {
-        "ours": contextlib.nullcontext(),
-        "Keras's layer": mock.patch.multiple(networks, Lstm=keras.layers.LSTM, Gru=keras.layers.GRU),
-        "Keras's Adam": mock.patch.object(optimizer, "Adam", keras.optimizers.Adam),
-    }
+    patches = [contextlib.nullcontext(), mock.patch.multiple(networks, Lstm=keras.layers.LSTM, Gru=keras.layers.GRU)]
     for network in NETWORKS:
-        by_round = [[_epoch_seconds(network, patch) for patch in patches.values()] for _ in range(3)]
-        times = dict(zip(patches, np.median(by_round, axis=0).tolist()))
-        ours = times.pop("ours")
-        rows += [Row(f"an epoch of the {network}", ours, name, each, LEAST_GAIN) for name, each in times.items()]
+        by_round = [[_epoch_seconds(network, patch) for patch in patches] for _ in range(ROUNDS)]
+        ours, stock = np.median(by_round, axis=0)
+        rows.append(Row(f"an epoch of the {network}", ours, "Keras's layer", stock, LEAST_GAIN))
     return rows

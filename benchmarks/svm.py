@@ -11,6 +11,7 @@ GRID = [10.0**exponent for exponent in range(-5, 6)]
 
 def run(setup: Setup) -> list[Row]:
     start_tensorflow()
+    from joblib.externals.loky import get_reusable_executor
     from sklearn.model_selection import GridSearchCV, PredefinedSplit
     from sklearn.preprocessing import StandardScaler
     from sklearn.svm import SVC
@@ -39,5 +40,6 @@ def run(setup: Setup) -> list[Row]:
         chosen["theirs"] = search.fit(gram, labels).best_params_["C"]
 
     times = in_turns(ours, theirs)
+    get_reusable_executor().shutdown()  # Or this process would wait five minutes for its idle workers.
     assert chosen["ours"] == chosen["theirs"], chosen
     return [Row("search for C, 3,510 by 6,373", times[0], "GridSearchCV on a Gram matrix, all cores", times[1], 2)]
