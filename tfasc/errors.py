@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 from collections.abc import Iterable
 
 
@@ -29,3 +30,8 @@ def suggest(word: object, known: Iterable[str]) -> str:
 def printable(text: object) -> str:
     """With control characters spelled out, so that a name cannot steer a terminal or break a line."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def tell(text: str) -> None:
+    """A line on stderr."""
+    print(printable(text), file=sys.stderr, flush=True)

@@ -88,7 +88,7 @@ def own_seeds(seed: int) -> Iterator[None]:
 
 
 def without_autograph(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Saving a graph runs AutoGraph over TensorFlow's own wrappers, which leaves a file in the temporary folder."""
+    """AutoGraph slows tracing, and leaves a file in the temporary folder. Saving a graph runs it too."""
     import tensorflow as tf
 
     return tf.autograph.experimental.do_not_convert(function)

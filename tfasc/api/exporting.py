@@ -11,6 +11,7 @@ from tfasc.exporting import blueprint, card, versions
 from tfasc.features import extractors
 from tfasc.files import Place
 from tfasc.inference import lite, stored
+from tfasc.plugins import files_of
 from tfasc.plugins import read as read_plugin
 from tfasc.runtime import start_tensorflow
 
@@ -59,7 +60,7 @@ def export(run: Place, destination: Place, force: bool = False, *, plugins: Iter
         return versions.export(source, facts, card_text, destination, force)
     if destination.exists() and not force:
         _check_replaceable(destination, facts)
-    if sources := [read_plugin(file) for file in plugins]:
+    if sources := [read_plugin(file) for file in files_of(plugins)]:
         start_tensorflow()
         load_plugins(sources)
     described = blueprint.load(source)

@@ -6,8 +6,7 @@ import sys
 from importlib.util import find_spec
 
 from tfasc.cli.commands import app
-from tfasc.cli.options import tell
-from tfasc.errors import UserError
+from tfasc.errors import UserError, tell
 from tfasc.runtime import collect_rarely
 
 

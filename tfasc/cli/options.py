@@ -1,11 +1,8 @@
 """What the commands share."""
 
-import sys
 from typing import Annotated, Any
 
 import typer
-
-from tfasc.errors import printable
 
 Config = Annotated[str, typer.Option(help="A YAML file, or the name of a shipped config.")]
 Data = Annotated[str | None, typer.Option(metavar="DIR", help="The corpus, in any layout. Replaces the config's.")]
@@ -26,7 +23,3 @@ def overrides(assignments: list[str] | None) -> dict[str, Any]:
     from tfasc.config.loading import parse_overrides
 
     return parse_overrides(assignments or ())
-
-
-def tell(text: str) -> None:
-    print(printable(text), file=sys.stderr)

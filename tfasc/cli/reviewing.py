@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tfasc.cli.options import tell
-from tfasc.errors import printable
+from tfasc.errors import printable, tell
 
 if TYPE_CHECKING:
     from tfasc.review.session import Session

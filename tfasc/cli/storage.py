@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import tfasc
-from tfasc.cli.options import Plugin, Set, overrides, tell
-from tfasc.errors import UserError, printable
+from tfasc.cli.options import Plugin, Set, overrides
+from tfasc.errors import UserError, printable, tell
 
 
 def export(

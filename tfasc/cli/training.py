@@ -3,8 +3,8 @@
 from typing import Any
 
 import tfasc
-from tfasc.cli.options import Config, Data, Out, Plugin, Scheduler, Set, Workers, overrides, tell
-from tfasc.errors import refuse
+from tfasc.cli.options import Config, Data, Out, Plugin, Scheduler, Set, Workers, overrides
+from tfasc.errors import refuse, tell
 
 
 def _checked(config: str, data: str | None, assignments: list[str] | None, plugin: list[str] | None) -> Any:

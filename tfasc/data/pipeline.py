@@ -17,8 +17,7 @@ from tfasc.config.models import Network
 from tfasc.data.augment import mixup, rearranged_steps
 from tfasc.data.training import Training
 from tfasc.errors import UserError
-
-no_autograph = tf.autograph.experimental.do_not_convert  # AutoGraph would only slow the tracing of these functions.
+from tfasc.runtime import without_autograph
 
 
 class Batches(NamedTuple):
@@ -85,7 +84,7 @@ class _Cutter:
         order = tf.random.experimental.stateless_shuffle(tf.range(count), seed)
         rows = tf.reshape(values, [-1, values.shape[2]])
 
-        @no_autograph
+        @without_autograph
         def batch(number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             # The last batch is filled with clips of no weight, so that all have one shape.
             places = tf.cast(number, tf.int32) * self.batch_size + tf.range(self.batch_size)
@@ -110,15 +109,15 @@ def batches(data: Training, member: Member, epochs: range, device: str | None = 
         block_count = math.ceil(total * reader.segment_bytes / reader.memory_bytes)
         block_size = math.ceil(total / block_count)
 
-    @no_autograph
+    @without_autograph
     def epoch_batches(epoch: tf.Tensor) -> tf.data.Dataset:
         seed = _fold_in(tf.constant([member.seed or 0, 0], tf.int64), epoch)
         if reader.cached:
             return cutter.batches(all_values, all_positions, seed)
-        scaled = reader.dataset(seed).map(no_autograph(lambda values, positions: (data.scale(values), positions)))
+        scaled = reader.dataset(seed).map(without_autograph(lambda values, positions: (data.scale(values), positions)))
         blocks = scaled.unbatch().batch(block_size).enumerate()
         return blocks.flat_map(
-            no_autograph(lambda number, block: cutter.batches(block[0], block[1], _fold_in(seed, number)))
+            without_autograph(lambda number, block: cutter.batches(block[0], block[1], _fold_in(seed, number)))
         )
 
     options = tf.data.Options()

@@ -23,7 +23,7 @@ from tfasc.exporting.blueprint import probe
 from tfasc.files import Place
 from tfasc.inference.model import Model
 from tfasc.inference.predictions import Prediction
-from tfasc.plugins import configure, files_of
+from tfasc.plugins import configure
 
 LAYOUT = "given to tfasc.Classifier"
 # What a config says of its corpus and of testing. The caller has the recordings, and does the testing.
@@ -223,4 +223,4 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         with self._run.unpacked() as run:
-            return export(run, destination, force, plugins=files_of(self.plugins))
+            return export(run, destination, force, plugins=self.plugins)

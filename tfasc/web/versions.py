@@ -1,14 +1,13 @@
 """The model that is being served, and its replacement by a newer one."""
 
 import gc
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tfasc.errors import UserError, printable
+from tfasc.errors import UserError, tell
 from tfasc.inference import stored
 from tfasc.inference.batches import batch_size
 from tfasc.inference.model import Model
@@ -41,10 +40,6 @@ def _newest(path: Path) -> _Files:
     return _Files(model, [(fact.st_ino, fact.st_size, fact.st_mtime_ns) for fact in facts])
 
 
-def _tell(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
-
-
 class Versions:
     """`current` is the newest model at a path that could be opened."""
 
@@ -63,7 +58,7 @@ class Versions:
 
     def _fail(self, error: Exception) -> None:
         if str(error) != self.problem:
-            _tell(f"Still serving version {self.current.number}: {error}")
+            tell(f"Still serving version {self.current.number}: {error}")
         self.problem = str(error)
 
     def refresh(self) -> None:
@@ -84,7 +79,7 @@ class Versions:
         except Exception as error:  # Whatever is wrong with the new model, the old one goes on.
             return self._fail(error)
         self.problem = None
-        _tell(f"Now serving version {self.current.number}, from {newest.path}.")
+        tell(f"Now serving version {self.current.number}, from {newest.path}.")
 
     @contextmanager
     def watched(self, poll_seconds: float = POLL_SECONDS) -> Iterator[None]:
