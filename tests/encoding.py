@@ -9,7 +9,7 @@ def encode(path, samples, rate, codec, container=None, codec_rate=None, bit_rate
     """Write mono samples through FFmpeg."""
     with av.open(str(path), "w", format=container, options=options or {}) as output:
         stream = output.add_stream(codec, rate=codec_rate or rate, layout="mono")
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(np.float32(samples)[None], format="flt", layout="mono")
         frame.sample_rate = rate
         frame.pts = 0

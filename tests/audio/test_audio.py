@@ -221,3 +221,13 @@ def test_an_array_is_samples_or_samples_by_channels(shape):
 def test_an_ambiguous_array_is_refused_with_a_way_to_pass_each_meaning(shape):
     with pytest.raises(UserError, match=r"list\(array\).*array\.T"):
         list(audio.array_blocks(np.zeros(shape, np.float32), 8000, 8000))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_tag_that_is_not_utf_8_does_not_matter(tmp_path):
+    path = encode(tmp_path / "memo.m4a", np.zeros(8000), 8000, "aac")
+    clean = audio.inspect(path)
+    content = path.read_bytes()
+    assert b"SoundHandler" in content
+    path.write_bytes(content.replace(b"SoundHandler", b"Sound\xe9\xffndler"))
+    assert audio.inspect(path) == clean

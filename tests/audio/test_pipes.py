@@ -99,4 +99,5 @@ def test_audio_over_its_limit_is_refused_before_any_is_given_and_audio_under_it_
     with path.open("rb") as file, pytest.raises(audio.OverLimit, match="lasts over 290 s"):
         next(audio.OpenFile(file, "It", max_seconds=290).blocks(RATE))
     with path.open("rb") as file:
-        assert sum(map(len, audio.OpenFile(file, "It", max_seconds=301).blocks(RATE))) == 300 * RATE
+        whole = audio.OpenFile(file, "It", max_seconds=301).blocks(RATE)
+        assert sum(map(len, whole)) == soundfile.info(path).frames >= 300 * RATE

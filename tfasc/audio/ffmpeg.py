@@ -16,7 +16,7 @@ CONTAINERS = (
     "aac,ac3,ac4,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dsf,dss,dts,dtshd,dv,eac3,flac,flv,iff,loas,matroska,mlp,"
     "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nut,ogg,oma,qcp,rm,shn,sox,tak,truehd,tta,w64,wav,wtv,wv,xwma"
 )
-OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none", "enable_drefs": "0"}
+OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
 STATE_THEIR_LENGTH = ("ape", "dsf", "flac", "mov", "tak", "tta", "wv")  # FFmpeg estimates most others'.
 SLACK_SECONDS = 0.1
 
@@ -41,7 +41,7 @@ class Decoder:
 
     def __init__(self, file: io.RawIOBase, options: dict[str, str]) -> None:
         try:
-            self._container = av.open(file, "r", container_options=OPTIONS | options, metadata_errors="replace")
+            self._container = av.open(file, "r", container_options=OPTIONS | options)
         except av.FFmpegError:
             raise Damaged("cannot be decoded: it is damaged, or in no format of audio that FFmpeg knows") from None
         self._format = self._container.format.name.split(",")[0]
