@@ -32,19 +32,16 @@ class Bank:
         """What holds the features' weights."""
         return [group.built for group in self._inside_groups if isinstance(group.built, tf.Module)]
 
-    def _views(self, frames: list[tf.Tensor]) -> list[tf.Tensor]:
-        samples, rate = self.audio_format.segment_samples, self.audio_format.sample_rate
-        return [views.view(values, samples, rate, settings) for values, settings in zip(frames, self.inside)]
-
-    def in_graph(self, segments: tf.Tensor) -> list[tf.Tensor]:
-        """[batch, samples] -> [batch, steps, dims] for each of `inside`."""
-        if not self.inside:
-            return []
+    def _inside(self, segments: tf.Tensor) -> list[tf.Tensor]:
         if self.audio_format.levelled:
             segments = levelled(segments, tf.reduce_mean)
         frames = extractors.compute(self._inside_groups, segments)
-        inside = [frames[settings] for settings in self.inside]
-        return by_segments(self._views, inside, segments, outputs=len(inside))
+        samples, rate = self.audio_format.segment_samples, self.audio_format.sample_rate
+        return [views.view(frames[settings], samples, rate, settings) for settings in self.inside]
+
+    def in_graph(self, segments: tf.Tensor) -> list[tf.Tensor]:
+        """[batch, samples] -> [batch, steps, dims] for each of `inside`."""
+        return by_segments(self._inside, segments, outputs=len(self.inside)) if self.inside else []
 
     def out_of_graph(self, segments: np.ndarray) -> dict[Features, np.ndarray]:
         return self._outside(segments)
@@ -70,14 +67,15 @@ def _traced(wanted: tuple[Features, ...], audio_format: AudioFormat, identity: s
 
 def on_arrays(wanted: Sequence[Features], audio_format: AudioFormat) -> Callable[[np.ndarray], list[np.ndarray]]:
     """A function from [batch, samples] to each of the wanted features, [batch, steps, dims]."""
-    identity = fingerprint([extractors.identity(settings) for settings in wanted])
-    bank, graph = _traced(tuple(wanted), audio_format, identity)
+    in_one_order = tuple(sorted(set(wanted), key=repr))  # So that one graph serves these features in any order.
+    identity = fingerprint([extractors.identity(settings) for settings in in_one_order])
+    bank, graph = _traced(in_one_order, audio_format, identity)
 
     def compute(segments: np.ndarray) -> list[np.ndarray]:
         inside = [values.numpy() for values in graph(tf.constant(segments))]
-        features = bank.in_order(inside, bank.out_of_graph(segments))
-        for settings, values in zip(wanted, features):
+        by_settings = dict(zip(bank.wanted, bank.in_order(inside, bank.out_of_graph(segments))))
+        for settings, values in by_settings.items():
             _check(settings, values)
-        return features
+        return [by_settings[settings] for settings in wanted]
 
     return compute

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfasc.features import lite
+from tfasc.features.framing import part
 
 # Up to these lengths, one matrix product is quicker than an FFT, which is at its best on a power of two.
 SHORT, SHORT_POWER_OF_TWO = 256, 128
@@ -42,10 +43,10 @@ def _by_pieces(x: tf.Tensor) -> Spectrum:
     starts = np.arange(0, length, PIECE)
     rows = tf.pad(tf.reshape(x, [-1, length]), [[0, 0], [0, -length % PIECE]])
     transform = phasors(np.arange(PIECE), bins, length).astype(np.complex64).T
-    parts = [
-        lite.narrow_product(tf.reshape(rows, [-1, PIECE]), part, bits=8) for part in (transform.real, transform.imag)
+    halves = [
+        lite.narrow_product(tf.reshape(rows, [-1, PIECE]), half, bits=8) for half in (transform.real, transform.imag)
     ]
-    pieces = Spectrum(*(tf.reshape(part, [-1, len(starts), bins]) for part in parts))
+    pieces = Spectrum(*(tf.reshape(half, [-1, len(starts), bins]) for half in halves))
     turns = phasors(starts, bins, length).astype(np.complex64)
     real = tf.reduce_sum(pieces.real * turns.real - pieces.imaginary * turns.imag, axis=1)
     imaginary = tf.reduce_sum(pieces.real * turns.imag + pieces.imaginary * turns.real, axis=1)
@@ -65,11 +66,12 @@ def of_any_length(x: tf.Tensor) -> Spectrum:
 
 
 def power(frames: tf.Tensor, window: np.ndarray, size: int, bins: int) -> tf.Tensor:
-    """[frames, samples] -> the power in the lowest `bins`. Each windowed frame is padded to `size`, a power of two."""
+    """[frames, samples] -> the power in the lowest `bins` of a transform of `size`, a power of two.
+
+    Samples past the window's end do not count.
+    """
     if size <= SHORT_POWER_OF_TWO:
-        return _by_matrix(frames, window[:, None] * phasors(np.arange(len(window)), bins, size)).power
-    spectrum = tf.signal.rfft(frames * window, [size])
-    if lite.is_tracing():  # It cannot slice complex numbers.
-        return Spectrum(tf.math.real(spectrum)[:, :bins], tf.math.imag(spectrum)[:, :bins]).power
-    spectrum = spectrum[:, :bins]
-    return Spectrum(tf.math.real(spectrum), tf.math.imag(spectrum)).power
+        matrix = window[:, None] * phasors(np.arange(len(window)), bins, size)
+        return _by_matrix(part(frames, 1, 0, len(window)), matrix).power
+    spectrum = tf.signal.rfft(frames * np.pad(window, (0, frames.shape[1] - len(window))), [size])
+    return Spectrum(part(tf.math.real(spectrum), 1, 0, bins), part(tf.math.imag(spectrum), 1, 0, bins)).power

@@ -9,6 +9,8 @@ from tfasc.audio import REMAINDER_SHARE
 from tfasc.features import lite
 
 SHORT_SAMPLES = 1 << 16
+# [frames, samples] -> [frames, dims]. Each frame runs on to the end of its last hop, which saves a copy.
+Describe = Callable[[tf.Tensor], tf.Tensor]
 
 
 def size_of(tensor: tf.Tensor, axis: int) -> Any:
@@ -16,12 +18,21 @@ def size_of(tensor: tf.Tensor, axis: int) -> Any:
     return tf.shape(tensor)[axis] if tensor.shape[axis] is None else tensor.shape[axis]
 
 
-def each(function: Callable[[Any], list[tf.Tensor]], batch: Any, outputs: int) -> list[tf.Tensor]:
-    """Apply a function to each row of a tensor, or of a list of tensors. A batch of one needs no loop."""
-    if tf.nest.flatten(batch)[0].shape[0] == 1:
-        only_row = tf.nest.map_structure(lambda tensor: tensor[0], batch)
-        return [output[None] for output in function(only_row)]
-    return tf.map_fn(function, batch, fn_output_signature=[tf.float32] * outputs)
+def part(tensor: tf.Tensor, axis: int, start: int, size: Any) -> tf.Tensor:
+    """A stretch along one axis. Indexing would copy it a number at a time, and take five times as long."""
+    starts, sizes, shape = [0] * tensor.shape.rank, [-1] * tensor.shape.rank, tensor.shape.as_list()
+    starts[axis] = start
+    sizes[axis] = size
+    shape[axis] = size if isinstance(size, int) else None
+    return tf.ensure_shape(tf.slice(tensor, starts, sizes), shape)
+
+
+def each(function: Callable[[tf.Tensor], list[tf.Tensor]], batch: tf.Tensor, outputs: int) -> list[tf.Tensor]:
+    """Apply a function to each row. A batch of one needs no loop."""
+    if batch.shape[0] == 1:
+        return [output[None] for output in function(tf.squeeze(batch, 0))]
+    rows = tf.range(size_of(batch, 0))
+    return tf.map_fn(lambda row: function(tf.gather(batch, row)), rows, fn_output_signature=[tf.float32] * outputs)
 
 
 def _is_short(waveforms: tf.Tensor) -> bool:
@@ -31,18 +42,15 @@ def _is_short(waveforms: tf.Tensor) -> bool:
     return waveforms.shape[1] is not None and waveforms.shape[1] <= SHORT_SAMPLES
 
 
-def by_segments(
-    function: Callable[[Any], list[tf.Tensor]], batch: Any, segments: tf.Tensor, outputs: int
-) -> list[tf.Tensor]:
-    """Apply a function of batches to one made from `segments`: at once if they are short, and else a row at a time."""
+def by_segments(function: Callable[[tf.Tensor], list[tf.Tensor]], segments: tf.Tensor, outputs: int) -> list[tf.Tensor]:
+    """Apply a function of batches to segments: at once if they are short, and else to one at a time."""
     if _is_short(segments):
-        return function(batch)
+        return function(segments)
 
-    def of_row(row: Any) -> list[tf.Tensor]:
-        batch_of_one = tf.nest.map_structure(lambda tensor: tensor[None], row)
-        return [output[0] for output in function(batch_of_one)]
+    def of_one(segment: tf.Tensor) -> list[tf.Tensor]:
+        return [tf.squeeze(output, 0) for output in function(tf.expand_dims(segment, 0))]
 
-    return each(of_row, batch, outputs)
+    return each(of_one, segments, outputs)
 
 
 def window_starts(total: Any, window: int, hop: int) -> tf.Tensor:
@@ -53,58 +61,55 @@ def window_starts(total: Any, window: int, hop: int) -> tf.Tensor:
     return tf.minimum(tf.range(count) * hop, total - window)
 
 
-def frame(samples: tf.Tensor, count: int, length: int, hop: int) -> tf.Tensor:
-    """[..., samples] -> [..., count, length]. tf.signal.frame is slow unless length and hop share a factor."""
-    hops_per_frame = -(-length // hop)
-    hops = count + hops_per_frame - 1
-    batch = [size_of(samples, axis) for axis in range(samples.shape.rank - 1)]
-    rows = tf.reshape(samples[..., : hops * hop], [*batch, hops, hop])
-    columns = [rows[..., part : part + count, : min(hop, length - part * hop)] for part in range(hops_per_frame)]
-    return tf.concat(columns, axis=-1)
+def as_hops(waveforms: tf.Tensor, hops: Any, hop: int) -> tf.Tensor:
+    """[batch, samples] -> [batch * hops, hop], with each waveform cut or padded to that many."""
+    missing = hops * hop - size_of(waveforms, 1)
+    missing = max(missing, 0) if isinstance(missing, int) else tf.maximum(missing, 0)
+    padded = tf.pad(waveforms, [[0, 0], [0, missing]])
+    return tf.reshape(part(padded, 1, 0, hops * hop), [-1, hop])
 
 
-def _at_once(describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int) -> tf.Tensor:
+def _frames(hops: tf.Tensor, firsts: tf.Tensor, hops_per_frame: int) -> tf.Tensor:
+    """[hops, hop] -> [frames, hops_per_frame * hop]. tf.signal.frame is slow unless length and hop share a factor."""
+    taken = tf.gather(hops, tf.reshape(firsts, [-1, 1]) + tf.range(hops_per_frame))
+    return tf.reshape(taken, [-1, hops_per_frame * hops.shape[1]])
+
+
+def _at_once(describe: Describe, waveforms: tf.Tensor, length: int, hop: int) -> tf.Tensor:
+    batch = size_of(waveforms, 0)
     count = (waveforms.shape[1] - length) // hop + 1
-    frames = frame(tf.pad(waveforms, [[0, 0], [0, hop]]), count, length, hop)
-    values = describe(tf.reshape(frames, [-1, length]))
-    return tf.reshape(values, [size_of(waveforms, 0), count, values.shape[-1]])
+    hops_per_frame = -(-length // hop)
+    hops_per_waveform = count + hops_per_frame - 1
+    frames = as_hops(waveforms, hops_per_waveform, hop)
+    if hops_per_frame > 1:
+        firsts = tf.range(batch)[:, None] * hops_per_waveform + tf.range(count)
+        frames = _frames(frames, firsts, hops_per_frame)
+    values = describe(frames)
+    return tf.reshape(values, [batch, count, values.shape[-1]])
 
 
-def framewise(
-    describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int, block: int, xla: bool
-) -> tf.Tensor:
+def framewise(describe: Describe, waveforms: tf.Tensor, length: int, hop: int, block: int) -> tf.Tensor:
     """As `blockwise`, for a `describe` that takes any number of frames. Short waveforms then need no blocks."""
     if _is_short(waveforms):
         return _at_once(describe, waveforms, length, hop)
-    return blockwise(describe, waveforms, length, hop, block, xla)
+    return blockwise(describe, waveforms, length, hop, block)
 
 
-def blockwise(
-    describe: Callable[[tf.Tensor], tf.Tensor], waveforms: tf.Tensor, length: int, hop: int, block: int, xla: bool
-) -> tf.Tensor:
-    """Apply `describe`, [block, length] -> [block, dims], to every whole frame of each waveform.
-
-    That is [batch, samples] -> [batch, frames, dims]. Every block has one shape, so XLA compiles once for any length.
-    """
+def blockwise(describe: Describe, waveforms: tf.Tensor, length: int, hop: int, block: int) -> tf.Tensor:
+    """Describe every whole frame of each waveform, `block` at a time: [batch, samples] -> [batch, frames, dims]."""
     if lite.is_tracing():
         return _at_once(describe, waveforms, length, hop)
     batch = size_of(waveforms, 0)
-    frames = (size_of(waveforms, 1) - length) // hop + 1
-    blocks = (frames + block - 1) // block
+    count = (size_of(waveforms, 1) - length) // hop + 1
+    blocks = (count + block - 1) // block
     hops_per_frame = -(-length // hop)
-    span = (block + hops_per_frame - 1) * hop
+    hops_per_waveform = blocks * block + hops_per_frame - 1
+    hops = as_hops(waveforms, hops_per_waveform, hop)
 
-    def describe_piece(piece: tf.Tensor) -> tf.Tensor:
-        return describe(frame(piece, block, length, hop))
+    def of_block(first: tf.Tensor) -> tf.Tensor:
+        frames = _frames(hops, first + tf.range(block), hops_per_frame)
+        return describe(tf.ensure_shape(frames, [block, None]))
 
-    run = tf.function(describe_piece, jit_compile=True, autograph=False) if xla else describe_piece
-
-    def step(index: tf.Tensor) -> tf.Tensor:
-        start = index % blocks * block * hop
-        piece = waveforms[index // blocks, start : start + span]
-        padded = tf.pad(piece, [[0, span - tf.shape(piece)[0]]])
-        return run(tf.reshape(padded, [span]))
-
-    steps = tf.range(batch * blocks)
-    values = tf.map_fn(step, steps, fn_output_signature=tf.float32, parallel_iterations=1 if xla else 4)
-    return tf.reshape(values, [batch, blocks * block, values.shape[-1]])[:, :frames]
+    firsts = tf.range(batch)[:, None] * hops_per_waveform + tf.range(blocks) * block
+    values = tf.map_fn(of_block, tf.reshape(firsts, [-1]), fn_output_signature=tf.float32, parallel_iterations=2)
+    return part(tf.reshape(values, [batch, blocks * block, values.shape[-1]]), 1, 0, count)

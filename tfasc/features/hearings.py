@@ -97,7 +97,7 @@ class Copy:
         return {"version": VERSION, "copy": self.number, "seed": self.seed, "sounds": digests}
 
     def hear(self, samples: np.ndarray, rate: int, place: Place) -> np.ndarray:
-        from tfasc.features import recorders  # SciPy's signal module takes most of a second to import.
+        from tfasc.features import recorders  # It imports SciPy, which predicting does not need.
 
         segment = place.segment if self.number else 0
         rng = np.random.default_rng([self.seed, self.number, int(place.digest, 16), segment])

@@ -8,14 +8,14 @@ import tensorflow as tf
 
 from tfasc.config.features import Logmel
 from tfasc.errors import UserError
-from tfasc.features import fourier, lite
-from tfasc.features.framing import by_segments, framewise, size_of
+from tfasc.features import fourier
+from tfasc.features.framing import framewise, part, size_of
 from tfasc.features.resampling import resampler
 
 FLOOR = 1e-10
 EQUALISED_RANGE = 1e-8  # Of the mean power. A bin that is weaker than this holds only rounding, and is not raised.
 BLOCK_SAMPLES = 1 << 17
-LITE_BANDS = 16  # In each product. The fewer, the fewer zeros a LiteRT file holds.
+BANDS_AT_ONCE = 16  # The fewer in a product, the fewer zeros it multiplies, and a LiteRT file holds.
 
 
 class _Filters(NamedTuple):
@@ -24,20 +24,21 @@ class _Filters(NamedTuple):
     bins: slice
     weights: np.ndarray  # [bins, bands]
 
+    def taken(self, values: tf.Tensor) -> tf.Tensor:
+        """Those bins, of the last axis."""
+        return part(values, -1, self.bins.start, len(self.weights))
+
 
 def _filters(settings: Logmel, rate: float, fft_size: int) -> list[_Filters]:
-    """Most bands are narrow and low, so two products over only the bins that they use do half the work of one."""
     high_hz = min(settings.high_hz or rate, rate / 2)
     if settings.low_hz >= high_hz:
         raise UserError(f"low_hz is {settings.low_hz:g}, but audio at {rate:,} Hz ends at {rate / 2:g}. Lower it.")
     matrix = tf.signal.linear_to_mel_weight_matrix(settings.bands, fft_size // 2 + 1, rate, settings.low_hz, high_hz)
     filters = []
-    cuts = list(range(0, settings.bands, LITE_BANDS)) if lite.is_tracing() else [3 * settings.bands // 4]
-    for weights in np.split(matrix.numpy(), cuts, axis=1):
-        if weights.size:
-            used = weights.nonzero()[0].tolist() or [0]
-            bins = slice(used[0], used[-1] + 1)
-            filters.append(_Filters(bins, weights[bins]))
+    for weights in np.split(matrix.numpy(), range(BANDS_AT_ONCE, settings.bands, BANDS_AT_ONCE), axis=1):
+        used = weights.nonzero()[0].tolist() or [0]
+        bins = slice(used[0], used[-1] + 1)
+        filters.append(_Filters(bins, weights[bins]))
     return filters
 
 
@@ -50,15 +51,14 @@ def _logarithm(power: tf.Tensor, settings: Logmel) -> tf.Tensor:
 
 
 def _mel_power(power: tf.Tensor, filters: list[_Filters]) -> tf.Tensor:
-    """[..., bins] -> [..., bands]"""
-    return tf.concat([power[..., part.bins] @ part.weights for part in filters], axis=-1)
+    """[frames, bins] -> [frames, bands]"""
+    return tf.concat([bands.taken(power) @ bands.weights for bands in filters], axis=1)
 
 
-def _equalised_mel_power(power: tf.Tensor, filters: list[_Filters]) -> tf.Tensor:
-    """[batch, frames, bins] -> [batch, frames, bands], with each bin over its own mean, which undoes any filter."""
-    mean = tf.reduce_mean(power, axis=1)
-    gains = 1 / (mean + EQUALISED_RANGE * tf.reduce_mean(mean, axis=1, keepdims=True) + FLOOR)
-    return tf.concat([power[..., part.bins] @ (gains[:, part.bins, None] * part.weights) for part in filters], axis=2)
+def _equalised(power: tf.Tensor) -> tf.Tensor:
+    """[batch, frames, bins], with each bin over its own mean, which undoes any filter."""
+    mean = tf.reduce_mean(power, axis=1, keepdims=True)
+    return power * (1 / (mean + EQUALISED_RANGE * tf.reduce_mean(mean, axis=2, keepdims=True) + FLOOR))
 
 
 def _scale(settings: Logmel) -> Hashable:
@@ -79,31 +79,34 @@ def build(wanted: Sequence[Logmel], rate: int, xla: bool) -> Callable[[tf.Tensor
     window = factor * tf.signal.hann_window(length).numpy()  # Decimation then changes no power.
     distinct = list({_scale(settings): settings for settings in wanted}.values())
     filters = [_filters(settings, rate / factor, fft_size) for settings in distinct]
-    all_filters = [part for parts in filters for part in parts]
+    all_filters = [bands for of_scale in filters for bands in of_scale]
 
     def power_of(frames: tf.Tensor, bins: int = fft_size // 2 + 1) -> tf.Tensor:
         return fourier.power(frames, window, fft_size, bins)
 
     def from_blocks(waveforms: tf.Tensor) -> list[tf.Tensor]:
         """The quicker way, in which no more than a block's spectrum is ever held."""
-        bins = max(part.bins.stop for part in all_filters)
+        bins = max(bands.bins.stop for bands in all_filters)
         joined = framewise(
-            lambda frames: _mel_power(power_of(frames, bins), all_filters), waveforms, length, hop, block, xla
+            lambda frames: _mel_power(power_of(frames, bins), all_filters), waveforms, length, hop, block
         )
         return tf.split(joined, [settings.bands for settings in distinct], axis=2)
 
     def from_spectrogram(waveforms: tf.Tensor) -> list[tf.Tensor]:
-        power = framewise(power_of, waveforms, length, hop, block, xla)
-        pooling = [_equalised_mel_power if settings.equalise else _mel_power for settings in distinct]
-        return [pool(power, parts) for pool, parts in zip(pooling, filters)]
+        plain = framewise(power_of, waveforms, length, hop, block)
+        equalised = _equalised(plain)
+        by_scale = []
+        for settings, of_scale in zip(distinct, filters):
+            power = tf.reshape(equalised if settings.equalise else plain, [-1, plain.shape[2]])
+            shape = [size_of(plain, 0), size_of(plain, 1), settings.bands]
+            by_scale.append(tf.reshape(_mel_power(power, of_scale), shape))
+        return by_scale
 
     def compute(waveforms: tf.Tensor) -> list[tf.Tensor]:
         if factor > 1:
-            waveforms = decimate(waveforms)[:, : size_of(waveforms, 1) // factor]
-        if any(settings.equalise for settings in wanted):
-            powers = by_segments(from_spectrogram, waveforms, segments=waveforms, outputs=len(distinct))
-        else:
-            powers = from_blocks(waveforms)
+            waveforms = part(decimate(waveforms), 1, 0, size_of(waveforms, 1) // factor)
+        equalises = any(settings.equalise for settings in wanted)
+        powers = from_spectrogram(waveforms) if equalises else from_blocks(waveforms)
         by_scale = dict(zip(map(_scale, distinct), powers))
         return [_logarithm(by_scale[_scale(settings)], settings) for settings in wanted]
 

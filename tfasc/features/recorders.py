@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.signal import oaconvolve
 
 Random = np.random.Generator
 RESPONSE_SECONDS = 0.15
@@ -74,8 +73,18 @@ def _impulse_response(rate: int, rng: Random) -> np.ndarray:
 
 
 def filtered(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
-    """As long as `samples`. The sound is mirrored before its start, so that the filter does not ring there."""
-    return oaconvolve(np.pad(samples, (len(response) - 1, 0), "reflect"), response, "valid")
+    """As long as `samples`. The sound is mirrored before its start, so that the filter does not ring there.
+
+    This is overlap-save. SciPy's oaconvolve takes nearly twice as long, and most of a second to import.
+    """
+    overlap = len(response) - 1
+    size = fft.next_fast_len(min(4 * len(response), overlap + len(samples)), real=True)
+    hop = size - overlap
+    mirrored = np.pad(samples, (overlap, 0), "reflect")
+    blocks = sliding_window_view(np.pad(mirrored, (0, -len(samples) % hop)), size)[::hop]
+    spectra = fft.rfft(blocks)
+    spectra *= fft.rfft(response, size)
+    return fft.irfft(spectra, size)[:, overlap:].ravel()[: len(samples)]
 
 
 def _noise(samples: int, rate: int, rng: Random) -> np.ndarray:

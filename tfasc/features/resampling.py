@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import tensorflow as tf
 
-from tfasc.features.framing import size_of
+from tfasc.features.framing import as_hops, part, size_of
 
 ZERO_CROSSINGS = 24  # On each side of the filter.
 KAISER_BETA = 8.6  # About 85 dB of rejection.
@@ -35,23 +35,26 @@ def _filters(inputs: int, outputs: int) -> np.ndarray:
 
 
 def resampler(source_rate: int, rate: int) -> Callable[[tf.Tensor], tf.Tensor]:
-    """A function from [batch, samples] to the same sound at `rate`, by one matrix product for each block."""
+    """A function from [batch, samples] to the same sound at `rate`, by matrix products over blocks."""
     if source_rate == rate:
         return lambda waveforms: waveforms
     inputs, outputs = _block(source_rate, rate)
     filters = _filters(inputs, outputs)
     margin = (len(filters) - inputs) // 2
-    blocks_per_window = -(-len(filters) // inputs)
+    # An output block draws on several input blocks, each through its own rows of the filters.
+    by_offset = np.split(filters, range(inputs, len(filters), inputs))
 
     def resample(waveforms: tf.Tensor) -> tf.Tensor:
         batch, samples = size_of(waveforms, 0), size_of(waveforms, 1)
         # In two terms, since a long waveform's count times `outputs` would overflow.
         wanted = samples // inputs * outputs + (samples % inputs * outputs + inputs - 1) // inputs
         blocks = (samples + inputs - 1) // inputs
-        after = (blocks + blocks_per_window - 1) * inputs - samples - margin
-        padded = tf.pad(waveforms, [[0, 0], [margin, after]])
-        rows = tf.reshape(padded, [batch, blocks + blocks_per_window - 1, inputs])
-        parts = [rows[:, part : part + blocks, : len(filters) - part * inputs] for part in range(blocks_per_window)]
-        return tf.reshape(tf.concat(parts, axis=2) @ filters, [batch, blocks * outputs])[:, :wanted]
+        padded_blocks = blocks + len(by_offset) - 1
+        rows = as_hops(tf.pad(waveforms, [[0, 0], [margin, 0]]), padded_blocks, inputs)
+        shares = []
+        for offset, matrix in enumerate(by_offset):
+            share = tf.reshape(part(rows, 1, 0, len(matrix)) @ matrix, [batch, padded_blocks * outputs])
+            shares.append(part(share, 1, offset * outputs, wanted))
+        return tf.add_n(shares)
 
     return resample

@@ -11,7 +11,7 @@ import pywt
 import tensorflow as tf
 
 from tfasc.config.features import Wpte
-from tfasc.features.framing import blockwise
+from tfasc.features.framing import blockwise, part
 
 EPSILON = 1e-16
 OUTPUTS_PER_PRODUCT = 6
@@ -20,9 +20,8 @@ OUTPUTS_PER_PRODUCT = 6
 def _split_fused(level: tf.Tensor, extended_rows: np.ndarray, bank: np.ndarray, count: int) -> tf.Tensor:
     """Under XLA, which fuses the taps into one loop."""
     taps = bank.shape[1]
-    before = tf.gather(level, extended_rows[: taps - 2])
-    after = tf.gather(level, extended_rows[taps - 2 :][level.shape[0] : 2 * count])
-    phases = tf.reshape(tf.concat([before, level, after], axis=0), [count + taps // 2 - 1, 2, -1])
+    extended = tf.gather(level, extended_rows[: 2 * count + taps - 2])
+    phases = tf.reshape(extended, [count + taps // 2 - 1, 2, -1])
     shifted = [phases[tap // 2 : tap // 2 + count, tap % 2] for tap in range(taps)]
     filtered = [sum(rows * weight for rows, weight in zip(shifted, weights) if weight) for weights in bank]
     return tf.concat(filtered, axis=1)
@@ -91,7 +90,7 @@ def build(wanted: Sequence[Wpte], rate: int, xla: bool) -> Callable[[tf.Tensor],
     block = 32 if xla else 64
 
     def describe(frames: tf.Tensor) -> tf.Tensor:
-        levels = [tf.transpose(frames)]
+        levels = [tf.transpose(part(frames, 1, 0, length))]
         for _ in range(settings.depth):
             levels.append(_split(levels[-1], wavelet, xla))
         squares = [tf.square(level) for level in levels]
@@ -100,7 +99,8 @@ def build(wanted: Sequence[Wpte], rate: int, xla: bool) -> Callable[[tf.Tensor],
             parts.append(_band_statistics(squares))
         return tf.transpose(tf.concat(parts, axis=0))
 
-    return lambda waveforms: [blockwise(describe, waveforms, length, hop, block, xla)] * len(wanted)
+    run = tf.function(describe, jit_compile=True, autograph=False) if xla else describe
+    return lambda waveforms: [blockwise(run, waveforms, length, hop, block)] * len(wanted)
 
 
 def names(settings: Wpte) -> list[str]:

@@ -58,7 +58,7 @@ def _network(digest: str) -> _Network:
 class _Frames(tf.Module):
     """The settings differ only in their layers and views, so one pass through the network serves them all."""
 
-    def __init__(self, wanted: Sequence[Yamnet], xla: bool) -> None:
+    def __init__(self, wanted: Sequence[Yamnet]) -> None:
         super().__init__()
         self.network = _network(weights.digest(weights.yamnet()))
         self.layers_wanted = [list(settings.layers) for settings in wanted]
@@ -66,14 +66,13 @@ class _Frames(tf.Module):
         self.roots = [settings.root for settings in wanted]
         self.hop_frames = round(wanted[0].hop_seconds * 100)
         self.levels = wanted[0].level
-        self.xla = xla
 
     def _patches(self, waveforms: tf.Tensor) -> tf.Tensor:
         """[batch, samples] -> [batch, patches, 96, 64]"""
         if self.levels:
             waveforms = levelled(waveforms, tf.reduce_mean)
         waveforms = tf.pad(waveforms, [[0, 0], [0, SLACK]])
-        log_mel = framewise(self.network.log_mel, waveforms, WINDOW, HOP, MEL_BLOCK, self.xla)
+        log_mel = framewise(self.network.log_mel, waveforms, WINDOW, HOP, MEL_BLOCK)
         starts = window_starts(size_of(log_mel, 1), PATCH_FRAMES, self.hop_frames)
         return tf.gather(log_mel, starts[:, None] + tf.range(PATCH_FRAMES), axis=1)
 
@@ -102,7 +101,7 @@ class _Frames(tf.Module):
 
 
 def build(wanted: Sequence[Yamnet], rate: int, xla: bool) -> _Frames:
-    return _Frames(wanted, xla)
+    return _Frames(wanted)
 
 
 def names(settings: Yamnet) -> list[str]:

@@ -102,9 +102,10 @@ def _centres(data: Training, count: int) -> np.ndarray:
     chosen = evenly(np.repeat(data.weights, data.reader.steps), count)
     centres = []
     start = 0
-    for chunk in rows(data):
-        centres.append(chunk.x[chosen[start : start + len(chunk.x)]])
-        start += len(chunk.x)
+    for values, _ in data.reader:
+        steps = values.reshape(-1, data.reader.dims)
+        centres.append(data.scale(steps[chosen[start : start + len(steps)]]))
+        start += len(steps)
     return np.concatenate(centres)
 
 
