@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN = .venv/bin
+ON_OLDEST = tests/test_runtime.py tests/models/test_recurrent.py
 
 .PHONY: demo test lint bench
 
 demo: .venv/base
 	$(BIN)/tfasc train --config demo --out runs/demo
 
-test: .venv/dev
+test: .venv/dev .venv/oldest
 	$(BIN)/pytest -q -n 2 --dist loadfile
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q -n 2 --dist loadfile $(ON_OLDEST)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -26,6 +28,10 @@ bench: .venv/bench
 
 .venv/dev: .venv/base
 	$(BIN)/uv pip install -q --python .venv --compile-bytecode -e ".[compare,cluster]" --group dev
+	touch $@
+
+.venv/oldest: .venv/base
+	$(BIN)/uv pip install -q --python .venv --target $@ --no-deps --resolution lowest "$$(grep -o 'keras>=[0-9.]*' pyproject.toml)"
 	touch $@
 
 .venv/bench: .venv/dev

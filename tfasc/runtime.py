@@ -106,6 +106,12 @@ def accelerator() -> str | None:
     return next((device.name for device in tf.config.list_logical_devices("GPU")), None)
 
 
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies bfloat16 itself. Only Linux tells."""
+    processor = Path("/proc/cpuinfo")
+    return processor.is_file() and "avx512_bf16" in processor.read_text().split()
+
+
 def loadable(saved_model: Path) -> str:
     """A path from which TensorFlow can load this SavedModel.
 

@@ -140,9 +140,10 @@ def test_training_resumes_from_its_checkpoint_to_the_same_weights(tmp_path, monk
 
     whole = network_training.train(member, data, checkpoint, keep_second)[0].get_weights()
     network_training.train(member.changed({"model.units": 2}), data, None, None)  # As if in a new process.
-    resumed, _ = network_training.train(
+    resumed, _, number_type = network_training.train(
         member, data, tmp_path / "second.npz", lambda history: seen.append(len(history))
     )
+    assert number_type == ("bfloat16" if mixed else "float32")
     assert seen == [2, 3, 4]
     assert {layer.compute_dtype for layer in resumed.layers[1:]} == {"float32"}
     np.testing.assert_equal(resumed.get_weights(), whole)

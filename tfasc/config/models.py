@@ -20,7 +20,7 @@ class Network(Model):
     schedule: Annotated[Literal["constant", "cosine"], Word] = "constant"
     clip_steps: Count | None = None  # 128 on frames; the whole sequence on episodes.
     clip_hop: Count | None = None  # Half a clip.
-    mixed_precision: bool = False
+    mixed_precision: Annotated[Literal[True, False, "auto"], Word] = "auto"
 
 
 class Recurrent(Network):

@@ -46,13 +46,13 @@ class Saved(NamedTuple):
 def _fit_network(member: Member, data: Training, checkpoint: Path | None, on_epoch: OnEpoch | None) -> Fitted:
     from tfasc.models import network_training  # Keras takes over a second to import.
 
-    model, history = network_training.train(member, data, checkpoint, on_epoch)
+    model, history, number_type = network_training.train(member, data, checkpoint, on_epoch)
     gc.collect()  # The pipeline's graphs are cycles, which hold a copy of the data.
     score = network_training.scorer(model, data, clip_steps(member, data.reader.steps))
     return Fitted(
         score=score,
         save=lambda folder: network_training.save(model, score, folder / NETWORK),
-        details={"history": history, "parameters": model.count_params()},
+        details={"history": history, "parameters": model.count_params(), "trained_in": number_type},
     )
 
 

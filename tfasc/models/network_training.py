@@ -22,12 +22,18 @@ from tfasc.files import atomic, fingerprint
 from tfasc.models import networks
 from tfasc.models.optimizer import optimizer_for
 from tfasc.models.recurrent import is_long
-from tfasc.runtime import accelerator, own_seeds, without_autograph
+from tfasc.runtime import accelerator, has_bfloat16, own_seeds, without_autograph
 from tfasc.scoring.targets import Targets
 
 CHECKPOINT_SECONDS = 5
 History = list[dict[str, float]]
 Shape = tuple[int | None, int, int]  # Steps, dims and classes.
+
+
+class Trained(NamedTuple):
+    model: keras.Model  # In float32. The next training may reuse it.
+    history: History
+    number_type: str  # Of the products in training.
 
 
 class _Compiled(NamedTuple):
@@ -71,12 +77,25 @@ def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
     return concrete
 
 
+def _has_long_loop(spec: Network, feed: Batches) -> bool:
+    return isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1])
+
+
+def _is_mixed(spec: Network, feed: Batches) -> bool:
+    """`auto` takes bfloat16 for the networks that gain from it, on a processor that has it."""
+    if spec.mixed_precision != "auto":
+        return spec.mixed_precision
+    gains = isinstance(spec, Gru) or _has_long_loop(spec, feed)
+    return gains and has_bfloat16() and not accelerator()
+
+
 def _compile(spec: Network, shape: Shape, steps: int, feed: Batches, form: type[Targets]) -> _Compiled:
-    model = networks.build(spec, *shape, spec.mixed_precision)
+    mixed = _is_mixed(spec, feed)
+    model = networks.build(spec, *shape, mixed)
     optimizer = optimizer_for(spec, steps)
     optimizer.build(model.trainable_weights)
-    # On a CPU, XLA repays its compilation only in an LSTM's long loop.
-    xla = isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1]) and not accelerator()
+    # On a CPU, XLA repays its compilation only in an LSTM's long loop. An LSTM's mixed products need it.
+    xla = (_has_long_loop(spec, feed) or (mixed and isinstance(spec, Lstm))) and not accelerator()
     trim = isinstance(spec, Gru) and not accelerator()
     step = tf.function(_step(model, optimizer, form, trim), jit_compile=xla, autograph=False)
     state = [*model.variables, *optimizer.variables]
@@ -86,7 +105,12 @@ def _compile(spec: Network, shape: Shape, steps: int, feed: Batches, form: type[
 
 def _compiled(spec: Network, seed: int, shape: Shape, feed: Batches, form: type[Targets]) -> _Compiled:
     steps = feed.per_epoch * spec.epochs if spec.schedule == "cosine" else 0
-    graph = {**spec.as_dict(), "epochs": None, "plugin": plugins.digest("model", spec.kind)}
+    graph = {
+        **spec.as_dict(),
+        "epochs": None,
+        "mixed_precision": _is_mixed(spec, feed),
+        "plugin": plugins.digest("model", spec.kind),
+    }
     key = fingerprint(graph, seed, shape, steps, str(feed.dataset.element_spec))
     if key not in _last:
         _last.clear()
@@ -111,8 +135,8 @@ def _resumed(checkpoint: Path | None) -> tuple[list[np.ndarray], History]:
 
 def train(
     member: Member, data: Training, checkpoint: Path | None, on_epoch: Callable[[History], None] | None
-) -> tuple[keras.Model, History]:
-    """Train to the last epoch, from the checkpoint if there is one. The next call may reuse the float32 result."""
+) -> Trained:
+    """Train to the last epoch, from the checkpoint if there is one."""
     spec = member.model
     assert isinstance(spec, Network)
     clip_length = clip_steps(member, data.reader.steps).shape[1]
@@ -140,11 +164,11 @@ def train(
             saved_at = time.monotonic()
         if on_epoch:
             on_epoch(history)
-    if not spec.mixed_precision:
-        return compiled.model, history
+    if not _is_mixed(spec, feed):
+        return Trained(compiled.model, history, number_type="float32")
     in_float32 = networks.build(spec, *shape)
     in_float32.set_weights(compiled.model.get_weights())
-    return in_float32, history
+    return Trained(in_float32, history, number_type="bfloat16")
 
 
 def scorer(model: keras.Model, data: Training, clips: np.ndarray) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:

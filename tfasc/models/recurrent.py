@@ -2,6 +2,9 @@
 
 Training on a GPU uses Keras's own, which is cuDNN where the cell allows it. Inference never does, so that a saved
 model runs on any host.
+
+Under mixed precision, the large products take bfloat16. Gates and states stay in float32, since a state in bfloat16
+would lose its small changes.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,11 +28,20 @@ def _sigmoid(x: tf.Tensor) -> tf.Tensor:
     return 0.5 * tf.tanh(0.5 * x) + 0.5  # Cheaper than an exponential and a division.
 
 
+def _float32(values: Any) -> tf.Tensor:
+    return tf.cast(tf.convert_to_tensor(values), tf.float32)
+
+
+def _product(left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
+    """In float32, whatever its factors are in. Only XLA can do that for bfloat16."""
+    return tf.matmul(left, right, output_type=tf.float32)
+
+
 def _scan(
     step: Callable[[Tensors, Tensors], tuple[Tensors, Sequence[tf.Tensor]]],
     state: Tensors,
     inputs: Sequence[tf.Tensor],
-    outputs: int,
+    outputs: Sequence[tf.DType],
     training: bool,
     reverse: bool = False,
 ) -> Any:
@@ -49,70 +61,70 @@ def _scan(
         state, values = step(tuple(sequence[t] for sequence in inputs), state)
         return done + 1, state, [array.write(t, value) for array, value in zip(arrays, values)]
 
-    arrays = [tf.TensorArray(state[0].dtype, steps) for _ in range(outputs)]
+    arrays = [tf.TensorArray(dtype, steps) for dtype in outputs]
     if not training:  # The only output is then the first state. LiteRT's converter takes no array that starts empty.
         arrays = [array.unstack(tf.tile(state[0][None], [steps, 1, 1])) for array in arrays]
     _, state, arrays = tf.while_loop(lambda t, *_: t < steps, body, (0, state, arrays), maximum_iterations=steps)
     return state, [array.stack() for array in arrays]
 
 
-def _gates(z: tf.Tensor) -> Tensors:
-    i, f, g, o = tf.split(z, 4, axis=1)
-    return _sigmoid(i), _sigmoid(f), tf.tanh(g), _sigmoid(o)
-
-
 def _lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, sequences: bool, training: bool) -> tf.Tensor:
     """x is [steps, batch, dims], and the kernel is [dims + units, 4 * units].
 
-    The gradient is written out: the automatic one keeps a dozen tensors for each step, where this keeps three.
+    The gradient is written out. The way forward keeps each gate's slope, so the way back needs only products.
     """
     dims = x.shape[2]
-    zeros = tf.zeros([x.shape[1] or tf.shape(x)[1], kernel.shape[1] // 4], x.dtype)
-    kept_count = (3 if training else 0) + (1 if sequences else 0)
+    zeros = tf.zeros([x.shape[1] or tf.shape(x)[1], kernel.shape[1] // 4])
+    narrow = x.dtype
+    kept_types = [tf.float32, *[narrow] * 6] if training else []
+    if sequences:
+        kept_types.append(narrow)
 
     def forward(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
         def step(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
             previous_h, previous_cell = state
-            joined = tf.concat([now[0], previous_h], axis=1)
-            z = joined @ kernel + bias
-            i, f, g, o = _gates(z)
+            joined = tf.concat([now[0], tf.cast(previous_h, narrow)], axis=1)
+            i, f, g, o = tf.split(_product(joined, kernel) + _float32(bias), 4, axis=1)
+            i, f, g, o = _sigmoid(i), _sigmoid(f), tf.tanh(g), _sigmoid(o)
             cell = f * previous_cell + i * g
-            h = o * tf.tanh(cell)
-            kept = [joined, z, previous_cell] if training else []
+            squashed = tf.tanh(cell)
+            h = o * squashed
+            kept = []
+            if training:
+                gate_slopes = [g * i * (1 - i), previous_cell * f * (1 - f), i * (1 - g * g), h * (1 - o)]
+                cell_slope = o - h * squashed
+                kept = [f, *gate_slopes, cell_slope, tf.transpose(joined)]
             if sequences:
                 kept.append(h)
-            return (h, cell), kept
+            return (h, cell), [tf.cast(value, dtype) for value, dtype in zip(kept, kept_types)]
 
-        (last_h, _), kept = _scan(step, (zeros, zeros), [x], kept_count, training)
+        (last_h, _), kept = _scan(step, (zeros, zeros), [x], kept_types, training)
 
         def backward(upstream: tf.Tensor) -> Tensors:
             recurrent_kernel = tf.transpose(kernel[dims:])
 
             def step_back(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
-                joined, z, previous_cell = now[:3]
+                f, i_slope, f_slope, g_slope, o_slope, cell_slope = (_float32(value) for value in now[:6])
+                joined_transposed = now[6]
                 dh, dcell, dkernel, dbias = state
                 if sequences:
-                    dh += now[3]
-                i, f, g, o = _gates(z)
-                squashed = tf.tanh(f * previous_cell + i * g)
-                dcell += dh * o * (1 - squashed * squashed)
-                di = dcell * g * i * (1 - i)
-                df = dcell * previous_cell * f * (1 - f)
-                dg = dcell * i * (1 - g * g)
-                do = dh * squashed * o * (1 - o)
-                dz = tf.concat([di, df, dg, do], axis=1)
-                dkernel += tf.matmul(joined, dz, transpose_a=True)
-                return (dz @ recurrent_kernel, dcell * f, dkernel, dbias + dz), [dz]
+                    dh += _float32(now[7])
+                dcell += dh * cell_slope
+                dgates = [dcell * i_slope, dcell * f_slope, dcell * g_slope, dh * o_slope]
+                dz = tf.concat([tf.cast(dgate, narrow) for dgate in dgates], axis=1)
+                dkernel += _product(joined_transposed, dz)
+                dbias += _float32(dz)
+                return (_product(dz, recurrent_kernel), dcell * f, dkernel, dbias), [dz]
 
-            inputs = [*kept[:3], upstream] if sequences else kept[:3]
-            last_dh = zeros if sequences else upstream
-            start = (last_dh, zeros, tf.zeros_like(kernel), tf.tile(zeros, [1, 4]))
-            (_, _, dkernel, dbias), (dz,) = _scan(step_back, start, inputs, 1, training, reverse=True)
+            inputs = [*kept[:7], upstream] if sequences else kept
+            last_dh = zeros if sequences else _float32(upstream)
+            start = (last_dh, zeros, tf.zeros(kernel.shape), tf.tile(zeros, [1, 4]))
+            (_, _, dkernel, dbias), (dz,) = _scan(step_back, start, inputs, [narrow], training, reverse=True)
             # XLA drops the input's gradient, and the stack that it needs, unless a layer below uses it.
             dx = tf.tensordot(dz, kernel[:dims], [[2], [1]])
-            return dx, dkernel, tf.reduce_sum(dbias, axis=0)
+            return dx, tf.cast(dkernel, narrow), tf.cast(tf.reduce_sum(dbias, axis=0), narrow)
 
-        return kept[-1] if sequences else last_h, backward
+        return kept[-1] if sequences else tf.cast(last_h, narrow), backward
 
     return tf.custom_gradient(forward)(x, kernel, bias) if training else forward(x, kernel, bias)[0]
 
@@ -125,8 +137,8 @@ def _gru(
     The gradient is written out so that all that does not depend on the next step is done once, for all steps.
     """
     units = kernel.shape[1]
-    zeros = tf.zeros([units, x.shape[2] or tf.shape(x)[2]], x.dtype)
-    kept_count = (6 if training else 0) + (1 if sequences else 0)
+    zeros = tf.zeros([units, x.shape[2] or tf.shape(x)[2]])
+    kept_types = [tf.float32] * ((6 if training else 0) + (1 if sequences else 0))
 
     def forward(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
         gates_kernel, candidate_kernel = tf.split(kernel, [2 * units, units])
@@ -149,7 +161,7 @@ def _gru(
                 kept.append(h)
             return (h,), kept
 
-        (last_h,), kept = _scan(step, (zeros,), [x], kept_count, training)
+        (last_h,), kept = _scan(step, (zeros,), [x], kept_types, training)
 
         def backward(upstream: tf.Tensor) -> Tensors:
             previous, update, reset, gated, candidate, carried = kept[:6]
@@ -174,7 +186,9 @@ def _gru(
             if sequences:
                 inputs.append(upstream)
             last_dh = zeros if sequences else upstream
-            _, (dgates, dcandidate, dungated) = _scan(step_back, (last_dh,), inputs, 3, training, reverse=True)
+            _, (dgates, dcandidate, dungated) = _scan(
+                step_back, (last_dh,), inputs, [tf.float32] * 3, training, reverse=True
+            )
 
             over_steps_and_batch = [[0, 2], [0, 2]]
             dgates_kernel = tf.tensordot(dgates, previous, over_steps_and_batch)
@@ -208,14 +222,14 @@ class Gru(keras.layers.GRU):
         cell, units = self.cell, self.units
         dims = sequences.shape[2]
         steps = sequences.shape[1] or tf.shape(sequences)[1]
-        bias = tf.convert_to_tensor(cell.bias)
-        gated_bias = tf.zeros([units], sequences.dtype)
+        bias = _float32(cell.bias)
+        gated_bias = tf.zeros([units])
         if cell.reset_after:  # Of the second bias, only the candidate's part is inside the reset gate.
             gated_bias = bias[1, 2 * units :]
             bias = bias[0] + tf.pad(bias[1, : 2 * units], [[0, units]])
         # With wide inputs this product is most of the work, and it is quickest for all steps at once.
-        x = tf.nn.bias_add(tf.reshape(sequences, [-1, dims]) @ tf.convert_to_tensor(cell.kernel), bias)
-        x = tf.transpose(tf.reshape(x, [-1, steps, 3 * units]), [1, 2, 0])
-        kernel = tf.transpose(cell.recurrent_kernel)
+        x = _float32(tf.reshape(sequences, [-1, dims]) @ tf.convert_to_tensor(cell.kernel))
+        x = tf.transpose(tf.reshape(tf.nn.bias_add(x, bias), [-1, steps, 3 * units]), [1, 2, 0])
+        kernel = tf.transpose(_float32(cell.recurrent_kernel))
         out = _gru(x, kernel, gated_bias[:, None], cell.reset_after, self.return_sequences, bool(training))
-        return tf.transpose(out, [2, 0, 1]) if self.return_sequences else tf.transpose(out)
+        return tf.cast(tf.transpose(out, [2, 0, 1] if self.return_sequences else [1, 0]), sequences.dtype)

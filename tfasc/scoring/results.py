@@ -122,8 +122,9 @@ def gather(
             for heading, answers in conditions.items()
         }
     for name, fits in details.items():
-        if "C" in fits[0]:
-            systems[name]["C"] = [fit.get("C") for fit in fits]
+        for key in ("C", "trained_in"):
+            if key in fits[0]:
+                systems[name][key] = [fit.get(key) for fit in fits]
     tested = np.unique(np.concatenate([fold.test for fold in corpus.folds]))
     if not corpus.has_several_labels:
         _add_comparisons(systems, config.baseline, len(tested))

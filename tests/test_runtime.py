@@ -1,0 +1,54 @@
+"""What rests on the insides of TensorFlow and Keras. `make test` also runs this on the oldest Keras that we allow."""
+
+import gc
+import subprocess
+import sys
+
+import pytest
+import tensorflow as tf
+
+from tests import stores
+from tests.support import MEMBERS, ROOT, noise
+from tfasc.config.member import Member
+from tfasc.models import network_training
+
+STARTING = """
+import sys
+from tfasc import runtime
+runtime.start_tensorflow()
+assert "tensorflow" in sys.modules and "keras" not in sys.modules
+import keras, tensorflow
+assert keras.optimizers.Adam is tensorflow.keras.optimizers.Adam
+"""
+
+
+def train(kind, **changes):
+    member = Member.model_validate(MEMBERS[kind]).changed({"model.epochs": 1, **changes})
+    return network_training.train(member, stores.training(noise((12, 40, 3)), [0, 1] * 6), None, None)
+
+
+def live_training_graphs():
+    gc.collect()
+    return sum(issubclass(type(each), tf.Graph) and getattr(each, "name", "") == "step" for each in gc.get_objects())
+
+
+def test_tensorflow_starts_without_keras_which_can_still_be_imported():
+    done = subprocess.run([sys.executable, "-c", STARTING], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_search_keeps_no_graph_of_its_earlier_networks():
+    train("lstm", **{"model.units": 2})
+    after_one = live_training_graphs()
+    for units in (3, 4):
+        train("lstm", **{"model.units": units})
+    assert live_training_graphs() == after_one > 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "has_bfloat16", "number_type"),
+    [("gru", True, "bfloat16"), ("gru", False, "float32"), ("cnn", True, "float32")],
+)
+def test_bfloat16_is_used_where_both_the_processor_and_the_network_gain(monkeypatch, kind, has_bfloat16, number_type):
+    monkeypatch.setattr(network_training, "has_bfloat16", lambda: has_bfloat16)
+    assert train(kind).number_type == number_type
