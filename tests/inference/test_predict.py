@@ -33,6 +33,20 @@ def test_an_array_gives_what_its_file_gives(model, tmp_path):
         model.predict(pcm)
 
 
+def test_files_with_much_less_to_hear_than_training_had_are_classified_with_a_note(trained, model, tmp_path):
+    length = model.segment_samples
+    soundfile.write(tmp_path / "fine.wav", noise(length), RATE)
+    soundfile.write(tmp_path / "low.wav", noise(length), RATE // 2)
+    for name in ("short1.wav", "short2.wav"):
+        soundfile.write(tmp_path / name, noise(length // 3), RATE)
+    done = command("predict", trained.out, ".", "--json", cwd=tmp_path)
+    assert (done.returncode, len(done.stdout.splitlines())) == (0, 4)
+    low, short = done.stderr.splitlines()
+    assert low.startswith("note: low.wav is sampled far below")
+    assert low.endswith(f"sample_rate={RATE // 2}.")
+    assert short.startswith("note: 2 files, such as short1.wav, are under half as long")
+
+
 def test_one_bad_file_is_reported_and_the_rest_are_classified_in_order(trained, model, corpus, tmp_path):
     (tmp_path / "bad.wav").write_text("no audio")
     files = [corpus / "low-slow/place1-0.wav", tmp_path / "bad.wav", corpus / "high-quick/place0-0.wav"]

@@ -1,7 +1,7 @@
 """Audio files, pipes and arrays as streams of mono blocks, and those cut into segments."""
 
 from tfasc.audio.arrays import array_blocks, stream_blocks
-from tfasc.audio.decoding import duration
+from tfasc.audio.decoding import duration, open_sound
 from tfasc.audio.finding import find, is_audio
 from tfasc.audio.info import Info, inspect, inspect_each
 from tfasc.audio.limits import MAX_AMPLITUDE, OverLimit
@@ -26,6 +26,7 @@ __all__ = [
     "inspect",
     "inspect_each",
     "is_audio",
+    "open_sound",
     "read_each",
     "segments",
     "stream_blocks",

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from tfasc import audio
-from tfasc.cli import formats, timeline_files
-from tfasc.errors import UserError, printable
+from tfasc.cli import formats, mismatches, timeline_files
+from tfasc.errors import UserError, printable, tell
 from tfasc.inference.model import Model
 from tfasc.inference.sounds import expand
 from tfasc.inference.timelines import Steps
@@ -27,6 +27,7 @@ def predictions(model: Model, paths: list[str], form: str, min_confidence: float
     files = _files(paths, problems)
     lines = formats.Lines(form, model, paths, files)
     header = lines.header()
+    classified = []
     # On a terminal the lines themselves show the progress.
     with bar(quiet=sys.stdout.isatty()) as shown:
         answers = model.predict_each(files, min_confidence=min_confidence, unknown=unknown)
@@ -36,6 +37,9 @@ def predictions(model: Model, paths: list[str], form: str, min_confidence: float
             else:
                 print(header + lines.line(prediction), end="", flush=True)
                 header = ""
+                classified.append(str(prediction.file))
+    for note in mismatches.notes(model, classified):
+        tell(note)
     return problems
 
 
@@ -56,13 +60,14 @@ def timelines(
     print_steps: bool = False,
 ) -> list[str]:
     problems: list[str] = []
-    is_first = True
+    classified: list[str] = []
     for file in _files(paths, problems):
         try:
             steps = _steps(model, file, hop_seconds)
         except UserError as error:
             problems += error.args
             continue
+        is_first = not classified
         spans = model.spans(steps, min_confidence, unknown)
         labelled = [span._replace(label=formats.shown_label(span, model.classes)) for span in spans]
         if print_steps:
@@ -70,6 +75,8 @@ def timelines(
         else:
             text = timeline_files.spans_text(file, spans if form == "json" else labelled, form, is_first)
         print(text, end="", flush=True)
-        is_first = False
+        classified.append(file)
         timeline_files.write(file, labelled, float(steps.edges[-1]), model.sample_rate, folder)
+    for note in mismatches.notes(model, classified):
+        tell(note)
     return problems
