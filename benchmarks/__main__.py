@@ -31,6 +31,7 @@ ON_REQUEST = {
     "stock": "benchmarks.stock:run",
     "inputs": "benchmarks.inputs:run",
     "scale": "benchmarks.scale:run",
+    "cluster": "benchmarks.scale:cluster",
     "many": "benchmarks.scale:many",
     "tuning": "benchmarks.scale:tuning",
 }

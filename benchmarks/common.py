@@ -17,7 +17,6 @@ import numpy as np
 import soundfile
 
 from tfasc.corpora.demo import scene
-from tfasc.runtime import start_tensorflow
 
 CORES = os.cpu_count() or 1
 ROUNDS = 3
@@ -79,14 +78,6 @@ def isolated(function: str, *arguments: Any) -> Any:
     """In a new process, since thread counts are set once for each."""
     with processes(1) as pool:
         return pool.submit(call, function, *arguments).result()
-
-
-def tensorflow_on(threads: int) -> None:
-    start_tensorflow()
-    import tensorflow as tf
-
-    tf.config.threading.set_intra_op_parallelism_threads(threads)
-    tf.config.threading.set_inter_op_parallelism_threads(threads)
 
 
 def tfasc_command(*words: object, check: bool = True) -> None:

@@ -21,7 +21,7 @@ TARGETS = {"wpte": 10, "wef": 7}
 
 
 def _framed(x: np.ndarray, kind: str) -> list[Row]:
-    """As training computes them, under XLA, and as an export or `tfasc features` does, without."""
+    """As training computes them, and as an export or `tfasc features` does. Only wavelets differ, by XLA."""
     from tfasc.features import whole
 
     peer = partial(scripts.logmel, x, RATE) if kind == "logmel" else partial(scripts.wavelet_frames, x, kind)
@@ -31,10 +31,8 @@ def _framed(x: np.ndarray, kind: str) -> list[Row]:
         assert np.corrcoef(ours().ravel(), peer().ravel())[0, 1] > 0.999
     with_xla, without_xla, theirs = in_turns(compiled, plain, peer, rounds=WARM_ROUNDS)
     name = "librosa" if kind == "logmel" else PYWAVELETS
-    return [
-        Row(f"{kind} frames", with_xla, name, theirs, TARGETS.get(kind, 2)),
-        Row(f"{kind} frames, without XLA", without_xla, name, theirs),
-    ]
+    rows = [Row(f"{kind} frames", with_xla, name, theirs, TARGETS.get(kind, 2))]
+    return rows if kind == "logmel" else [*rows, Row(f"{kind} frames, without XLA", without_xla, name, theirs)]
 
 
 def _cold(file: Path, scratch: Path) -> Row:

@@ -10,7 +10,7 @@ import tfasc
 from benchmarks.common import Row, Setup, generate, seconds, tfasc_command
 
 # Recordings, their seconds, their sample rate, and classes.
-SHAPES = [(40, 1, 16_000, 2), (1000, 1, 48_000, 50), (40, 30, 48_000, 2), (200, 30, 16_000, 50)]
+SHAPES = [(40, 1, 16_000, 2), (1000, 1, 48_000, 50), (100, 30, 48_000, 5)]
 
 
 def _times(folder: Path, count: int, length: float, rate: int, classes: int) -> dict[str, float]:
@@ -18,20 +18,41 @@ def _times(folder: Path, count: int, length: float, rate: int, classes: int) -> 
     others = generate(folder / "others", count, length + 0.01, rate, classes)
     file = next(corpus.glob("*/*.wav"))
     train = ("train", "--data", corpus, "--out", run, "--set=folds=2", f"--set=feature_store={folder / 'store'}")
+    lite = folder / "model.tflite"
     commands = {
         "check": ("check", "--data", corpus),
         "train": train,
         "train, again": train,
+        "train, another fusion": (*train, "--set=fusions.fused.rule=calibrated"),
+        "compare": ("compare", run),
+        "review --csv": ("review", run, "--csv"),
+        "review --csv --unlabelled": ("review", run, "--csv", "--unlabelled", others),
         "export": ("export", run, export),
+        "export .tflite": ("export", run, lite),
         "predict, one file": ("predict", export, file),
+        "predict .tflite, one file": ("predict", lite, file),
+        "predict --timeline, one file": ("predict", export, file, "--timeline", "--out", folder / "tracks"),
         "evaluate, as many files": ("evaluate", export, "--data", others),
+        "evaluate .tflite": ("evaluate", lite, "--data", others),
         "features": ("features", file, "--kind", "wef", "--out", folder / "wef.npy"),
+        "cache": ("cache", folder / "store"),
     }
     found = {f"tfasc {name}": seconds(tfasc_command, *words) for name, words in commands.items()}
     samples = soundfile.read(file, dtype=np.float32)[0]
-    found["model.predict"] = seconds(tfasc.load(export).predict, samples, rate, repeats=5)
+    model = tfasc.load(export)
+    blocks = np.array_split(samples, round(50 * length))
+    calls = {
+        "model.predict": partial(model.predict, samples, rate),
+        "model.predict, .tflite": partial(tfasc.load(lite).predict, samples, rate),
+        "model.embed": partial(model.embed, samples, rate),
+        "model.timeline": partial(model.timeline, samples, rate),
+        "model.stream, in blocks of 20 ms": lambda: list(model.stream(blocks, rate)),
+    }
     for kind, view in (("logmel", "frames"), ("wef", "frames"), ("wef", "episodes")):
-        found[f"extract {kind} {view}"] = seconds(partial(tfasc.extract, samples, rate, kind, view=view), repeats=5)
+        calls[f"extract {kind} {view}"] = partial(tfasc.extract, samples, rate, kind, view=view)
+    found |= {name: seconds(call, repeats=5) for name, call in calls.items()}
+    files = sorted(corpus.glob("*/*.wav"))
+    found["Classifier.fit"] = seconds(tfasc.Classifier("default").fit, files, [file.parent.name for file in files])
     return found
 
 

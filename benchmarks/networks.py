@@ -62,7 +62,7 @@ def _compare(setup: Setup, title: str, rate: int, features: dict[str, str], kind
     train(filler, ours)
     train(filler, released, released_code(setup))
     corpus = _save_features(ours, array)
-    folds = [peers.Fold(str(array), corpus.labels, f.train, f.test, kind, epochs, threads=1) for f in corpus.folds]
+    folds = [peers.Fold(str(array), corpus.labels, f.train, f.test, kind, epochs) for f in corpus.folds]
     model = {"kind": kind, "epochs": epochs}
     errors: list[float] = []
     times = in_turns(

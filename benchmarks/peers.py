@@ -1,10 +1,10 @@
-"""The papers' networks in stock Keras and in PyTorch. Each function trains on one fold and returns test posteriors."""
+"""The papers' networks in PyTorch, on one thread. Stock Keras is slower, and is timed in `stock`."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.common import tensorflow_on
+from tfasc.runtime import has_bfloat16
 
 
 class Fold(NamedTuple):
@@ -14,7 +14,6 @@ class Fold(NamedTuple):
     test: np.ndarray
     kind: str
     epochs: int
-    threads: int
 
 
 def _arrays(fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -29,35 +28,12 @@ def _arrays(fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return train, np.repeat(fold.labels[fold.train], len(steps)), test
 
 
-_configured: list[int] = []
-
-
-def in_keras(fold: Fold) -> np.ndarray:
-    if not _configured:
-        tensorflow_on(fold.threads)
-        _configured.append(fold.threads)
-    import keras
-    from keras import layers
-
-    x, y, test = _arrays(fold)
-    l2 = {"kernel_regularizer": keras.regularizers.L2(1e-4)}
-    if fold.kind == "lstm":
-        hidden = [layers.LSTM(128, recurrent_regularizer=keras.regularizers.L2(1e-4), **l2)]
-        hidden += [layer for _ in range(2) for layer in (layers.Dense(128, "relu", **l2), layers.Dropout(0.5))]
-    else:
-        hidden = [layers.GRU(120, return_sequences=True), layers.Dropout(0.1), layers.GRU(60), layers.Dropout(0.1)]
-    model = keras.Sequential([keras.Input(x.shape[1:]), *hidden, layers.Dense(int(y.max()) + 1, "softmax")])
-    rate, size = (1e-3, 64) if fold.kind == "lstm" else (2e-4, 32)
-    model.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy")
-    model.fit(x, y, size, fold.epochs, verbose=0)
-    return model.predict(test, 256, verbose=0) if len(test) else np.zeros(0)
-
-
 def in_torch(fold: Fold) -> np.ndarray:
+    """The posteriors of the test clips. It trains in bfloat16 wherever tfasc does."""
     import torch
     from torch import nn
 
-    torch.set_num_threads(fold.threads)
+    torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     x, y, test = (torch.from_numpy(np.ascontiguousarray(array)) for array in _arrays(fold))
     classes, is_lstm = int(y.max()) + 1, fold.kind == "lstm"
@@ -77,10 +53,14 @@ def in_torch(fold: Fold) -> np.ndarray:
         return head(clips[:, -1])
 
     optimizer = torch.optim.Adam(model.parameters(), 1e-3 if is_lstm else 2e-4, weight_decay=2e-4 * is_lstm, fused=True)
+    mixed = has_bfloat16()
+    x = x.bfloat16() if mixed else x
     for _ in range(fold.epochs):
         for batch in torch.randperm(len(x)).split(64 if is_lstm else 32):
             optimizer.zero_grad()
-            nn.functional.cross_entropy(forward(x[batch]), y[batch].long()).backward()
+            with torch.autocast("cpu", enabled=mixed):
+                loss = nn.functional.cross_entropy(forward(x[batch]), y[batch].long())
+            loss.backward()
             optimizer.step()
     model.eval()
     with torch.no_grad():

@@ -1,10 +1,12 @@
 """Augmented clips from TFRecords, with nothing consuming them."""
 
+from collections import deque
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import Row, Setup, seconds
+from benchmarks.common import Row, Setup, in_turns
 from tfasc.config import loading
 from tfasc.runtime import start_tensorflow
 
@@ -46,7 +48,7 @@ def run(setup: Setup) -> list[Row]:
 
     clips = tf.data.TFRecordDataset(str(path)).map(cut).unbatch().cache().shuffle(14 * RECORDINGS).repeat(EPOCHS)
     theirs = clips.map(augment, tf.data.AUTOTUNE).batch(64).prefetch(tf.data.AUTOTUNE)
-    times = [seconds(lambda d: sum(1 for _ in d), dataset, repeats=3) for dataset in (ours, theirs)]
+    times = in_turns(*(partial(deque, dataset, maxlen=0) for dataset in (ours, theirs)), rounds=5)
     our_time, their_time = (time * 25_000 / (14 * RECORDINGS * EPOCHS) for time in times)
     return [
         Row("25,000 augmented clips", our_time, target=1),

@@ -7,11 +7,16 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
+import soundfile
 import yaml
 
 from benchmarks.common import Row, Setup, generate
+from tfasc import runs
+from tfasc.files import csv_text, remove, write_text
 
+RANGES_PER_FILE = 26
 LINEAR = {
     "folds": 2,
     "members": {
@@ -55,7 +60,7 @@ def _watch(command: str, config: Any, folder: Path, *words: object) -> tuple[flo
     driver = psutil.Popen([sys.executable, "-m", "tfasc", *map(str, words)], stdout=subprocess.DEVNULL)
     while driver.poll() is None:
         with contextlib.suppress(psutil.Error):
-            memory.append(sum(p.memory_info().rss for p in (driver, *driver.children(recursive=True))) / 1e9)
+            memory.append(sum(p.memory_info().rss for p in psutil.Process().children(recursive=True)) / 1e9)
         time.sleep(0.2)
     if driver.returncode:
         raise RuntimeError(f"tfasc {command} failed in {folder}.")
@@ -75,6 +80,42 @@ def run(setup: Setup) -> list[Row]:
         Row("default on 4,680", large, target=12 * small),
         Row("default on 4,680: memory of all processes", max(memory), target=8, unit="GB"),
         Row(f"a network on a store of {stored:.1f} GB, memory_mb=100", max(streaming), target=stored, unit="GB"),
+    ]
+
+
+def _walks(folder: Path, count: int) -> Path:
+    """A manifest of `count` ranges of 10 s, in long files that each pass through several classes."""
+    clips = sorted(generate(folder / "clips", count).glob("*/*.wav"), key=lambda clip: int(clip.stem))
+    rows: list[tuple[object, ...]] = [("file", "start", "end", "label")]
+    for first in range(0, count, RANGES_PER_FILE):
+        taken = clips[first : first + RANGES_PER_FILE]
+        sounds, rates = zip(*(soundfile.read(clip, dtype="int16") for clip in taken))
+        soundfile.write(folder / f"{first}.wav", np.concatenate(sounds), rates[0])
+        rows += [(f"{first}.wav", 10 * place, 10 * place + 10, clip.parent.name) for place, clip in enumerate(taken)]
+    remove(folder / "clips")
+    write_text(folder / "manifest.csv", csv_text(rows))
+    return folder
+
+
+def cluster(setup: Setup) -> list[Row]:
+    """`best`, so with copies and YAMNet, on ranges. The memory includes the Dask workers'."""
+    from distributed import LocalCluster
+
+    small, large = (_walks(setup.scratch / f"walks{count}", count) for count in (468, 4680))
+
+    def train(name: str, corpus: Path, *words: object) -> tuple[float, list[float]]:
+        return _watch("train", "best", setup.scratch / name, "--data", corpus, "--set=folds=4", *words)
+
+    here, _ = train("here", small)
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as workers:
+        there, _ = train("there", small, "--scheduler", workers.scheduler_address)
+        tenfold, memory = train("tenfold", large, "--scheduler", workers.scheduler_address)
+    if len({(setup.scratch / name / "run" / runs.PREDICTIONS).read_bytes() for name in ("here", "there")}) > 1:
+        raise RuntimeError("The Dask workers' predictions are not those of local workers.")
+    return [
+        Row("best on 468 ranges of 10 s, on two Dask workers", there, "local workers", here),
+        Row("the same on 4,680", tenfold, target=12 * there),
+        Row("the same on 4,680: memory of all processes", max(memory), target=8, unit="GB"),
     ]
 
 

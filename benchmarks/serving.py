@@ -1,6 +1,7 @@
-"""python -m benchmarks.serving MODEL FOLDER [throughput] [endurance] [day]: the server and the pipe, on one core."""
+"""python -m benchmarks.serving MODEL FOLDER [NAME...]: the server and the pipe, on one core."""
 
 import argparse
+import base64
 import http.client
 import io
 import itertools
@@ -11,24 +12,28 @@ import struct
 import subprocess
 import sys
 import time
+import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 import soundfile
+from websockets.sync.client import connect
 
 import tfasc
-from benchmarks.common import Row, Setup, isolated
+from benchmarks.common import Row, Setup, in_turns, isolated
 from tfasc import audio
 from tfasc.inference.model import Model
 from tfasc.report.tables import markdown
 
 CALLERS = 16
 RECORDINGS = 32
+GET_ROUTES = ("/", "/health", "/metadata", "/metrics", "/v1/models/tfasc", "/v1/models/tfasc/metadata")
 FLAT = 1.05  # Memory is flat if it ends within this factor of what it was.
 
 
@@ -129,6 +134,40 @@ def throughput(model_path: Path, folder: Path, requests: int = 640) -> list[Row]
     return rows
 
 
+def _ask(port: int, route: str, body: bytes | None = None) -> None:
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}{route}", body) as response:
+        response.read()
+
+
+def _stream(port: int, samples: np.ndarray, rate: int) -> None:
+    with connect(f"ws://127.0.0.1:{port}/stream?sample_rate={rate}", max_queue=None) as socket:
+        for start in range(0, len(samples), rate // 10):
+            socket.send(samples[start : start + rate // 10].tobytes())
+        socket.send("end")
+        if any("error" in json.loads(message) for message in socket):
+            raise RuntimeError("The server refused a good stream.")
+
+
+def routes(model_path: Path, folder: Path, longest_seconds: int = 600) -> list[Row]:
+    """Each route for one caller, with short and long audio."""
+    model = tfasc.load(model_path)
+    rate = model.sample_rate
+    joined = np.concatenate(_recordings(folder, model))
+    with _command("serve", model_path, "--port=0") as server:
+        port = _port(server)
+        requests = {f"GET {route}": partial(_ask, port, route) for route in GET_ROUTES}
+        for length in (1, longest_seconds):
+            samples = np.resize(joined, length * rate)
+            wav = _encoded(samples, rate)
+            as_json = json.dumps({"signature_name": "wav", "instances": [{"b64": base64.b64encode(wav).decode()}]})
+            requests[f"/predict, {length} s"] = partial(_ask, port, "/predict", wav)
+            requests[f"/predict, {length} s of FLAC"] = partial(_ask, port, "/predict", _encoded(samples, rate, "FLAC"))
+            requests[f"/timeline, {length} s"] = partial(_ask, port, "/timeline", wav)
+            requests[f"/stream, {length} s"] = partial(_stream, port, samples, rate)
+            requests[f":predict, {length} s"] = partial(_ask, port, "/v1/models/tfasc:predict", as_json.encode())
+        return [Row(f"serve: {name}", taken) for name, taken in zip(requests, in_turns(*requests.values()))]
+
+
 def _bad_bodies(good: bytes) -> list[bytes]:
     return [
         b"",
@@ -206,20 +245,26 @@ def run(setup: Setup) -> list[Row]:
     quick = {"feature_store": setup.scratch / "store", "folds": 2}
     tfasc.run("default", setup.data, run_folder, overrides=quick, quiet=True)
     model_path = tfasc.export(run_folder, setup.scratch / "served.tflite")
-    return [row for measure in (throughput, endurance, day) for row in measure(model_path, setup.data)]
+    return [row for measure in (routes, throughput, endurance, day) for row in measure(model_path, setup.data)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="A run, an export or a .tflite file.")
     parser.add_argument("folder", type=Path, help=f"Of audio, from which {RECORDINGS} recordings are taken.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="Any of throughput, endurance and day.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="Any of routes, throughput, endurance and day.")
+    parser.add_argument("--seconds", type=int, default=600, help="The longer audio, for routes.")
     parser.add_argument("--timed-requests", type=int, default=640, help="For throughput.")
     parser.add_argument("--requests", type=int, default=10_000, help="For endurance.")
     parser.add_argument("--hours", type=int, default=24, help="For day.")
     options = parser.parse_args()
-    measures: dict[str, Any] = {"throughput": throughput, "endurance": endurance, "day": day}
-    sizes = {"throughput": options.timed_requests, "endurance": options.requests, "day": options.hours}
+    measures: dict[str, Any] = {"routes": routes, "throughput": throughput, "endurance": endurance, "day": day}
+    sizes = {
+        "routes": options.seconds,
+        "throughput": options.timed_requests,
+        "endurance": options.requests,
+        "day": options.hours,
+    }
     rows: list[Row] = []
     for name in options.names or measures:
         rows += measures[name](options.model, options.folder, sizes[name])

@@ -9,7 +9,6 @@ from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute
-from starlette.types import Lifespan
 
 from tfasc.audio import OverLimit
 from tfasc.errors import UserError
@@ -32,9 +31,7 @@ async def _fault(request: Request, error: Exception) -> Response:
     return error_response(500, "The server failed. Its log has the cause.")
 
 
-def application(
-    routes: Sequence[BaseRoute], max_body_bytes: int = MEGABYTE, lifespan: Lifespan[Starlette] | None = None
-) -> Starlette:
+def application(routes: Sequence[BaseRoute], max_body_bytes: int = MEGABYTE) -> Starlette:
     """A route may raise UserError, for status 400, or HTTPException. `hosting` guards against other sites."""
     return Starlette(
         routes=routes,
@@ -45,5 +42,4 @@ def application(
             ClientDisconnect: _caller_left,
             Exception: _fault,
         },
-        lifespan=lifespan,
     )
