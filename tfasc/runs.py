@@ -33,6 +33,7 @@ EARLIER, RECORDS = "earlier", "records"
 FOLDERS = ("conditions", "fits", "fusions", "models", "searches", "tensorboard", "work", EARLIER, RECORDS)
 LOG = "workers.log"
 BEST = "best.yaml"
+REVIEW, REVIEW_MANIFEST, REVIEW_DECISIONS = "review", "manifest.csv", "decisions.jsonl"
 Index = dict[str, Any]
 
 

@@ -77,6 +77,20 @@ def test_a_second_round_keeps_every_decision_asks_nothing_again_and_can_undo(run
     assert all(row["label"] in ("bird", Path(row["file"]).parent.name) for row in table)
 
 
+def test_training_says_when_it_leaves_the_decisions_out(run, train, capsys):
+    def notes_of_training_on(data):
+        train(run / "config.yaml", run, data=data, quiet=False)
+        return capsys.readouterr().err
+
+    with opened(run) as session:
+        session.write_manifest()
+        assert "tfasc review" not in notes_of_training_on(None)
+        session.decide(session.suspects[0], None)
+        session.write_manifest()
+    assert f"are not used. To train on them, give --data {run}/review/manifest.csv" in notes_of_training_on(None)
+    assert "tfasc review" not in notes_of_training_on(run / "review/manifest.csv")
+
+
 def test_the_pool_is_scanned_again_only_where_it_changed(run, tmp_path, monkeypatch):
     pool = tmp_path / "pool"
     walk(pool / "monday.wav", 0)

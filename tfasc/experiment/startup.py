@@ -53,6 +53,15 @@ def replaced_results(run: Path, config: Config) -> list[str]:
     return list(runs.RESULTS)
 
 
+def _unused_review(run: Path, corpus: str) -> list[str]:
+    """A note, if the run has been reviewed and now trains on something else than the result."""
+    review = run.resolve() / runs.REVIEW
+    manifest = review / runs.REVIEW_MANIFEST
+    if not (review / runs.REVIEW_DECISIONS).exists() or Path(_place(corpus)) in (review, manifest):
+        return []
+    return [f"The decisions that you made in `tfasc review` are not used. To train on them, give --data {manifest}"]
+
+
 @contextmanager
 def started(
     config: Config, run: Path, replaced: Iterable[str], workers: int | None, address: str | None, quiet: bool
@@ -74,7 +83,7 @@ def started(
             f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}), "
             f"as segments of {plan.audio_format.seconds:.4g} s at {plan.audio_format.sample_rate:,} Hz."
         )
-        for note in [*corpus.notes, *corpus.remarks, *plan.caveats]:
+        for note in [*corpus.notes, *corpus.remarks, *plan.caveats, *_unused_review(run, config.corpus or "")]:
             shown.say(f"note: {note}")
         remote = None
         if address:

@@ -17,8 +17,8 @@ from tfasc.files import encoded, write_json, write_text
 from tfasc.review import source
 
 FORMAT = 1
-NAME = "review"
-INDEX, MANIFEST = "review.json", "manifest.csv"
+NAME, MANIFEST = runs.REVIEW, runs.REVIEW_MANIFEST
+INDEX = "review.json"
 OVERRULING = ("groups", "between")  # Settings that would replace the manifest's columns.
 
 

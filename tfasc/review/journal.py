@@ -5,10 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from tfasc import runs
 from tfasc.errors import UserError
 from tfasc.review.items import Decision, Item
-
-FILE = "decisions.jsonl"
 
 
 def _decision(entry: dict[str, Any]) -> Decision:
@@ -23,7 +22,7 @@ def _decision(entry: dict[str, Any]) -> Decision:
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self.path = folder / FILE
+        self.path = folder / runs.REVIEW_DECISIONS
         self.history: list[Decision] = []  # In order, without those that were undone.
         self.notes: list[str] = []
         content = self.path.read_bytes() if self.path.exists() else b""
