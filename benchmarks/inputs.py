@@ -15,7 +15,7 @@ SHAPES = [(40, 1, 16_000, 2), (1000, 1, 48_000, 50), (100, 30, 48_000, 5)]
 
 def _times(folder: Path, count: int, length: float, rate: int, classes: int) -> dict[str, float]:
     corpus, run, export = generate(folder / "corpus", count, length, rate, classes), folder / "run", folder / "export"
-    others = generate(folder / "others", count, length + 0.01, rate, classes)
+    others = generate(folder / "others", count, length + 0.01, rate, classes)  # Another length gives other audio.
     file = next(corpus.glob("*/*.wav"))
     train = ("train", "--data", corpus, "--out", run, "--set=folds=2", f"--set=feature_store={folder / 'store'}")
     lite = folder / "model.tflite"

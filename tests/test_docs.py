@@ -27,19 +27,30 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
+def commands(page):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("tfasc ")]
+    return [line.partition("#")[0].split()[1:] for line in lines]
+
+
+def test_the_tutorial_has_the_readmes_commands():
+    """So that they are run too."""
+    tested = [sorted(words) for words in commands(PAGES[0])]
+    others = [words for words in commands(ROOT / "docs/tutorial.md") if sorted(words) not in tested]
+    assert not others
+
+
 def test_the_readmes_commands_run(own_corpus, tmp_path):
     (own_corpus / "manifest.csv").unlink()
     shutil.copy(own_corpus / "low-slow/place0-0.wav", tmp_path / "street.wav")
     own_corpus.rename(tmp_path / "my_sounds")
-    lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines() if line.startswith("tfasc ")]
-    local = [line.partition("#")[0].split()[1:] for line in lines]
-    not_run = {"download", "review", "serve"}  # The two servers never end, and have tests of their own.
-    assert {words[0] for words in local} == {"check", "train", "predict", "compare", "export", *not_run}
+    local = commands(PAGES[0])
+    not_run = {"download", "serve"}  # A server never ends, and has tests of its own.
+    assert {words[0] for words in local} == {"check", "train", "predict", "review", "compare", "export", *not_run}
     has_weights = (weights.folder() / weights.YAMNET).is_file()
     for words in local:
         if words[0] in not_run or ({"best", "compare"} & set(words) and not has_weights):
             continue
-        done = command(*words, cwd=tmp_path)
+        done = command(*words, *(["--csv"] if words[0] == "review" else []), cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         assert not re.search("tensorflow|absl|oneDNN|Warning", done.stderr)
     (script,) = blocks(PAGES[0], "python")

@@ -11,6 +11,7 @@ from tests import stores
 from tests.support import MEMBERS, ROOT, noise
 from tfasc.config.member import Member
 from tfasc.models import network_training
+from tfasc.models.recurrent import LONG
 
 STARTING = """
 import sys
@@ -52,3 +53,11 @@ def test_a_search_keeps_no_graph_of_its_earlier_networks():
 def test_bfloat16_is_used_where_both_the_processor_and_the_network_gain(monkeypatch, kind, has_bfloat16, number_type):
     monkeypatch.setattr(network_training, "has_bfloat16", lambda: has_bfloat16)
     assert train(kind).number_type == number_type
+
+
+@pytest.mark.parametrize("changes", [{"batch_size": 1, "units": 1}, {"layers": 2, "pooling": "mean", "units": 3}])
+def test_xla_can_compile_a_mixed_lstm_of_an_odd_shape(changes):
+    """It has no product in bfloat16 for some layouts."""
+    settings = {"clip_steps": LONG, "mixed_precision": True, **changes}
+    trained = train("lstm", **{f"model.{key}": value for key, value in settings.items()})
+    assert trained.history[0]["loss"] < 1

@@ -1,7 +1,7 @@
 """A LiteRT file, run without TensorFlow. Like its makers' own models, it ends in a zip archive that describes it."""
 
 import json
-import threading
+import queue
 import zipfile
 import zlib
 from pathlib import Path
@@ -14,9 +14,11 @@ from tfasc import runs
 from tfasc.errors import UserError
 from tfasc.inference import stored
 from tfasc.inference.inputs import Arrays, Call
+from tfasc.inference.lanes import side_by_side
 from tfasc.runtime import quiet
 
 FORMAT = 1
+MAX_INTERPRETERS = 4  # Each takes its own memory.
 FACTS, LABELS = "tfasc.json", "labels.txt"
 
 
@@ -45,12 +47,16 @@ def _info(facts: dict[str, Any]) -> Arrays:
     return {name: np.array([value]) for name, value in row.items()}
 
 
+def _interpreter(content: bytes) -> Any:
+    interpreter = Interpreter(model_content=content)
+    interpreter.allocate_tensors()
+    return interpreter.get_signature_runner()
+
+
 def runner(content: bytes) -> Any:
     """A function from `waveform`, [1, segment_samples], to the outputs by name."""
-    with quiet():  # It announces its delegate.
-        interpreter = Interpreter(model_content=content)
-        interpreter.allocate_tensors()
-        return interpreter.get_signature_runner()
+    with quiet():  # A process's first interpreter announces its delegate.
+        return _interpreter(content)
 
 
 def open_model(file: Path) -> Call:
@@ -59,14 +65,18 @@ def open_model(file: Path) -> Call:
     content = file.read_bytes()
     if zlib.crc32(memoryview(content)[: facts["model_bytes"]]) != facts["model_crc32"]:
         raise UserError(f"{file} is damaged. Copy or export it again.")
-    run = runner(content)
-    one_at_a_time = threading.Lock()
+    idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    idle.put(runner(content))
 
     def call(signature: str, inputs: Arrays) -> Arrays:
         if signature == "info":
             return _info(facts)
-        with one_at_a_time:
-            rows = [run(waveform=segment[None]) for segment in inputs["waveform"]]
+        try:
+            run = idle.get_nowait()
+        except queue.Empty:
+            run = _interpreter(content)
+        rows = [run(waveform=segment[None]) for segment in inputs["waveform"]]
+        idle.put(run)
         return {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
 
-    return call
+    return side_by_side(call, MAX_INTERPRETERS)

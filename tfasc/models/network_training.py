@@ -90,12 +90,11 @@ def _is_mixed(spec: Network, feed: Batches) -> bool:
 
 
 def _compile(spec: Network, shape: Shape, steps: int, feed: Batches, form: type[Targets]) -> _Compiled:
-    mixed = _is_mixed(spec, feed)
-    model = networks.build(spec, *shape, mixed)
+    model = networks.build(spec, *shape, _is_mixed(spec, feed))
     optimizer = optimizer_for(spec, steps)
     optimizer.build(model.trainable_weights)
-    # On a CPU, XLA repays its compilation only in an LSTM's long loop. An LSTM's mixed products need it.
-    xla = (_has_long_loop(spec, feed) or (mixed and isinstance(spec, Lstm))) and not accelerator()
+    # On a CPU, XLA repays its compilation only in an LSTM's long loop.
+    xla = _has_long_loop(spec, feed) and not accelerator()
     trim = isinstance(spec, Gru) and not accelerator()
     step = tf.function(_step(model, optimizer, form, trim), jit_compile=xla, autograph=False)
     state = [*model.variables, *optimizer.variables]

@@ -84,7 +84,7 @@ def _lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, sequences: bool, tra
         def step(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
             previous_h, previous_cell = state
             joined = tf.concat([now[0], tf.cast(previous_h, narrow)], axis=1)
-            i, f, g, o = tf.split(_product(joined, kernel) + _float32(bias), 4, axis=1)
+            i, f, g, o = tf.split(_product(joined, kernel) + bias, 4, axis=1)
             i, f, g, o = _sigmoid(i), _sigmoid(f), tf.tanh(g), _sigmoid(o)
             cell = f * previous_cell + i * g
             squashed = tf.tanh(cell)
@@ -122,7 +122,7 @@ def _lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, sequences: bool, tra
             (_, _, dkernel, dbias), (dz,) = _scan(step_back, start, inputs, [narrow], training, reverse=True)
             # XLA drops the input's gradient, and the stack that it needs, unless a layer below uses it.
             dx = tf.tensordot(dz, kernel[:dims], [[2], [1]])
-            return dx, tf.cast(dkernel, narrow), tf.cast(tf.reduce_sum(dbias, axis=0), narrow)
+            return dx, tf.cast(dkernel, narrow), tf.reduce_sum(dbias, axis=0)
 
         return kept[-1] if sequences else tf.cast(last_h, narrow), backward
 
@@ -209,10 +209,12 @@ class Lstm(keras.layers.LSTM):
     def call(self, sequences: tf.Tensor, initial_state: None = None, training: bool = False) -> tf.Tensor:
         if training and accelerator():
             return super().call(sequences, training=True)
+        x = tf.transpose(sequences, [1, 0, 2])
         kernel = tf.concat([self.cell.kernel, self.cell.recurrent_kernel], axis=0)
-        bias = tf.convert_to_tensor(self.cell.bias)
-        out = _lstm(tf.transpose(sequences, [1, 0, 2]), kernel, bias, self.return_sequences, bool(training))
-        return tf.transpose(out, [1, 0, 2]) if self.return_sequences else out
+        if training and not is_long(x.shape[0]):  # An unrolled loop runs without XLA.
+            x, kernel = _float32(x), _float32(kernel)
+        out = _lstm(x, kernel, _float32(self.cell.bias), self.return_sequences, bool(training))
+        return tf.cast(tf.transpose(out, [1, 0, 2]) if self.return_sequences else out, sequences.dtype)
 
 
 class Gru(keras.layers.GRU):

@@ -1,0 +1,26 @@
+"""A batch shared among the cores by rows. A model's ops are too small to gain from threads of their own."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import loky
+import numpy as np
+
+from tfasc.inference.inputs import Arrays, Call
+
+
+def side_by_side(call: Call, most_lanes: int | None = None) -> Call:
+    """The same answers, from at most one call at a time on each core."""
+    cores = loky.cpu_count()
+    lanes = min(cores, most_lanes or cores)
+    threads = ThreadPoolExecutor(lanes)
+
+    def call_shares(signature: str, inputs: Arrays) -> Arrays:
+        rows = max(len(next(iter(inputs.values()))), 1)
+        size = -(-rows // lanes)
+        starts = range(0, rows, size)
+        shares = [{name: values[start : start + size] for name, values in inputs.items()} for start in starts]
+        answers = list(threads.map(partial(call, signature), shares))
+        return {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+
+    return call_shares
