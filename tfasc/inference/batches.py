@@ -1,7 +1,9 @@
 """Segments through a model, a batch at a time."""
 
 import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +13,7 @@ from tfasc.inference.inputs import Arrays, Call, SegmentInputs
 from tfasc.scoring.posteriors import mean_by_recording
 
 BATCH_SEGMENTS, BATCH_SAMPLES = 32, 4_000_000
+BATCHES_AT_ONCE = 2
 SCORES = ("probabilities", "novelty", "embedding")  # The outputs that are averaged over a recording.
 Segments = Iterator[tuple[int, np.ndarray]]  # Of one sound, as `audio.segments` gives them.
 
@@ -55,15 +58,29 @@ class Scorer:
         self._inputs = inputs
         self._batch_size = batch_size(segment_samples)
 
+    def _score(self, batch: list[Scored], signature: str, inputs: Arrays | None) -> list[Scored]:
+        outputs = self._call(signature, inputs) if inputs else {}
+        for row, segment in enumerate(segment for segment in batch if not segment.error):
+            segment.outputs = {name: outputs[name][row] for name in SCORES if name in outputs}
+        return batch
+
+    def _taken_inputs(self, batch: list[Scored]) -> Arrays | None:
+        """None for a batch of errors alone. The segments let go of their samples."""
+        waveforms = [segment.samples for segment in batch if segment.samples is not None]
+        for segment in batch:
+            segment.samples = None
+        return self._inputs(waveforms) if waveforms else None
+
     def _scored(self, segments: Iterator[Scored], signature: str = "serving_default") -> Iterator[Scored]:
-        """Every segment with its outputs, in order. Batches span sounds, and only one is in memory."""
-        while batch := list(itertools.islice(segments, self._batch_size)):
-            waveforms = [segment.samples for segment in batch if segment.samples is not None]
-            outputs = self._call(signature, self._inputs(waveforms)) if waveforms else {}
-            for row, segment in enumerate(segment for segment in batch if not segment.error):
-                segment.outputs = {name: outputs[name][row] for name in SCORES if name in outputs}
-                segment.samples = None
-            yield from batch
+        """Every segment with its outputs, in order. Batches span sounds, and one is read while the last is scored."""
+        under_way: deque[Future[list[Scored]]] = deque()
+        with ThreadPoolExecutor(BATCHES_AT_ONCE) as threads:
+            while batch := list(itertools.islice(segments, self._batch_size)):
+                under_way.append(threads.submit(self._score, batch, signature, self._taken_inputs(batch)))
+                if len(under_way) == BATCHES_AT_ONCE:
+                    yield from under_way.popleft().result()
+            for future in under_way:
+                yield from future.result()
 
     def by_sound(self, sounds: Iterable[Segments], signature: str = "serving_default") -> Iterator[list[Scored]]:
         scored = self._scored(_numbered(sounds), signature)
