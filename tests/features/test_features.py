@@ -16,7 +16,7 @@ import tfasc
 from tests.support import command, noise
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
-from tfasc.features import bank, fourier, lite, whole
+from tfasc.features import bank, fourier, framing, lite, whole
 
 RATE = 44_100
 
@@ -252,3 +252,14 @@ def test_short_segments_give_together_what_each_gives_as_a_whole_recording():
     for settings, values in zip(wanted, together):
         alone = [tfasc.extract(segment, RATE, **settings) for segment in segments]
         np.testing.assert_allclose(values, alone, atol=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_frames_of_any_length_and_hop_are_numpys_windows(seed):
+    rng = np.random.default_rng(seed)
+    length, hop, block = rng.integers(1, [40, 40, 9]).tolist()
+    waveforms = rng.standard_normal((3, length + rng.integers(200)), np.float32)
+    expected = np.lib.stride_tricks.sliding_window_view(waveforms, length, axis=1)[:, ::hop]
+    for cut in (framing.framewise, framing.blockwise):
+        frames = cut(lambda hops: hops[:, :length], tf.constant(waveforms), length, hop, block)
+        np.testing.assert_array_equal(frames, expected)

@@ -5,7 +5,7 @@ import soundfile
 
 import tfasc
 from tests.support import noise
-from tfasc.features import hearings
+from tfasc.features import hearings, recorders
 from tfasc.features.hearings import Copy, Place
 
 RATE = 44_100
@@ -84,3 +84,11 @@ def test_about_half_of_the_copies_hold_the_users_noise_or_response(tmp_path):
 
     assert 10 < np.sum(prominence_db(noises=noises) > 3) < 30
     assert 10 < np.sum(prominence_db(responses=responses) < -18) < 30
+
+
+@pytest.mark.parametrize(("samples", "taps"), [(2, 1), (50, 300), (1000, 7), (5000, 256)])
+def test_filtering_is_a_convolution_of_the_mirrored_sound(samples, taps):
+    rng = np.random.default_rng(0)
+    sound, response = rng.standard_normal(samples), rng.standard_normal(taps)
+    expected = np.convolve(np.pad(sound, (taps - 1, 0), "reflect"), response, "valid")
+    np.testing.assert_allclose(recorders.filtered(sound, response), expected, atol=1e-9)

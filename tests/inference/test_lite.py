@@ -182,3 +182,23 @@ def test_the_light_install_is_small_and_predicts_and_serves(file, sound, trained
             assert answer.json()["label"] == label
         finally:
             server.terminate()
+
+
+FORKING = """
+import multiprocessing, sys, numpy, tfasc
+model = tfasc.load(sys.argv[1])
+sounds = list(numpy.random.default_rng(0).standard_normal((70, 8000)) * numpy.linspace(0.01, 1, 70)[:, None])
+
+def answers():
+    return [answer.probabilities for answer in model.predict(sounds, 8000)]
+
+assert answers() == [model.predict(sound, 8000).probabilities for sound in sounds]
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(answers).get(60) == answers()
+"""
+
+
+def test_a_batch_gives_what_each_gives_alone_in_a_forked_process_too():
+    file = FIXTURES / "lite-format-1/model.tflite"
+    done = subprocess.run([sys.executable, "-c", FORKING, file], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
