@@ -1,5 +1,6 @@
 """Every command and Python call, on corpora of other shapes than the papers'."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def _times(folder: Path, count: int, length: float, rate: int, classes: int) -> 
     samples = soundfile.read(file, dtype=np.float32)[0]
     model = tfasc.load(export)
     blocks = np.array_split(samples, round(50 * length))
-    calls = {
+    calls: dict[str, Callable[[], object]] = {
         "model.predict": partial(model.predict, samples, rate),
         "model.predict, .tflite": partial(tfasc.load(lite).predict, samples, rate),
         "model.embed": partial(model.embed, samples, rate),

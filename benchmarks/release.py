@@ -11,13 +11,12 @@ from tfasc.files import remove
 
 BATCH = 32
 PREDICT = """
-import sys, time, soundfile, tfasc
+import statistics, sys, timeit, soundfile, tfasc
 model = tfasc.load(sys.argv[1])
 sounds, rates = zip(*(soundfile.read(file, dtype="float32") for file in sys.argv[2:]))
 model.predict(list(sounds), rates[0])
-start = time.perf_counter()
-model.predict(list(sounds), rates[0])
-print((time.perf_counter() - start) / len(sounds))
+times = timeit.repeat(lambda: model.predict(list(sounds), rates[0]), number=1, repeat=5)
+print(statistics.median(times) / len(sounds))
 """
 
 
