@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
@@ -76,7 +77,8 @@ def connect(address: str, needed: list[Path]) -> Iterator[Executor]:
         _check_workers(client, needed)
         executor = client.get_executor(pure=False)
         try:
-            with _never_pausing(client):
+            with _never_pausing(client), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")  # The report's task holds all the results.
                 yield executor
         except KilledWorker as error:
             raise UserError(

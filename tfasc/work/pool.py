@@ -16,9 +16,7 @@ from tfasc.work import worker
 from tfasc.work.worker import Seat
 
 ATTEMPTS = 3
-# glibc would otherwise return each large tensor's pages to the system, and fault them in again for the next.
-MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_ARENA_MAX": "1"}
-MALLOC["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"  # Large pages, and so fewer faults.
+LARGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # And so fewer faults.
 MAX_GROWTH = 6e8  # In bytes. Compiled code is never all freed, so a worker that has grown this much is replaced.
 NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky's own would replace a worker after one large fit.
 
@@ -66,7 +64,7 @@ class Pool(Executor):
                     1,
                     initializer=worker.start,
                     initargs=(self.seats[number], self.log, os.getpid()),
-                    env=MALLOC | NO_LEAK_CHECK | threads,
+                    env=LARGE_PAGES | NO_LEAK_CHECK | threads,
                 )
                 self.processes[number] = _Process(executor)
             return self.processes[number].executor.submit(worker.with_size, function, *arguments)
