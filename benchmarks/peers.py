@@ -53,7 +53,7 @@ def in_torch(fold: Fold) -> np.ndarray:
         return head(clips[:, -1])
 
     optimizer = torch.optim.Adam(model.parameters(), 1e-3 if is_lstm else 2e-4, weight_decay=2e-4 * is_lstm, fused=True)
-    mixed = has_bfloat16()
+    mixed = has_bfloat16() and not is_lstm
     x = x.bfloat16() if mixed else x
     for _ in range(fold.epochs):
         for batch in torch.randperm(len(x)).split(64 if is_lstm else 32):

@@ -48,9 +48,9 @@ def test_a_search_keeps_no_graph_of_its_earlier_networks():
 
 @pytest.mark.parametrize(
     ("kind", "has_bfloat16", "number_type"),
-    [("gru", True, "bfloat16"), ("gru", False, "float32"), ("cnn", True, "float32")],
+    [("gru", True, "bfloat16"), ("gru", False, "float32"), ("lstm", True, "float32")],
 )
-def test_bfloat16_is_used_where_both_the_processor_and_the_network_gain(monkeypatch, kind, has_bfloat16, number_type):
+def test_bfloat16_is_used_for_the_gru_where_the_processor_has_it(monkeypatch, kind, has_bfloat16, number_type):
     monkeypatch.setattr(network_training, "has_bfloat16", lambda: has_bfloat16)
     assert train(kind).number_type == number_type
 

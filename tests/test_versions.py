@@ -49,7 +49,7 @@ def fit_digest(name):
     values = np.random.RandomState(0).standard_normal((60, 32, 4)) + 0.1 * np.eye(4)[labels, None]
     values = values[:, :2] + np.eye(4)[labels, None] if name in ("svm", "lda", "kernel") else values
     member = Member.model_validate(MEMBERS[name])
-    if name in ("lstm", "gru"):  # So that the values do not depend on the processor.
+    if name == "gru":  # So that the values do not depend on the processor.
         member = member.changed({"model.mixed_precision": False})
     fitted = members.fit(member, stores.training(values, labels, balance=True))
     return digest(np.log(members.posteriors(fitted.score, ArrayReader(values)).values))

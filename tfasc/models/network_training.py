@@ -77,24 +77,19 @@ def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
     return concrete
 
 
-def _has_long_loop(spec: Network, feed: Batches) -> bool:
-    return isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1])
-
-
-def _is_mixed(spec: Network, feed: Batches) -> bool:
-    """`auto` takes bfloat16 for the networks that gain from it, on a processor that has it."""
+def _is_mixed(spec: Network) -> bool:
+    """`auto` takes bfloat16 for the GRU, on a processor that has it. The LSTM may lose accuracy by it."""
     if spec.mixed_precision != "auto":
         return spec.mixed_precision
-    gains = isinstance(spec, Gru) or _has_long_loop(spec, feed)
-    return gains and has_bfloat16() and not accelerator()
+    return isinstance(spec, Gru) and has_bfloat16() and not accelerator()
 
 
 def _compile(spec: Network, shape: Shape, steps: int, feed: Batches, form: type[Targets]) -> _Compiled:
-    model = networks.build(spec, *shape, _is_mixed(spec, feed))
+    model = networks.build(spec, *shape, _is_mixed(spec))
     optimizer = optimizer_for(spec, steps)
     optimizer.build(model.trainable_weights)
     # On a CPU, XLA repays its compilation only in an LSTM's long loop.
-    xla = _has_long_loop(spec, feed) and not accelerator()
+    xla = isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1]) and not accelerator()
     trim = isinstance(spec, Gru) and not accelerator()
     step = tf.function(_step(model, optimizer, form, trim), jit_compile=xla, autograph=False)
     state = [*model.variables, *optimizer.variables]
@@ -107,7 +102,7 @@ def _compiled(spec: Network, seed: int, shape: Shape, feed: Batches, form: type[
     graph = {
         **spec.as_dict(),
         "epochs": None,
-        "mixed_precision": _is_mixed(spec, feed),
+        "mixed_precision": _is_mixed(spec),
         "plugin": plugins.digest("model", spec.kind),
     }
     key = fingerprint(graph, seed, shape, steps, str(feed.dataset.element_spec))
@@ -163,7 +158,7 @@ def train(
             saved_at = time.monotonic()
         if on_epoch:
             on_epoch(history)
-    if not _is_mixed(spec, feed):
+    if not _is_mixed(spec):
         return Trained(compiled.model, history, number_type="float32")
     in_float32 = networks.build(spec, *shape)
     in_float32.set_weights(compiled.model.get_weights())
