@@ -14,7 +14,7 @@ from tfasc.config import loading
 from tfasc.corpora.corpus import Corpus
 from tfasc.experiment import startup
 from tfasc.files import remove
-from tfasc.runtime import start_tensorflow
+from tfasc.runtime import has_bfloat16, start_tensorflow
 
 
 def _train(tree: dict[str, Any], run: Path, code: Path | None) -> None:
@@ -66,7 +66,7 @@ def _compare(setup: Setup, title: str, rate: int, features: dict[str, str], kind
     model = {"kind": kind, "epochs": epochs}
     errors: list[float] = []
     times = in_turns(
-        partial(train, model, ours),
+        partial(train, {**model, "mixed_precision": has_bfloat16()}, ours),
         partial(_side_by_side, peers.in_torch, folds, errors),
         partial(train, model, released, released_code(setup)),
     )

@@ -29,7 +29,7 @@ def _arrays(fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def in_torch(fold: Fold) -> np.ndarray:
-    """The posteriors of the test clips. It trains in bfloat16 wherever tfasc does."""
+    """The posteriors of the test clips. It trains in bfloat16 where the processor has it."""
     import torch
     from torch import nn
 
@@ -53,7 +53,7 @@ def in_torch(fold: Fold) -> np.ndarray:
         return head(clips[:, -1])
 
     optimizer = torch.optim.Adam(model.parameters(), 1e-3 if is_lstm else 2e-4, weight_decay=2e-4 * is_lstm, fused=True)
-    mixed = has_bfloat16() and not is_lstm
+    mixed = has_bfloat16()
     x = x.bfloat16() if mixed else x
     for _ in range(fold.epochs):
         for batch in torch.randperm(len(x)).split(64 if is_lstm else 32):
