@@ -9,8 +9,8 @@ import soundfile
 from benchmarks import peers, scripts
 from benchmarks.common import CORES, Row, Setup, in_turns, isolated, processes, tfasc_command
 from tfasc.config import loading
-from tfasc.corpora import layouts
 from tfasc.corpora.corpus import survey
+from tfasc.corpora.readers import layouts
 from tfasc.files import csv_text, remove
 
 SMALL = 120  # Recordings, unless --full.

@@ -12,7 +12,7 @@ from benchmarks.common import Row, Setup
 from tfasc import audio
 from tfasc.config import loading
 from tfasc.corpora.corpus import Corpus, survey
-from tfasc.corpora.splits import deal
+from tfasc.corpora.folds.splits import deal
 from tfasc.files import csv_text
 from tfasc.review import items, opening, ranking
 from tfasc.scoring import unknown

@@ -13,7 +13,7 @@ from nbclient import NotebookClient
 import tfasc
 from tests.support import LDA, ROOT, rows
 from tfasc.api.training import Searched
-from tfasc.corpora import frames, layouts
+from tfasc.corpora.readers import frames, layouts
 from tfasc.report import terminal
 from tfasc.scoring.results import Outcome
 

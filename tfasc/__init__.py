@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tfasc.estimator import Classifier
     from tfasc.plugins import register_augmentation, register_feature, register_model
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = [
     "Classifier",
     "UserError",

@@ -1,6 +1,6 @@
 import pytest
 
-from tfasc.corpora import labelling, layouts
+from tfasc.corpora.readers import labelling, layouts
 from tfasc.errors import UserError
 from tfasc.files import csv_text
 

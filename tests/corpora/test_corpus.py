@@ -7,7 +7,7 @@ import soundfile
 from tests.support import command, rows, write_rows
 from tfasc.config import loading
 from tfasc.corpora.corpus import survey
-from tfasc.corpora.splits import deal, inner_parts
+from tfasc.corpora.folds.splits import deal, inner_parts
 
 
 def surveyed(folder, **settings):

@@ -9,8 +9,9 @@ import soxr
 from tests.encoding import encode, write
 from tests.support import noise, write_rows
 from tfasc.config import loading
-from tfasc.corpora import duplicates, unheard
+from tfasc.corpora import unheard
 from tfasc.corpora.corpus import survey
+from tfasc.corpora.groups import duplicates
 from tfasc.corpora.trained_on import TrainedOn
 
 RATE = 16_000

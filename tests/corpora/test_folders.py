@@ -2,7 +2,7 @@ import pytest
 
 from tests.corpora.trees import notes, touch
 from tfasc import UserError
-from tfasc.corpora import layouts
+from tfasc.corpora.readers import layouts
 
 
 def read(root, files, groups=None):

@@ -7,8 +7,8 @@ import scipy.signal
 from tests.encoding import write
 from tests.support import noise, rows, write_rows
 from tfasc.config import loading
-from tfasc.corpora import likeness
 from tfasc.corpora.corpus import survey
+from tfasc.corpora.groups import likeness
 
 LABELS = ("dog", "sea waves")
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tfasc.corpora import layouts
+from tfasc.corpora.readers import layouts
 
 
 def published(real_data, tmp_path, name):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.corpora.trees import notes, touch
 from tfasc import UserError
-from tfasc.corpora import layouts
+from tfasc.corpora.readers import layouts
 
 CLEAN = "file,label,fold\na/1.wav,1,1\na/2.wav,NA,2\nb/3.wav,café,2\n"
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.corpora.trees import notes, touch
 from tfasc import UserError
-from tfasc.corpora import layouts
+from tfasc.corpora.readers import layouts
 
 TABLE = "filename,class,site\nb1.wav,bus,x\nb2.wav,bus,y\np1.wav,park,y\n"
 GROUPED = [("bus/b1.wav", "bus", "x"), ("bus/b2.wav", "bus", "y"), ("park/p1.wav", "park", "y")]

@@ -5,8 +5,8 @@ import soundfile
 from tests.support import LDA, RATE, noise
 from tfasc import UserError
 from tfasc.config import loading
-from tfasc.corpora import labelling, layouts
 from tfasc.corpora.corpus import survey
+from tfasc.corpora.readers import labelling, layouts
 
 EVENTS = [("a.wav", 1.5, 3.0, "dog, small"), ("a.wav", 2.0, 4.25, "rain")]
 AUDACITY = "1.500000\t3.000000\tdog, small\n2.000000\t4.250000\train\n"

@@ -9,7 +9,7 @@ import soundfile
 
 import tfasc
 from tests.support import LDA, MEL, MEMBERS, RATE, command, index, noise, rows, stored_posteriors, vector, write_rows
-from tfasc.corpora import layouts
+from tfasc.corpora.readers import layouts
 from tfasc.inference import local
 
 HZ = {"high": 2500, "low": 400}

@@ -9,8 +9,8 @@ import soundfile
 from tests import support
 from tests.review.reviews import walk, whistle, write
 from tfasc.config import loading
-from tfasc.corpora import linking
 from tfasc.corpora.corpus import survey
+from tfasc.corpora.groups import linking
 from tfasc.files import csv_text, write_text
 from tfasc.review import manifest, source
 from tfasc.review.items import PROPOSAL, SUSPECT, Decision, Item, full_path

@@ -3,7 +3,7 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import StandardScaler
 
-from tfasc.corpora.splits import Split, deal
+from tfasc.corpora.folds.splits import Split, deal
 from tfasc.scoring import learning
 from tfasc.scoring.targets import OneLabel, SeveralLabels
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tfasc import runs
 from tfasc.api.loading import load
-from tfasc.corpora import frames
+from tfasc.corpora.readers import frames
 from tfasc.errors import UserError
 from tfasc.files import Place, write_text
 from tfasc.inference import evaluation

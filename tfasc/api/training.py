@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tfasc import runs
 from tfasc.config import loading
 from tfasc.config.run import Config
-from tfasc.corpora import frames
+from tfasc.corpora.readers import frames
 from tfasc.experiment import answers, publishing, startup, systems, tuning
 from tfasc.experiment.fits import Fitter
 from tfasc.files import Place

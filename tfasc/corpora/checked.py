@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tfasc.audio import Excerpt, Info
-from tfasc.corpora import duplicates, linking
+from tfasc.corpora.folds.splits import Dealing, Split
+from tfasc.corpora.groups import duplicates, linking
 from tfasc.corpora.listing import Recording
-from tfasc.corpora.splits import Dealing, Split
 from tfasc.files import fingerprint
 
 

@@ -7,11 +7,14 @@ import numpy as np
 from tfasc.audio import Info
 from tfasc.config import needs
 from tfasc.config.run import DEMO, Config
-from tfasc.corpora import demo, duplicates, folds, grouping, keeping, labelling, layouts, linking, pieces, rates
+from tfasc.corpora import demo, keeping, pieces, rates
 from tfasc.corpora.checked import Corpus
+from tfasc.corpora.folds import settling
+from tfasc.corpora.groups import duplicates, grouping, linking
 from tfasc.corpora.inspection import Progress, inspect_all
 from tfasc.corpora.listing import ListedFold, Listing
 from tfasc.corpora.memory import Memory
+from tfasc.corpora.readers import labelling, layouts
 from tfasc.errors import UserError
 
 __all__ = ["Corpus", "Progress", "grouped", "inspected", "listing_of", "survey"]
@@ -170,13 +173,13 @@ def survey(config: Config, progress: Progress | None = None, remember: bool = Tr
             "Blocks of one file share their place and recorder, so expect less on another recording."
         )
     if listing.folds:
-        folds.adopt(corpus, listing, origin)
+        settling.adopt(corpus, listing, origin)
     corpus = _cut(corpus, listing, config, block)
     corpus.remarks = remarks
     if listing.folds:
-        corpus.dealing = folds.given_dealing(corpus, config)
+        corpus.dealing = settling.given_dealing(corpus, config)
         if config.keep_folds:
             remarks.append("The setting `keep_folds` is not used: the corpus gives its own folds.")
     else:
-        folds.make(corpus, config, origin, keeping.recall(corpus, earlier, remarks))
+        settling.make(corpus, config, origin, keeping.recall(corpus, earlier, remarks))
     return corpus

@@ -11,8 +11,8 @@ from tfasc import runs
 from tfasc.config.run import NO_KEEPING, Config
 from tfasc.corpora import unrecorded
 from tfasc.corpora.checked import Corpus
+from tfasc.corpora.folds.splits import NO_FOLD, Dealing
 from tfasc.corpora.record import Entry, Record
-from tfasc.corpora.splits import NO_FOLD, Dealing
 from tfasc.errors import UserError
 from tfasc.files import is_whole
 

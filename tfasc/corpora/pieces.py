@@ -8,10 +8,10 @@ import numpy as np
 
 from tfasc.audio import REMAINDER_SHARE
 from tfasc.audio.ranges import END_SLACK_SECONDS
-from tfasc.corpora import labelling
 from tfasc.corpora.checked import Corpus, Cut
+from tfasc.corpora.folds.splits import Split
 from tfasc.corpora.listing import Event, Recording
-from tfasc.corpora.splits import Split
+from tfasc.corpora.readers import labelling
 from tfasc.files import fingerprint
 
 BLOCKS_PER_FOLD = 4

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from tfasc.corpora import linking
 from tfasc.corpora.checked import Corpus
+from tfasc.corpora.groups import linking
 
 MAX_DEFAULT_RATE = 48_000
 MAX_ULTRASONIC_RATE = 384_000

@@ -8,8 +8,8 @@ import numpy as np
 
 from tfasc.audio.digests import libsndfile_digest
 from tfasc.audio.sketch import BITS
-from tfasc.corpora import duplicates
 from tfasc.corpora.checked import Corpus
+from tfasc.corpora.groups import duplicates
 from tfasc.errors import UserError
 
 DIGESTS = "assets.extra/trained_on.txt"

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tfasc.audio import Excerpt
-from tfasc.corpora import grouping, labelling, layouts
 from tfasc.corpora.corpus import Corpus, Progress, inspected
+from tfasc.corpora.groups import grouping
 from tfasc.corpora.listing import Recording
 from tfasc.corpora.memory import Memory
+from tfasc.corpora.readers import labelling, layouts
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError, refuse
 

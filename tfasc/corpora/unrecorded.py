@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tfasc import runs
 from tfasc.config import loading
-from tfasc.corpora.manifest import FORMULA_GUARD
+from tfasc.corpora.folds.splits import Dealing
+from tfasc.corpora.readers.manifest import FORMULA_GUARD
 from tfasc.corpora.record import Entry, Record
-from tfasc.corpora.splits import Dealing
 from tfasc.errors import UserError
 from tfasc.files import read_json
 

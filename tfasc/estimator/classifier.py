@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from tfasc.api.exporting import export
 from tfasc.config.features import AudioFormat
 from tfasc.config.run import Config
-from tfasc.corpora import labelling, layouts
 from tfasc.corpora.listing import Listing, Recording
+from tfasc.corpora.readers import labelling, layouts
 from tfasc.errors import UserError, refuse, suggest
 from tfasc.estimator import labels, sounds
 from tfasc.estimator.packed import PackedRun, scratch

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
-from tfasc.corpora.splits import inner_parts
+from tfasc.corpora.folds.splits import inner_parts
 from tfasc.files import fingerprint
 from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.targets import Targets

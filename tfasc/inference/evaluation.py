@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfasc import audio
-from tfasc.corpora import labelling, pieces, unheard
+from tfasc.corpora import pieces, unheard
 from tfasc.corpora.corpus import Corpus
+from tfasc.corpora.readers import labelling
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.corpora.unheard import Unheard
 from tfasc.errors import UserError

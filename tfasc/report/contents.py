@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from tfasc.corpora import linking
 from tfasc.corpora.corpus import Corpus
+from tfasc.corpora.groups import linking
 from tfasc.report.tables import Table
 from tfasc.report.terminal import page
 

@@ -10,10 +10,11 @@ import soundfile
 
 from tfasc import audio
 from tfasc.audio.decoding import open_sound
-from tfasc.corpora import grouping, labelling, likeness, names
 from tfasc.corpora.corpus import Corpus, inspected
+from tfasc.corpora.groups import grouping, likeness, names
 from tfasc.corpora.listing import Listing, Recording, examples
 from tfasc.corpora.memory import Memory
+from tfasc.corpora.readers import labelling
 from tfasc.errors import UserError
 from tfasc.files import atomic
 from tfasc.review.corrections import name_of

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from tfasc.corpora.labelling import BACKGROUND
 from tfasc.corpora.listing import Recording, examples
+from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.review.items import Decision, Item, Ranged
 from tfasc.review.source import Row, Source
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfasc.corpora.labelling import UNLABELLED
+from tfasc.corpora.readers.labelling import UNLABELLED
 from tfasc.files import csv_text, fingerprint
 from tfasc.review import additions, corrections
 from tfasc.review.items import PROPOSAL, SUSPECT, Decision

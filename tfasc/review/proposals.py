@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tfasc.corpora.inventory import Inventory
-from tfasc.corpora.labelling import BACKGROUND
+from tfasc.corpora.readers.inventory import Inventory
+from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.errors import UserError
 from tfasc.review import items, ranking
 from tfasc.review.items import PROPOSAL, TOUCH_SECONDS, Item, Ranged

@@ -11,8 +11,8 @@ import numpy as np
 
 from tfasc.config import loading
 from tfasc.config.run import DEMO
-from tfasc.corpora import likeness
 from tfasc.corpora.corpus import Corpus, Progress, listing_of, survey
+from tfasc.corpora.groups import likeness
 from tfasc.corpora.listing import ListedFold, examples
 from tfasc.errors import UserError, refuse
 from tfasc.review.items import ByTime, Labels, full_path

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tfasc import runs
-from tfasc.corpora import linking
+from tfasc.corpora.groups import linking
 from tfasc.corpora.listing import examples
 from tfasc.corpora.record import Entry
 from tfasc.errors import UserError

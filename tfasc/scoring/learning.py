@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from tfasc.corpora import linking
-from tfasc.corpora.splits import Split
+from tfasc.corpora.folds.splits import Split
+from tfasc.corpora.groups import linking
 from tfasc.scoring import statistics
 from tfasc.scoring.decisions import USUAL_THRESHOLD
 from tfasc.scoring.multilabel import f1_terms

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfasc.corpora import linking
+from tfasc.corpora.groups import linking
 
 NO_FOLD = -1
 

@@ -6,10 +6,10 @@ import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from tfasc.corpora import columns, folders, labelling, manifest, published, sidecars, tracks
-from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import Listing, Recording, examples, plain_spelling
-from tfasc.corpora.tables import read_table
+from tfasc.corpora.readers import columns, folders, labelling, manifest, published, sidecars, tracks
+from tfasc.corpora.readers.inventory import Inventory
+from tfasc.corpora.readers.tables import read_table
 from tfasc.errors import UserError
 
 MANIFESTS = ("manifest.csv", "manifest.tsv")

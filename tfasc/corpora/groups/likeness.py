@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from tfasc.audio import Info
 from tfasc.audio.spectrum import BANDS
-from tfasc.corpora import linking
+from tfasc.corpora.groups import linking
 
 USUAL_QUANTILE = 0.6  # Of a recording's distances to its class. Over half, for a class of two sources.
 MAX_RELATIVE_DISTANCE = 0.63  # The best agreement with the true sources of TUT 2017, ESC-10 and Kitchen20.

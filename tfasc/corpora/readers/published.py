@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import ListedFold, Listing, Recording, folds_by_column
-from tfasc.corpora.tables import read_columns, read_lines
+from tfasc.corpora.readers.inventory import Inventory
+from tfasc.corpora.readers.tables import read_columns, read_lines
 from tfasc.errors import UserError
 
 SETUP = "evaluation_setup"

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfasc.audio import Info
 from tfasc.audio.sketch import BITS
-from tfasc.corpora import linking
+from tfasc.corpora.groups import linking
 
 MAX_DIFFERING_BITS = 0.28 * BITS  # Chance gives half, with a deviation of 0.022.
 SORTINGS = 128

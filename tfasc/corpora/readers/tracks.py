@@ -8,10 +8,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from tfasc.audio.finding import SUFFIXES
-from tfasc.corpora import columns, folders, ranges, tables
-from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import Listing, Recording, examples
-from tfasc.corpora.tables import Line, Table
+from tfasc.corpora.readers import columns, folders, ranges, tables
+from tfasc.corpora.readers.inventory import Inventory
+from tfasc.corpora.readers.tables import Line, Table
 from tfasc.errors import UserError
 
 LAYOUT = "label tracks"

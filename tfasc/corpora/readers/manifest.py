@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from tfasc.corpora import columns, filenames, folders, labelling, ranges, sides
-from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import ListedFold, Listing, Recording, folds_by_column
-from tfasc.corpora.tables import Table
+from tfasc.corpora.readers import columns, filenames, folders, labelling, ranges, sides
+from tfasc.corpora.readers.inventory import Inventory
+from tfasc.corpora.readers.tables import Table
 from tfasc.errors import UserError
 
 LAYOUT = "manifest"

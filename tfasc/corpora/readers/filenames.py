@@ -6,9 +6,9 @@ import unicodedata
 from collections import defaultdict
 from functools import cached_property
 
-from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import examples, plain_spelling
-from tfasc.corpora.tables import Table
+from tfasc.corpora.readers.inventory import Inventory
+from tfasc.corpora.readers.tables import Table
 
 
 def _endings(file: str) -> set[str]:

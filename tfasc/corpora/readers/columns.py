@@ -2,8 +2,8 @@
 
 import re
 
-from tfasc.corpora import sides
-from tfasc.corpora.tables import Table
+from tfasc.corpora.readers import sides
+from tfasc.corpora.readers.tables import Table
 from tfasc.errors import UserError
 
 # Each role's headings, best first, without spaces, hyphens and underscores.

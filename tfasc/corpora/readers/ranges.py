@@ -2,7 +2,7 @@
 
 import re
 
-from tfasc.corpora.tables import Table
+from tfasc.corpora.readers.tables import Table
 
 _TIME = re.compile(r"((?:\d+:){0,2})(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?\s*s?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")

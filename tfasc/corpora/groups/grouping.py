@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfasc.corpora import likeness, linking, names
 from tfasc.corpora.checked import Corpus
-from tfasc.corpora.linking import Keys
+from tfasc.corpora.groups import likeness, linking, names
+from tfasc.corpora.groups.linking import Keys
 from tfasc.corpora.listing import examples
 from tfasc.corpora.memory import Memory
 

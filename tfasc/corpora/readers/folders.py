@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tfasc.corpora import sides
-from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import ListedFold, Listing, Recording, examples, folds_by_column, plain_spelling
+from tfasc.corpora.readers import sides
+from tfasc.corpora.readers.inventory import Inventory
 from tfasc.errors import UserError
 
 LAYOUT = "one folder per class"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from tfasc.corpora import columns
+from tfasc.corpora.readers import columns
 from tfasc.errors import UserError
 from tfasc.files import delimited_text, fingerprint, write_text
 

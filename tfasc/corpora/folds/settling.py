@@ -3,12 +3,12 @@
 import numpy as np
 
 from tfasc.config.run import NO_KEEPING, Config
-from tfasc.corpora import linking
 from tfasc.corpora.checked import Corpus
-from tfasc.corpora.grouping import Origin
+from tfasc.corpora.folds.splits import NO_FOLD, Dealing, Split, deal
+from tfasc.corpora.groups import linking
+from tfasc.corpora.groups.grouping import Origin
 from tfasc.corpora.keeping import Kept
 from tfasc.corpora.listing import Listing
-from tfasc.corpora.splits import NO_FOLD, Dealing, Split, deal
 
 
 def _classes_of(corpus: Corpus, recordings: np.ndarray) -> set[int]:

@@ -9,8 +9,9 @@ from functools import cache
 
 import numpy as np
 
-from tfasc.corpora import likeness, linking, sides
+from tfasc.corpora.groups import likeness, linking
 from tfasc.corpora.listing import Recording
+from tfasc.corpora.readers import sides
 
 Words = tuple[str, ...]
 

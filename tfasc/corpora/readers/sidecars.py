@@ -4,10 +4,10 @@ import posixpath
 from collections import Counter, defaultdict
 from pathlib import PurePosixPath
 
-from tfasc.corpora import columns, folders, tables
-from tfasc.corpora.inventory import Inventory
 from tfasc.corpora.listing import Listing, examples, plain_spelling
-from tfasc.corpora.tables import Table
+from tfasc.corpora.readers import columns, folders, tables
+from tfasc.corpora.readers.inventory import Inventory
+from tfasc.corpora.readers.tables import Table
 from tfasc.errors import UserError
 
 USUAL_NAMES = {"annotation", "annotations", "groups", "label", "labels", "manifest", "meta", "metadata"}

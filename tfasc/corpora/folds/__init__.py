@@ -1,0 +1,1 @@
+"""Dealing groups into folds, and checking the folds that a corpus lists."""

@@ -1,0 +1,1 @@
+"""What must stay on one side of a split: given groups, and those that names, sound and duplicates show."""

@@ -1,0 +1,1 @@
+"""Folders, tables, tracks and published corpora. Each reader gives the same Listing."""
