@@ -1,15 +1,19 @@
 PYTHON ?= python3
 BIN = .venv/bin
+PYTEST = $(BIN)/pytest -q -n 2 --dist loadfile
 ON_OLDEST = tests/test_runtime.py tests/models/test_recurrent.py
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-all lint bench
 
 demo: .venv/base
 	$(BIN)/tfasc train --config demo --out runs/demo
 
-test: .venv/dev .venv/oldest
-	$(BIN)/pytest -q -n 2 --dist loadfile
-	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -q -n 2 --dist loadfile $(ON_OLDEST)
+test: .venv/dev
+	$(PYTEST) -m "not slow"
+
+test-all: .venv/dev .venv/oldest
+	$(PYTEST)
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(PYTEST) $(ON_OLDEST)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

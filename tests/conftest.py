@@ -1,6 +1,6 @@
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -9,9 +9,9 @@ from filelock import FileLock
 import tfasc
 from tests import support
 from tfasc.corpora import demo
-from tfasc.runtime import confine
-from tfasc.work import scheduling
+from tfasc.runtime import collect_rarely, confine
 
+collect_rarely()
 confine(threads=1, gpu=None)  # As a worker is, so that this process gives a worker's results.
 
 
@@ -42,14 +42,12 @@ def own_corpus(corpus, tmp_path):
 
 @pytest.fixture(scope="session")
 def train(common, corpus):
-    """`tfasc.run`. Unless `workers` is given, its tasks run in this process, which saves starting TensorFlow again."""
+    """`tfasc.run`. Unless `workers` is given, its tasks run in this process."""
 
     def run(config, out, data=corpus, **options):
         if isinstance(config, dict):
             config = {"feature_store": str(common / "store"), **config}
-        with pytest.MonkeyPatch.context() as patch:
-            if "workers" not in options:
-                patch.setattr(scheduling, "Pool", lambda seats, log: ThreadPoolExecutor(1))
+        with nullcontext() if "workers" in options else support.tasks_in_this_process():
             return tfasc.run(config, data, out, **{"workers": 1, "quiet": True, **options})
 
     return run

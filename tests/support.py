@@ -1,12 +1,21 @@
-"""What the tests share: small configs, the installed command, and readers of its output."""
+"""What the tests share: small configs, the command, and readers of its output."""
 
 import csv
 import json
+import os
+import signal
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+
+from tfasc import cli
+from tfasc.work import scheduling
 
 ROOT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("tfasc"))
@@ -44,7 +53,39 @@ EVERYTHING = {
 }
 
 
-def command(*arguments, cwd=None, **options):
+def tasks_in_this_process():
+    """A context in which no worker is started, which saves starting TensorFlow again."""
+    return mock.patch.object(scheduling, "Pool", lambda seats, log: ThreadPoolExecutor(1))
+
+
+def command(*arguments, cwd=".", input="", env=None):
+    """Run the command and its tasks in this process. The result is like that of `launch`."""
+    words = ["tfasc", *map(str, arguments)]
+    with ExitStack() as stack:
+        stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3))
+        stdin.buffer.write(input.encode() if isinstance(input, str) else input)
+        stdin.seek(0)
+        if env is not None:
+            stack.enter_context(mock.patch.dict(os.environ, env, clear=True))
+            stack.enter_context(mock.patch.object(tempfile, "tempdir", None))  # So that TMPDIR is read again.
+        stack.enter_context(mock.patch.multiple(sys, argv=words, stdin=stdin))
+        stack.enter_context(redirect_stdout(stdout))
+        stack.enter_context(redirect_stderr(stderr))
+        stack.enter_context(chdir(cwd))
+        stack.enter_context(tasks_in_this_process())
+        stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        returncode = 0
+        try:
+            cli.main()
+        except SystemExit as ending:
+            returncode = ending.code or 0
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(words, returncode, stdout.read(), stderr.read())
+
+
+def launch(*arguments, cwd=None, **options):
+    """Run the installed command, for a test of the process itself: its start, limits, signals or native output."""
     return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, **options)
 
 

@@ -1,4 +1,4 @@
-"""What rests on the insides of TensorFlow and Keras. `make test` also runs this on the oldest Keras that we allow."""
+"""What rests on the insides of TensorFlow and Keras. `make test-all` also runs this on the oldest Keras allowed."""
 
 import gc
 import subprocess

@@ -20,7 +20,7 @@ import yaml
 
 import tfasc
 from tests import stores
-from tests.support import COMMAND, EVERYTHING, LDA, LSTM, MEMBERS, command, noise, rows, stamps
+from tests.support import COMMAND, EVERYTHING, LDA, LSTM, MEMBERS, command, launch, noise, rows, stamps
 from tfasc import runs
 from tfasc.config.member import Member
 from tfasc.models import network_training
@@ -70,7 +70,7 @@ def test_after_kills_a_full_disk_and_a_dead_worker_the_predictions_are_an_unbrok
     arguments, start, trained, tmp_path
 ):
     run = tmp_path / "run"
-    full = command(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)))
+    full = launch(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)))
     assert full.returncode == 2
     assert "Free some space" in full.stderr
     assert "Traceback" not in full.stderr
