@@ -1,4 +1,5 @@
 import io
+import os
 
 import numpy as np
 import pytest
@@ -44,6 +45,20 @@ def test_a_piped_wav_gives_the_samples_of_its_file(subtype, form, channels):
 def test_a_live_wav_is_read_to_its_end_whatever_its_header_states(stated_bytes):
     content = wav_bytes(noise((5000, 2)))
     np.testing.assert_allclose(heard(stating(content, stated_bytes)), decoded(content), atol=1e-6)
+
+
+def test_a_pipe_that_says_it_can_be_sought_as_on_windows_is_read_as_a_pipe():
+    class Boastful(io.FileIO):
+        def seekable(self):
+            return True
+
+    content = wav_bytes(noise(500))
+    reading, writing = os.pipe()
+    os.write(writing, content)
+    os.close(writing)
+    with Boastful(reading) as pipe:
+        (block,) = audio.OpenFile(pipe, "stdin").blocks(RATE)
+    np.testing.assert_array_equal(block, decoded(content))
 
 
 def test_further_headers_chunks_and_tags_are_not_taken_for_samples():

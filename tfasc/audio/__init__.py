@@ -4,15 +4,16 @@ from tfasc.audio.arrays import array_blocks, stream_blocks
 from tfasc.audio.decoding import duration, open_sound
 from tfasc.audio.finding import find, is_audio
 from tfasc.audio.info import Info, inspect, inspect_each
-from tfasc.audio.limits import MAX_AMPLITUDE, OverLimit
+from tfasc.audio.limits import MAX_AMPLITUDE, Abandoned, OverLimit, read_until
 from tfasc.audio.open_files import OpenFile
-from tfasc.audio.pcm import Pcm
-from tfasc.audio.reading import Excerpt, file_blocks, read_each
+from tfasc.audio.ranges import Excerpt, file_blocks, read_each
 from tfasc.audio.segmenting import REMAINDER_SHARE, Segmenter, segments
+from tfasc.audio.wav import Pcm
 
 __all__ = [
     "MAX_AMPLITUDE",
     "REMAINDER_SHARE",
+    "Abandoned",
     "Excerpt",
     "Info",
     "OpenFile",
@@ -28,6 +29,7 @@ __all__ = [
     "is_audio",
     "open_sound",
     "read_each",
+    "read_until",
     "segments",
     "stream_blocks",
 ]

@@ -5,18 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from tfasc.audio import limits
-from tfasc.audio.mixing import BLOCK_SAMPLES, LiveMixer, Mixer
-from tfasc.audio.resampling import resample
+from tfasc.audio.mixing import BLOCK_SAMPLES, Mixer, as_floats, resample
 from tfasc.errors import UserError
-
-
-def as_floats(samples: np.ndarray) -> np.ndarray:
-    """float32, with the full scale of an integer type as ±1."""
-    if samples.dtype.kind == "f":
-        return samples.astype(np.float32, copy=False)
-    full_scale = np.float32(2 ** (8 * samples.itemsize - 1))
-    scaled = np.multiply(samples, 1 / full_scale, dtype=np.float32)
-    return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
 def _check_type(samples: np.ndarray) -> None:
@@ -42,36 +32,35 @@ def _by_channel(samples: np.ndarray) -> np.ndarray:
     return samples
 
 
+def _mono_blocks(samples: np.ndarray, mixer: Mixer) -> Iterator[np.ndarray]:
+    for start in range(0, len(samples), BLOCK_SAMPLES):
+        limits.check_wanted()
+        yield mixer.mix(as_floats(samples[start : start + BLOCK_SAMPLES]))
+
+
 def array_blocks(samples: np.ndarray, sample_rate: int | None, rate: int) -> Iterator[np.ndarray]:
     """As `file_blocks`, for [samples], [1, samples] or [samples, channels]. Integers are scaled as a file's are."""
     if sample_rate is None:
         raise UserError("An array of samples needs its rate: pass sample_rate.")
     samples = _by_channel(np.asarray(samples))
-    mixer = Mixer()
-    starts = range(0, len(samples), BLOCK_SAMPLES)
-    blocks = (mixer.mix(as_floats(samples[start : start + BLOCK_SAMPLES])) for start in starts)
     with limits.errors_naming("The array"):
         limits.check_format(sample_rate, samples.shape[1])
         limits.check_length(len(samples), sample_rate)
-        yield from resample(blocks, sample_rate, rate)
+        yield from resample(_mono_blocks(samples, Mixer()), sample_rate, rate)
 
 
 def _mixed(pieces: Iterable[np.ndarray], sample_rate: int, name: str) -> Iterator[np.ndarray]:
+    mixer = Mixer(live=True)
     channels = 0
     for piece in pieces:
         if piece.size == 0:
             continue
         with limits.errors_naming(name):
             limits.check_format(sample_rate, piece.shape[1])
-            if not channels:
-                channels = piece.shape[1]
-                mixer = LiveMixer(channels)
-            elif piece.shape[1] != channels:
+            if channels not in (0, piece.shape[1]):
                 raise limits.Unusable(f"changes from {channels} channels to {piece.shape[1]}")
-        for start in range(0, len(piece), BLOCK_SAMPLES):
-            with limits.errors_naming(name):
-                mono = mixer.mix(as_floats(piece[start : start + BLOCK_SAMPLES]))
-            yield mono
+            channels = piece.shape[1]
+            yield from _mono_blocks(piece, mixer)
     if not channels:
         raise UserError(f"{name} holds 0 samples.")
 

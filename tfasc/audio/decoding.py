@@ -10,9 +10,9 @@ from typing import BinaryIO, Protocol
 import numpy as np
 
 from tfasc.audio import formats, libsndfile, limits
+from tfasc.audio.formats import FilePart, PartReader
 from tfasc.audio.limits import Damaged, Unusable, errors_naming
 from tfasc.audio.mixing import BLOCK_SAMPLES, MIN_JUDGED_SAMPLES, Mixer, with_channels
-from tfasc.audio.parts import Part, PartFile
 
 HEADERLESS = (".raw", ".pcm")
 
@@ -28,12 +28,12 @@ class Decoder(Protocol):
     def close(self) -> None: ...
 
 
-def _decoder(file: BinaryIO, part: Part) -> Decoder:
+def _decoder(file: BinaryIO, part: FilePart) -> Decoder:
     if part.decoder == "libsndfile":
-        return libsndfile.Decoder(file, part)
+        return libsndfile.LibsndfileDecoder(file, part)
     from tfasc.audio import ffmpeg
 
-    return ffmpeg.Decoder(PartFile(file, part), {"ignore_length": "1"} if part.stale_header else {})
+    return ffmpeg.FfmpegDecoder(PartReader(file, part), {"ignore_length": "1"} if part.stale_header else {})
 
 
 def _conversion(path: Path) -> str:
@@ -59,10 +59,10 @@ def _in_blocks(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         yield held[0] if len(held) == 1 else np.concatenate(held)
 
 
-class Sound:
+class AudioFile:
     """Its blocks lie at multiples of BLOCK_SAMPLES, so that each is mixed alike wherever the reading began."""
 
-    def __init__(self, name: str, rescue: str, file: BinaryIO, parts: list[Part], decoder: Decoder) -> None:
+    def __init__(self, name: str, rescue: str, file: BinaryIO, parts: list[FilePart], decoder: Decoder) -> None:
         self.name = name
         self._rescue = rescue
         self.sample_rate = decoder.sample_rate
@@ -95,12 +95,13 @@ class Sound:
                 limits.check_length(position, self.sample_rate)
                 if position > first * BLOCK_SAMPLES:
                     yield mono
+                limits.check_wanted()
             if first == 0:
                 limits.check_length(position, self.sample_rate)
 
 
 @contextmanager
-def sound_in(file: BinaryIO, name: str, rescue: str = "") -> Iterator[Sound]:
+def sound_in(file: BinaryIO, name: str, rescue: str = "") -> Iterator[AudioFile]:
     """Of all of an open file that can be sought. `name` and `rescue` are for messages."""
     with ExitStack() as stack:
         with errors_naming(name, rescue):
@@ -112,11 +113,11 @@ def sound_in(file: BinaryIO, name: str, rescue: str = "") -> Iterator[Sound]:
             limits.check_format(decoder.sample_rate, decoder.channels)
             if decoder.stated_samples and decoder.stated_samples < 2**62:
                 limits.check_length(decoder.stated_samples, decoder.sample_rate)
-        yield Sound(name, rescue, file, parts, decoder)
+        yield AudioFile(name, rescue, file, parts, decoder)
 
 
 @contextmanager
-def open_sound(path: Path) -> Iterator[Sound]:
+def open_sound(path: Path) -> Iterator[AudioFile]:
     with errors_naming(path):
         if not path.is_file():
             raise Unusable("is not a file" if path.exists() else "does not exist")

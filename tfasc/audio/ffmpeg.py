@@ -7,9 +7,8 @@ from collections.abc import Iterator
 import av
 import numpy as np
 
-from tfasc.audio.arrays import as_floats
-from tfasc.audio.limits import Damaged, Unusable
-from tfasc.audio.parts import CUT_SHORT
+from tfasc.audio.limits import CUT_SHORT, Damaged, Unusable
+from tfasc.audio.mixing import as_floats
 
 # Only containers that hold their own audio. A playlist or a script would have FFmpeg open other files and addresses.
 CONTAINERS = (
@@ -34,7 +33,7 @@ def _samples(frame: av.AudioFrame) -> np.ndarray:
     return as_floats(interleaved.reshape(-1, channels).copy())
 
 
-class Decoder:
+class FfmpegDecoder:
     """Decodes the first sound track that FFmpeg has a codec for."""
 
     seeks_exactly = False

@@ -1,7 +1,8 @@
-"""Which files are audio."""
+"""What lies below a folder, and which of it is audio."""
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from tfasc.audio import formats
 
@@ -12,6 +13,7 @@ SUFFIXES = frozenset(
     ".weba .dsf .dff .dss .oma .qcp .ra .raw .pcm "
     ".mp4 .m4v .mov .qt .3gp .3gpp .3g2 .mkv .webm .avi .wmv .asf .flv .ogv .mpg .mpeg .vob .mts .m2ts .mxf".split()
 )
+HIDDEN = (".", "~$", "__MACOSX")  # How the names begin. Office keeps a ~$ file beside each that is open.
 
 
 def is_audio(path: Path) -> bool:
@@ -27,18 +29,40 @@ def is_audio(path: Path) -> bool:
         return False
 
 
-def _is_searched(folder: Path, above: set[Path]) -> bool:
-    is_hidden = folder.name.startswith((".", "__MACOSX"))
-    return not is_hidden and folder.resolve() not in above  # A link to a folder above would loop.
+class FolderContents(NamedTuple):
+    """Sorted paths below a root, with forward slashes."""
+
+    files: list[str]
+    hidden: list[str]  # Files and folders that are hidden, and folders that cannot be read.
+
+
+def walk(root: Path, within: str = "") -> FolderContents:
+    """All that lies below `root`, or below its sub-folder `within`. Symbolic links are followed."""
+    files = []
+    hidden = []
+
+    def visit(folder: str, above: set[Path]) -> None:
+        real = (root / folder).resolve()
+        if real in above:  # A link to a folder above would loop.
+            return
+        try:
+            entries = list(os.scandir(root / folder))
+        except OSError:
+            hidden.append(folder)
+            return
+        for entry in entries:
+            if entry.name.startswith(HIDDEN):
+                hidden.append(folder + entry.name)
+            elif os.path.isdir(entry):  # Unlike entry.is_dir(), it does not raise on a circle of links.
+                visit(f"{folder}{entry.name}/", above | {real, *real.parents})
+            else:
+                files.append(folder + entry.name)
+
+    visit(f"{within}/" if within else "", set())
+    return FolderContents(sorted(files), sorted(hidden))
 
 
 def find(folder: Path) -> list[Path]:
-    """The audio files below a folder, through symbolic links, without hidden files and notes."""
-    found = []
-    for parent_name, folders, names in os.walk(folder, followlinks=True):
-        parent = Path(parent_name)
-        above = {path.resolve() for path in (parent, *parent.parents)}
-        folders[:] = [name for name in folders if _is_searched(parent / name, above)]
-        visible = [parent / name for name in names if not name.startswith(".")]
-        found += [path for path in visible if is_audio(path)]
-    return sorted(found)
+    """The audio files below a folder, without hidden files and notes."""
+    paths = [folder / file for file in walk(folder).files]
+    return sorted(filter(is_audio, paths))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfasc.audio.decoding import Sound, open_sound
+from tfasc.audio.decoding import AudioFile, open_sound
 from tfasc.audio.digests import Digest
 from tfasc.audio.mixing import energy
-from tfasc.audio.ranges import OutsideFile, Range, range_reader
+from tfasc.audio.ranges import OutsideFile, TimeRange, range_reader
 from tfasc.errors import UserError
 
 SILENCE_DB = -200.0
@@ -36,7 +36,7 @@ class Info(NamedTuple):
         return self.level_db == SILENCE_DB
 
 
-def _measure(blocks: Iterator[np.ndarray], sound: Sound) -> Info:
+def _measure(blocks: Iterator[np.ndarray], sound: AudioFile) -> Info:
     # These import SciPy, which predicting does not need.
     from tfasc.audio.sketch import Sketcher
     from tfasc.audio.spectrum import LongTermSpectrum
@@ -66,7 +66,7 @@ def _measure(blocks: Iterator[np.ndarray], sound: Sound) -> Info:
     )
 
 
-def inspect_each(path: Path, ranges: Sequence[Range]) -> list[Info | UserError]:
+def inspect_each(path: Path, ranges: Sequence[TimeRange]) -> list[Info | UserError]:
     """For each range of a file, its Info or what is wrong with it. The file is decoded once."""
     results: list[Info | UserError] = []
     try:

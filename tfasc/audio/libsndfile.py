@@ -9,11 +9,10 @@ from typing import BinaryIO
 import numpy as np
 import soundfile
 
-from tfasc.audio.arrays import as_floats
-from tfasc.audio.formats import means_up_to_the_end
-from tfasc.audio.limits import Damaged
-from tfasc.audio.mixing import BLOCK_SAMPLES
-from tfasc.audio.parts import CUT_SHORT, Part, PartFile
+from tfasc.audio.formats import FilePart, PartReader
+from tfasc.audio.limits import CUT_SHORT, Damaged
+from tfasc.audio.mixing import BLOCK_SAMPLES, as_floats
+from tfasc.audio.wav import means_up_to_the_end
 
 
 class Stream(soundfile.SoundFile):
@@ -37,11 +36,11 @@ def _undecodable(error: soundfile.LibsndfileError) -> Damaged:
     return Damaged(f"cannot be decoded ({error.error_string.strip(' .')})")
 
 
-class Decoder:
-    def __init__(self, file: BinaryIO, part: Part) -> None:
+class LibsndfileDecoder:
+    def __init__(self, file: BinaryIO, part: FilePart) -> None:
         is_whole = isinstance(file, io.FileIO) and (part.start, part.end) == (0, os.fstat(file.fileno()).st_size)
         try:
-            self._sound = open_whole(file) if is_whole else Stream(PartFile(file, part))
+            self._sound = open_whole(file) if is_whole else Stream(PartReader(file, part))
         except soundfile.LibsndfileError as error:
             raise _undecodable(error) from None
         self.sample_rate: int = self._sound.samplerate

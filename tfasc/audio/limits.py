@@ -1,7 +1,9 @@
-"""What audio is refused, and why."""
+"""What audio is refused, and when reading stops."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -11,6 +13,8 @@ MAX_CHANNELS = 64
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_HOURS = 48
 MAX_AMPLITUDE = 1e6
+CUT_SHORT = "is cut short: it holds less audio than its header states"
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 class Unusable(Exception):
@@ -23,6 +27,26 @@ class Damaged(Unusable):
 
 class OverLimit(UserError):
     """Audio that is longer or larger than its reader was told to take."""
+
+
+class Abandoned(Exception):
+    """Nobody waits for the audio any longer."""
+
+
+@contextmanager
+def read_until(abandoned: threading.Event) -> Iterator[None]:
+    """Once the event is set, a file or an array that this thread is reading raises Abandoned at its next block."""
+    token = _abandoned.set(abandoned)
+    try:
+        yield
+    finally:
+        _abandoned.reset(token)
+
+
+def check_wanted() -> None:
+    abandoned = _abandoned.get()
+    if abandoned and abandoned.is_set():
+        raise Abandoned
 
 
 @contextmanager

@@ -1,14 +1,25 @@
-"""Channels mixed down to one, a block at a time."""
+"""Samples turned into floats, mixed down to one channel and resampled, a block at a time."""
 
 import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import soxr
 
 from tfasc.audio import limits
 
 BLOCK_SAMPLES = 1 << 17
 CANCELLED_SHARE = 0.04  # Of the energy that unrelated channels would leave: in stereo, a correlation under -0.96.
 MIN_JUDGED_SAMPLES = 1024  # Fewer may cancel by chance.
+
+
+def as_floats(samples: np.ndarray) -> np.ndarray:
+    """float32, with the full scale of an integer type as ±1."""
+    if samples.dtype.kind == "f":
+        return samples.astype(np.float32, copy=False)
+    full_scale = np.float32(2 ** (8 * samples.itemsize - 1))
+    scaled = np.multiply(samples, 1 / full_scale, dtype=np.float32)
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
 def average(block: np.ndarray) -> np.ndarray:
@@ -34,11 +45,6 @@ def energy(samples: np.ndarray) -> float:
     return float(np.einsum("i,i", flat, flat))
 
 
-def _products(block: np.ndarray) -> np.ndarray:
-    """[channels, channels]: the sum of each pair's products."""
-    return block.T @ block
-
-
 def _polarities(products: np.ndarray) -> np.ndarray:
     """-1 for each channel that opposes the first loud one, and 1 for the rest."""
     energies = products.diagonal()
@@ -47,41 +53,47 @@ def _polarities(products: np.ndarray) -> np.ndarray:
 
 
 class Mixer:
-    """Averages channels. In a block where they would cancel, it first turns the inverted ones round."""
+    """Averages channels. Where they would cancel, it first turns the inverted ones round.
 
-    def __init__(self) -> None:
+    Each block is judged alone. Live audio cannot wait for a block, so it goes by about the last block's worth.
+    """
+
+    def __init__(self, live: bool = False) -> None:
         self.met_opposite_phase = False
-        self._polarities: np.ndarray | None = None
+        self._live = live
+        self._mixed_energy = 0.0
+        self._unrelated_energy = 0.0  # What the average would have, were the channels unrelated.
+        self._products = np.zeros((1, 1), np.float32)  # [channels, channels]: the sum of each pair's products.
+        self._cancels = False
+
+    def _judge(self, block: np.ndarray, mono: np.ndarray) -> None:
+        samples, channels = block.shape
+        memory = math.exp(-samples / BLOCK_SAMPLES) if self._live else 0.0
+        self._mixed_energy = memory * self._mixed_energy + energy(mono)
+        self._unrelated_energy = memory * self._unrelated_energy + energy(block) / channels**2
+        self._cancels = self._mixed_energy < CANCELLED_SHARE * self._unrelated_energy
+        if self._cancels or self._live:
+            self._products = memory * self._products + block.T @ block
 
     def mix(self, block: np.ndarray) -> np.ndarray:
         """[samples, channels] -> [samples]"""
         limits.check_values(block)
         mono = average(block)
-        samples, channels = block.shape
-        if channels == 1:
+        if block.shape[1] == 1:
             return mono
-        if samples >= MIN_JUDGED_SAMPLES:
-            if_unrelated = energy(block) / channels**2
-            cancelled = energy(mono) < CANCELLED_SHARE * if_unrelated
-            self._polarities = _polarities(_products(block)) if cancelled else None
-        if self._polarities is None:
+        if self._live or len(block) >= MIN_JUDGED_SAMPLES:
+            self._judge(block, mono)
+        if not self._cancels:
             return mono
         self.met_opposite_phase = True
-        return average(block * self._polarities)
+        return average(block * _polarities(self._products))
 
 
-class LiveMixer:
-    """As Mixer, for pieces of any size. It cannot wait for a block, so it goes by about the last block's worth."""
-
-    def __init__(self, channels: int) -> None:
-        self._products = np.zeros((channels, channels))
-
-    def mix(self, piece: np.ndarray) -> np.ndarray:
-        """[samples, channels] -> [samples]"""
-        limits.check_values(piece)
-        if piece.shape[1] == 1:
-            return piece[:, 0]
-        self._products *= math.exp(-len(piece) / BLOCK_SAMPLES)
-        self._products += _products(piece)
-        cancelled = self._products.sum() < CANCELLED_SHARE * self._products.trace()
-        return average(piece * _polarities(self._products) if cancelled else piece)
+def resample(blocks: Iterable[np.ndarray], source_rate: int, rate: int) -> Iterator[np.ndarray]:
+    if source_rate == rate:
+        yield from blocks
+        return
+    stream = soxr.ResampleStream(source_rate, rate, 1, dtype="float32")
+    for block in blocks:
+        yield stream.resample_chunk(np.ascontiguousarray(block))
+    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)

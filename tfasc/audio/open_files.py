@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,13 +17,13 @@ import numpy as np
 
 from tfasc.audio import formats
 from tfasc.audio.arrays import arriving_blocks
-from tfasc.audio.decoding import Sound, sound_in
+from tfasc.audio.decoding import AudioFile, sound_in
+from tfasc.audio.formats import FilePart, PartReader
 from tfasc.audio.limits import OverLimit, Unusable, errors_naming
-from tfasc.audio.mixing import with_channels
-from tfasc.audio.parts import Part, PartFile
-from tfasc.audio.pcm import Pcm, bare_pieces, wav_header, wav_pieces
+from tfasc.audio.mixing import resample, with_channels
+from tfasc.audio.pcm import bare_pieces, wav_header, wav_pieces
 from tfasc.audio.pipes import READ_BYTES, Pipe
-from tfasc.audio.resampling import resample
+from tfasc.audio.wav import Pcm
 from tfasc.errors import UserError
 
 MAX_KEPT_BYTES = 4_000_000_000
@@ -34,6 +35,13 @@ PIPED = re.compile(rb"ID3|nut/multimedia|\.SoX")
 NEEDED_WHOLE = re.compile(rb"(?s)....ftyp|RIFX")
 CERTAIN_HEADERS = re.compile(rb"(?s)RIFF....WAVE|fLaC|OggS")  # Which bare samples do not begin with by chance.
 PROMPT_OPTIONS = {"analyzeduration": "1"}  # Or FFmpeg studies five seconds before it gives any.
+
+
+def _can_seek(file: IO[bytes] | io.RawIOBase) -> bool:
+    """On Windows, a pipe says that it can."""
+    raw = getattr(file, "raw", file)
+    is_pipe = isinstance(raw, io.FileIO) and stat.S_ISFIFO(os.fstat(raw.fileno()).st_mode)
+    return file.seekable() and not is_pipe
 
 
 @dataclass(frozen=True)
@@ -48,11 +56,11 @@ class OpenFile:
 
     def blocks(self, rate: int, live: bool = False) -> Iterator[np.ndarray]:
         """As `file_blocks`. With `live`, a pipe's audio is given as it arrives, in any format that allows it."""
-        if self.pcm or not self.file.seekable():
+        if self.pcm or not _can_seek(self.file):
             return self._piped_blocks(rate, live)
         return self._whole_blocks(self.file, rate)
 
-    def _limited(self, sound: Sound) -> Iterator[np.ndarray]:
+    def _limited(self, sound: AudioFile) -> Iterator[np.ndarray]:
         def check(samples: int) -> None:
             if samples > self.max_seconds * sound.sample_rate:
                 raise OverLimit(f"{self.name} lasts over {self.max_seconds:g} s, which is the limit.")
@@ -68,7 +76,7 @@ class OpenFile:
         start, end = file.tell(), file.seek(0, os.SEEK_END)
         if start >= end:
             raise UserError(f"{self.name} " + ("is at its end. Call seek(0) first." if end else "is empty (0 bytes)."))
-        rest = cast(BinaryIO, PartFile(file, Part("ffmpeg", start, end)) if start else file)
+        rest = cast(BinaryIO, PartReader(file, FilePart("ffmpeg", start, end)) if start else file)
         with sound_in(rest, self.name) as sound:
             blocks = self._limited(sound)
             if sound.stated_samples or self.max_seconds == math.inf:
@@ -97,7 +105,7 @@ class OpenFile:
     def _compressed_blocks(self, pipe: Pipe, rate: int) -> Iterator[np.ndarray]:
         from tfasc.audio import ffmpeg
 
-        with closing(ffmpeg.Decoder(pipe, PROMPT_OPTIONS)) as decoder:
+        with closing(ffmpeg.FfmpegDecoder(pipe, PROMPT_OPTIONS)) as decoder:
             pieces = (with_channels(piece, decoder.channels) for piece in decoder.pieces())
             yield from arriving_blocks(pieces, decoder.sample_rate, rate, self.name)
 
@@ -112,7 +120,7 @@ class OpenFile:
                 raise Unusable("has a header, which gives its sample rate. Give no rate for it")
             if self.pcm:
                 yield from arriving_blocks(bare_pieces(pipe, self.pcm), self.pcm.sample_rate, rate, self.name)
-            elif header := wav_header(pipe):
+            elif (header := wav_header(pipe)) and header.pcm:
                 pieces = wav_pieces(pipe, header, may_end_early=live)
                 yield from arriving_blocks(pieces, header.pcm.sample_rate, rate, self.name)
             elif not PIPED.match(beginning) and not formats.begins_as_audio(io.BytesIO(beginning)):

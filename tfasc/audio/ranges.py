@@ -1,18 +1,21 @@
-"""Time ranges of one file, for which no block is decoded twice."""
+"""Files and time ranges of files, as mono blocks at a wanted rate. No block is decoded twice."""
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from tfasc.audio.decoding import Sound
-from tfasc.audio.mixing import BLOCK_SAMPLES
+from tfasc.audio.decoding import AudioFile, open_sound
+from tfasc.audio.digests import Digest
+from tfasc.audio.mixing import BLOCK_SAMPLES, resample
 from tfasc.errors import UserError
 
-Range = tuple[float, float | None]  # A start and an end in seconds. None is the end of the file.
+TimeRange = tuple[float, float | None]  # A start and an end in seconds. None is the end of the file.
 
 END_SLACK_SECONDS = 0.05  # An end that was rounded up still means the end of the file.
 SHELF_MEMORY_BYTES = 32 << 20  # More than this, kept for later ranges, goes to disk.
@@ -50,7 +53,7 @@ class _Shelf:
 class RangeReader:
     """Reads the ranges in the order given. They may overlap, and need not be sorted."""
 
-    def __init__(self, sound: Sound, ranges: Sequence[Range], spare_file: IO[bytes]) -> None:
+    def __init__(self, sound: AudioFile, ranges: Sequence[TimeRange], spare_file: IO[bytes]) -> None:
         self._sound = sound
         self._ranges = ranges
         self._shelf = _Shelf(spare_file)
@@ -121,6 +124,46 @@ class RangeReader:
 
 
 @contextmanager
-def range_reader(sound: Sound, ranges: Sequence[Range]) -> Iterator[RangeReader]:
+def range_reader(sound: AudioFile, ranges: Sequence[TimeRange]) -> Iterator[RangeReader]:
     with SpooledTemporaryFile(SHELF_MEMORY_BYTES) as spare_file:
         yield RangeReader(sound, ranges, spare_file)
+
+
+class Excerpt(NamedTuple):
+    """A file, or a time range of one."""
+
+    path: Path
+    start: float = 0.0
+    end: float | None = None
+    digest: str = ""  # What its samples must hash to, if they have been inspected.
+
+
+def _verified(blocks: Iterator[np.ndarray], sound: AudioFile, expected_digest: str) -> Iterator[np.ndarray]:
+    digest = Digest(sound.sample_rate)
+    for block in blocks:
+        digest.push(block)
+        yield block
+    if digest.text() != expected_digest:
+        raise UserError(f"{sound.name} changed after it was checked. Run the command again.")
+
+
+def read_each(excerpts: Iterable[Excerpt], rate: int) -> Iterator[Iterator[np.ndarray]]:
+    """The blocks of each excerpt. Finish with one excerpt's blocks before taking the next's.
+
+    A file is decoded once for all its consecutive excerpts, in bounded memory.
+    """
+    for path, consecutive in itertools.groupby(excerpts, key=lambda excerpt: excerpt.path):
+        of_file = list(consecutive)
+        ranges = [(excerpt.start, excerpt.end) for excerpt in of_file]
+        with open_sound(path) as sound, range_reader(sound, ranges) as reader:
+            for index, excerpt in enumerate(of_file):
+                blocks = reader.read(index)
+                if excerpt.digest:
+                    blocks = _verified(blocks, sound, excerpt.digest)
+                yield resample(blocks, sound.sample_rate, rate)
+
+
+def file_blocks(path: Path, rate: int, expected_digest: str = "") -> Iterator[np.ndarray]:
+    """A file's channels averaged, at `rate`, in bounded memory."""
+    for blocks in read_each([Excerpt(path, digest=expected_digest)], rate):
+        yield from blocks

@@ -1,31 +1,12 @@
 """All that lies in a corpus's folder, so that no file is passed over without a word."""
 
-import os
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from tfasc import audio
+from tfasc.audio.finding import FolderContents, walk
 from tfasc.corpora.listing import examples, plain_spelling
-
-
-def _walk(root: Path, folder: str, above: frozenset[Path], files: list[str], hidden: list[str]) -> None:
-    """Add what lies below `folder`, which is empty or ends with a slash. Symbolic links are followed."""
-    real = (root / folder).resolve()
-    if real in above:  # A link to a folder above would loop.
-        return
-    try:
-        entries = list(os.scandir(root / folder))
-    except OSError:
-        hidden.append(folder)
-        return
-    for entry in entries:
-        if entry.name.startswith((".", "~$", "__MACOSX")):
-            hidden.append(folder + entry.name)
-        elif os.path.isdir(entry):  # Unlike entry.is_dir(), it does not raise on a circle of links.
-            _walk(root, f"{folder}{entry.name}/", above | {real, *real.parents}, files, hidden)
-        else:
-            files.append(folder + entry.name)
 
 
 class Inventory:
@@ -39,15 +20,12 @@ class Inventory:
         self.within = within
 
     @cached_property
-    def _files_and_hidden(self) -> tuple[list[str], list[str]]:
-        files: list[str] = []
-        hidden: list[str] = []
-        _walk(self.root, f"{self.within}/" if self.within else "", frozenset(), files, hidden)
-        return sorted(files), sorted(hidden)
+    def _contents(self) -> FolderContents:
+        return walk(self.root, self.within)
 
     @property
     def files(self) -> list[str]:
-        return self._files_and_hidden[0]
+        return self._contents.files
 
     @cached_property
     def audio(self) -> list[str]:
@@ -80,6 +58,6 @@ class Inventory:
         kinds = {
             f"audio file(s) {why_audio} are left out": sounds,
             "file(s) are not audio": others,
-            "hidden or unreadable file(s) or folder(s) are passed over": self._files_and_hidden[1],
+            "hidden or unreadable file(s) or folder(s) are passed over": self._contents.hidden,
         }
         return [f"{len(files):,} {what}: {examples(files)}." for what, files in kinds.items() if files]
