@@ -1,5 +1,8 @@
+import base64
+import contextlib
 import json
 import re
+import select
 import shutil
 import signal
 import socket
@@ -14,6 +17,7 @@ import httpx
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
 import tfasc
@@ -22,7 +26,7 @@ from tests.inference.small_models import EVENTS, SCENES, hums_and_whistles, wav_
 from tests.support import COMMAND, RATE, ROOT, noise
 from tests.web.served import served
 from tfasc.cli import printing
-from tfasc.web import guards, streaming
+from tfasc.web import guards, hosting, streaming
 from tfasc.web.batching import Batcher
 
 SOUND = wav_bytes(hums_and_whistles(3))
@@ -56,11 +60,40 @@ def stream(client, query=""):
     return connect(f"ws://{client.base_url.netloc.decode()}/stream?{query}", proxy=None, open_timeout=120)
 
 
+def answers_until_closed(connection):
+    answers = []
+    with contextlib.suppress(ConnectionClosedError):
+        for message in connection:
+            answers.append(json.loads(message))
+    return answers
+
+
+def posting(client, route, content, stated_bytes=None):
+    """A connection that has sent a request, and not read its answer."""
+    connection = socket.create_connection((client.base_url.host, client.base_url.port), timeout=120)
+    head = f"POST {route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {stated_bytes or len(content)}\r\n\r\n"
+    connection.sendall(head.encode() + content)
+    return connection
+
+
 def half_sent(client):
     """A connection whose request stops in the middle of its body."""
-    connection = socket.create_connection((client.base_url.host, client.base_url.port), timeout=120)
-    connection.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\nRIFF")
-    return connection
+    return posting(client, "/predict", b"RIFF", stated_bytes=99_999)
+
+
+@pytest.fixture
+def slow_batches(monkeypatch):
+    """The signature of each batch that a server has run, each a little late."""
+    signatures = []
+    run = Batcher.__call__
+
+    def run_late(batcher, signature, inputs):
+        signatures.append(signature)
+        time.sleep(0.05)
+        return run(batcher, signature, inputs)
+
+    monkeypatch.setattr(Batcher, "__call__", run_late)
+    return signatures
 
 
 @pytest.mark.parametrize("export", [SCENES, EVENTS], ids=["scenes", "events"])
@@ -177,7 +210,8 @@ def test_callers_beyond_the_limit_are_refused_and_one_who_leaves_or_stalls_frees
             assert (refusal.status_code, refusal.headers["Retry-After"]) == (503, "1")
             assert client.get("/health").json() == {"status": "ok"}
             with stream(client) as second:
-                assert "busy with 1 streams" in second.recv()
+                assert "busy with 1 streams" in answers_until_closed(second)[0]["error"]
+                assert second.close_code == 1013
         wait_for(lambda: figure(client, "tfasc_requests_under_way") == figure(client, "tfasc_streams_open") == 0)
         assert client.post("/predict", content=SOUND).status_code == 200
         monkeypatch.setattr(guards, "STALL_SECONDS", 0.05)
@@ -185,7 +219,44 @@ def test_callers_beyond_the_limit_are_refused_and_one_who_leaves_or_stalls_frees
             assert connection.recv(12) == b"HTTP/1.1 408"
         monkeypatch.setattr(streaming, "IDLE_SECONDS", 0.5)
         with stream(client) as idle:
-            assert "No audio came" in idle.recv()
+            assert "No audio came" in answers_until_closed(idle)[0]["error"]
+            assert idle.close_code == 1008
+
+
+def test_an_upload_that_trickles_is_refused_though_it_never_stalls(client, monkeypatch):
+    monkeypatch.setattr(guards, "STALL_SECONDS", 0.5)
+    with half_sent(client) as connection:
+        for _ in range(200):
+            if select.select([connection], [], [], 0.05)[0]:
+                break
+            connection.sendall(b"x")
+        else:
+            pytest.fail("The upload was never refused.")
+        assert connection.recv(12) == b"HTTP/1.1 408"
+
+
+def test_work_stops_for_a_caller_who_hangs_up(slow_batches):
+    long = wav_bytes(np.zeros(1000 * RATE, np.int16))  # 63 batches.
+    as_json = json.dumps({"signature_name": "wav", "instances": [{"b64": base64.b64encode(long).decode()}]})
+    bodies = {"/predict": long, "/timeline": long, "/v1/models/any:predict": as_json.encode()}
+    with served(SCENES, max_bytes=10**8, max_seconds=3600) as client:
+        for route, body in bodies.items():
+            slow_batches.clear()
+            with posting(client, route, body):
+                wait_for(lambda: slow_batches)
+            wait_for(lambda: figure(client, "tfasc_requests_under_way") == 0)
+            assert len(slow_batches) < 30
+        assert figure(client, "tfasc_requests_total", status="499") == 3
+
+
+def test_requests_that_outlast_the_time_to_stop_are_told_so_without_a_traceback(monkeypatch, caplog):
+    monkeypatch.setattr(hosting, "SHUTDOWN_SECONDS", 0)
+    with served(SCENES) as client:
+        connection = half_sent(client)
+        wait_for(lambda: figure(client, "tfasc_requests_under_way"))
+    with connection:
+        assert connection.recv(12) == b"HTTP/1.1 503"
+    assert "Traceback" not in caplog.text
 
 
 def test_a_new_export_is_taken_up_with_no_request_dropped_and_a_damaged_one_is_not(tmp_path):
@@ -259,17 +330,64 @@ def test_a_bad_stream_is_told_why(client, query, message, problem):
     with stream(client, query) as connection:
         if message:
             connection.send(message)
-        assert problem in json.loads(connection.recv(120))["error"]
+        assert problem in answers_until_closed(connection)[0]["error"]
+    assert connection.close_code == 1008
 
 
-def test_the_command_serves_on_loopback_until_ctrl_c(model):
+def test_a_message_that_is_too_large_closes_its_stream(client):
+    with stream(client) as connection, contextlib.suppress(ConnectionClosedError):
+        connection.send(bytes(2**20 + 1))
+        connection.recv(120)
+    assert connection.close_code == 1009
+
+
+def test_a_stream_is_told_that_the_server_failed(client, monkeypatch):
+    monkeypatch.setattr(Batcher, "__call__", lambda *arguments: 1 / 0)
+    with stream(client) as connection:
+        connection.send(SOUND)
+        assert answers_until_closed(connection) == [{"error": "The server failed. Its log has the cause."}]
+    assert connection.close_code == 1011
+
+
+def test_the_manuals_live_client_outlasts_the_keepalive(monkeypatch):
+    def microphone():
+        for _ in range(12):  # Of a second each. Their answers are more than a client keeps unread.
+            yield np.int16(hums_and_whistles(1, 48_000) * 32767)
+        time.sleep(3 * hosting.PING_SECONDS)
+
+    monkeypatch.setattr(hosting, "PING_SECONDS", 1)
+    monkeypatch.setenv("no_proxy", "*")
+    (example,) = re.findall(r"(?s)```py\n(.*?)```", (ROOT / "docs/serving.md").read_text(encoding="utf-8"))
+    spans = []
+    with served(SCENES) as client:
+        example = example.replace("localhost:8501", client.base_url.netloc.decode())
+        exec(example, {"blocks": microphone(), "print": spans.append})
+    assert len(spans) > 16
+    assert spans[-1]["end"] == pytest.approx(12)
+
+
+def test_a_server_that_stops_answers_the_last_audio_of_a_stream(model):
+    with contextlib.ExitStack() as stack:
+        with served(SCENES) as client:
+            connection = stack.enter_context(stream(client))
+            connection.send(sound := wav_bytes(hums_and_whistles(1.3)))
+        *answers, last = answers_until_closed(connection)
+    assert [answer["end"] for answer in answers] == [span.end for span in model.stream(sound)]
+    assert (last, connection.close_code) == ({"error": "The server is stopping."}, 1012)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_the_command_serves_on_loopback_until_it_is_stopped(model, stop):
     words = [COMMAND, "serve", SCENES, "--port=0"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             address = re.search(r"127\.0\.0\.1:\d+", process.stdout.readline())[0]
             answer = httpx.post(f"http://{address}/predict", content=SOUND, timeout=120, trust_env=False).json()
-            with connect(f"ws://{address}/stream", proxy=None):
-                process.send_signal(signal.SIGINT)
+            with connect(f"ws://{address}/stream", proxy=None) as connection:
+                connection.send(wav_bytes(hums_and_whistles(1.3)))
+                process.send_signal(stop)
+                assert answers_until_closed(connection)[-2]["end"] == pytest.approx(1.3)
                 assert process.communicate(timeout=120) == ("", "")
         finally:
             process.kill()

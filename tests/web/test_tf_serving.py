@@ -119,6 +119,12 @@ def wav(*contents):
         (waveform(0.1), 400, "shape [-1, -1]"),
         (waveform([0.1], 16_000), 400, "8000 Hz. Resample it from 16000"),
         (waveform([0.1], 2**40), 400, "int32"),
+        (waveform([0.1], RATE + 0.7), 400, "int32"),
+        (waveform([0.1], float(RATE)), 400, "int32"),
+        (waveform([0.1, "0.1"]), 400, "float32"),
+        (waveform([0.1, True]), 400, "float32"),
+        (waveform([0.1, None]), 400, "float32"),
+        ({"signature_name": "wav", "instances": [{"b64": base64.urlsafe_b64encode(WAVS[1]).decode()}]}, 400, "base64"),
         (waveform([]), 400, "empty"),
         (waveform([1e300]), 400, "infinite"),
         (wav(wav_bytes(noise(99), 16_000)), 400, "Resample"),
@@ -134,6 +140,14 @@ def test_a_bad_request_gets_the_servers_form_of_error(client, body, status, mess
     response = client.post(PREDICT, json=body)
     assert response.status_code == status
     assert message in response.json()["error"]
+
+
+def test_whole_numbers_are_floats_and_base64_needs_neither_padding_nor_a_single_line(client):
+    assert client.post(PREDICT, json=waveform([0.1, 0])).status_code == 200
+    wrapped = base64.encodebytes(WAVS[1]).decode()
+    assert wrapped.endswith("=\n")
+    answer = client.post(PREDICT, json={"signature_name": "wav", "instances": [{"b64": wrapped.rstrip("=\n")}]})
+    assert answer.json()["predictions"] == client.post(PREDICT, json=wav(WAVS[1])).json()["predictions"]
 
 
 def test_text_that_is_not_json_and_other_names_and_versions_are_refused(client):

@@ -4,7 +4,7 @@ from tfasc.audio.arrays import array_blocks, stream_blocks
 from tfasc.audio.decoding import duration, open_sound
 from tfasc.audio.finding import find, is_audio
 from tfasc.audio.info import Info, inspect, inspect_each
-from tfasc.audio.limits import MAX_AMPLITUDE, Abandoned, OverLimit, read_until
+from tfasc.audio.limits import MAX_AMPLITUDE, Abandoned, OverLimit, check_wanted, read_until
 from tfasc.audio.open_files import OpenFile
 from tfasc.audio.ranges import Excerpt, file_blocks, read_each
 from tfasc.audio.segmenting import REMAINDER_SHARE, Segmenter, segments
@@ -21,6 +21,7 @@ __all__ = [
     "Pcm",
     "Segmenter",
     "array_blocks",
+    "check_wanted",
     "duration",
     "file_blocks",
     "find",

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute
 
-from tfasc.audio import OverLimit
+from tfasc.audio import Abandoned, OverLimit
 from tfasc.errors import UserError
 from tfasc.web.guards import MEGABYTE, BodyLimit, error_response
 
@@ -24,7 +24,7 @@ async def _refusal(request: Request, error: Any) -> Response:
 
 
 async def _caller_left(request: Request, error: Exception) -> Response:
-    return error_response(400, "The request ended before its body did.")
+    return error_response(499, "The caller hung up.")  # Only the metrics see this.
 
 
 async def _fault(request: Request, error: Exception) -> Response:
@@ -40,6 +40,7 @@ def application(routes: Sequence[BaseRoute], max_body_bytes: int = MEGABYTE) -> 
             UserError: _user_error,
             HTTPException: _refusal,
             ClientDisconnect: _caller_left,
+            Abandoned: _caller_left,
             Exception: _fault,
         },
     )

@@ -1,8 +1,9 @@
-"""What is refused before an app sees it: other sites in the same browser, and bodies that are too large."""
+"""What is refused before an app sees it: other sites in the same browser, and bodies that are too large or slow."""
 
 import asyncio
 import contextlib
 import re
+import time
 from collections.abc import Sequence
 
 from starlette.datastructures import Headers
@@ -14,6 +15,7 @@ from tfasc.errors import printable
 
 MEGABYTE = 1_000_000
 STALL_SECONDS = 30
+MIN_BYTES_PER_SECOND = 10_000  # A body may fall STALL_SECONDS behind this pace.
 # Another site can make its own name lead to this machine. It cannot do that with these.
 SAFE_NAMES = re.compile(r"([\w.-]+\.)?localhost|\d+\.\d+\.\d+\.\d+|\[[0-9a-f:.]+\]")
 
@@ -65,7 +67,9 @@ class _Body:
         self._max_bytes = max_bytes
         self._stated_bytes = int(headers.get("content-length", 0))
         self._received_bytes = 0
+        self._started = time.monotonic()
         self._is_arriving = self._stated_bytes > 0 or "transfer-encoding" in headers
+        self.is_answered = False
 
     def _check(self, size: int) -> None:
         if size > self._max_bytes:
@@ -77,14 +81,19 @@ class _Body:
         self._is_arriving = message.get("more_body", False)
         return message
 
+    def _seconds_left(self) -> float:
+        """For more of the body to come."""
+        seconds_behind = time.monotonic() - self._started - self._received_bytes / MIN_BYTES_PER_SECOND
+        return STALL_SECONDS - max(seconds_behind, 0)
+
     async def receive(self) -> Message:
         self._check(self._stated_bytes)
         try:
-            async with asyncio.timeout(STALL_SECONDS if self._is_arriving else None):
+            async with asyncio.timeout(self._seconds_left() if self._is_arriving else None):
                 message = await self._next()
         except TimeoutError:
             self._is_arriving = False
-            problem = f"Nothing more of the request came for {STALL_SECONDS} s."
+            problem = f"The request stalled for {STALL_SECONDS} s, or came at under {MIN_BYTES_PER_SECOND:,} bytes/s."
             raise HTTPException(408, problem, {"Connection": "close"}) from None
         self._received_bytes += len(message.get("body", b""))
         self._check(self._received_bytes)
@@ -92,6 +101,7 @@ class _Body:
 
     async def send(self, message: Message) -> None:
         """Many clients read no answer until they have sent all. Were we to close first, they would see no refusal."""
+        self.is_answered = True
         is_last = message["type"] == "http.response.body" and not message.get("more_body")
         if is_last and self._is_arriving:
             await self._send({**message, "more_body": True})
@@ -104,7 +114,7 @@ class _Body:
 
 
 class BodyLimit:
-    """A body that states too great a length is refused unread, and any other once it passes the limit or stalls."""
+    """A body that states too great a length is refused unread, and any other once it is too large or slow."""
 
     def __init__(self, app: ASGIApp, max_bytes: int) -> None:
         self._app = app
@@ -114,4 +124,8 @@ class BodyLimit:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         body = _Body(scope, receive, send, self._max_bytes)
-        await self._app(scope, body.receive, body.send)
+        try:
+            await self._app(scope, body.receive, body.send)
+        except asyncio.CancelledError:  # The server is stopping, and its time for that has run out.
+            if not body.is_answered:
+                await error_response(503, "The server stopped before it could answer.")(scope, receive, send)

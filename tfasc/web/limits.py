@@ -1,14 +1,18 @@
 """How much a model's server takes on."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 
-Result = TypeVar("Result")
+from tfasc import audio
+
+Outcome = TypeVar("Outcome")
 
 
 class Limits(NamedTuple):
@@ -16,6 +20,12 @@ class Limits(NamedTuple):
     max_seconds: float  # Of a request's audio.
     max_requests: int  # At once.
     max_streams: int
+
+
+async def _notice_hang_up(request: Request, abandoned: threading.Event) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    abandoned.set()
 
 
 class Seats:
@@ -38,5 +48,20 @@ class Seats:
         finally:
             self.taken -= 1
 
-    async def run(self, work: Callable[[], Result]) -> Result:
+    async def run(self, work: Callable[[], Outcome]) -> Outcome:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    async def run_for(self, request: Request, work: Callable[[], Outcome]) -> Outcome:
+        """As `run`, for a request whose body has been read. If its caller hangs up, the work's audio ends."""
+        abandoned = threading.Event()
+
+        def while_wanted() -> Outcome:
+            with audio.read_until(abandoned):
+                return work()
+
+        noticing = asyncio.create_task(_notice_hang_up(request, abandoned))
+        try:
+            return await self.run(while_wanted)
+        finally:
+            noticing.cancel()
+            abandoned.set()  # The thread outlives a request that is cancelled.

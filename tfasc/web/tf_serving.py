@@ -1,14 +1,13 @@
 """The JSON of TF Serving's REST API: requests by row or by column, their answers, a model's status and its metadata."""
 
 import base64
-import binascii
 import json
 import threading
 from typing import Any
 
 import numpy as np
 
-from tfasc.audio import OverLimit
+from tfasc.audio import OverLimit, check_wanted
 from tfasc.errors import UserError, suggest
 from tfasc.inference.inputs import Arrays
 from tfasc.web.signatures import Signature, Tensor
@@ -16,6 +15,7 @@ from tfasc.web.signatures import Signature, Tensor
 MAX_ROWS = 4096
 MAX_CONTAINERS = 200_000  # Of lists, objects and strings, each of which takes far more memory than its text.
 DTYPES = {"f": "DT_FLOAT", "i": "DT_INT32", "b": "DT_BOOL", "O": "DT_STRING", "S": "DT_STRING"}  # By NumPy's kind.
+JSON_TYPES: dict[str, set[type]] = {"f": {int, float}, "i": {int}}  # What an input of each kind takes.
 _parsing = threading.Lock()  # A parsed request is many times its size, and threads would not parse any sooner.
 
 
@@ -24,10 +24,19 @@ def _bytes(value: Any) -> bytes:
         return value.encode(errors="replace")
     if not isinstance(value, dict) or set(value) != {"b64"} or not isinstance(value["b64"], str):
         raise UserError('Binary input must be a list of {"b64": "..."}.')
+    letters = "".join(value["b64"].split())  # The real server skips white space, and needs no padding.
+    padded = letters if letters.endswith("=") else letters + "=" * (-len(letters) % 4)
     try:
-        return base64.b64decode(value["b64"], altchars=b"-_")
-    except (binascii.Error, ValueError):
-        raise UserError("A b64 value is not base64.") from None
+        return base64.b64decode(padded, validate=True)
+    except ValueError:
+        raise UserError("A b64 value is not base64. Use the standard alphabet, with + and /.") from None
+
+
+def _leaf_types(values: list[Any]) -> set[type]:
+    types = set(map(type, values))
+    if types == {list}:
+        return set().union(*map(_leaf_types, values))
+    return types
 
 
 def _array(name: str, values: Any, tensor: Tensor) -> np.ndarray:
@@ -44,6 +53,8 @@ def _array(name: str, values: Any, tensor: Tensor) -> np.ndarray:
     except (ValueError, TypeError, OverflowError):
         raise mistake from None
     if array.ndim != len(tensor.shape) or any(size not in (-1, got) for size, got in zip(tensor.shape, array.shape)):
+        raise mistake
+    if not _leaf_types(values) <= JSON_TYPES[tensor.dtype.kind]:  # NumPy would round, and read text as numbers.
         raise mistake
     return array
 
@@ -98,6 +109,7 @@ def _plain(values: np.ndarray) -> list[Any]:
 def predict(content: bytes, signatures: dict[str, Signature], max_seconds: float) -> dict[str, Any]:
     """The answer to a request. A lone output is not named."""
     with _parsing:
+        check_wanted()
         signature, inputs, by_row = _parsed(content, signatures)
     columns = {name: _plain(values) for name, values in signature.run(inputs, max_seconds).items()}
     if len(columns) == 1:
