@@ -120,7 +120,7 @@ class OpenFile:
                 raise Unusable("has a header, which gives its sample rate. Give no rate for it")
             if self.pcm:
                 yield from arriving_blocks(bare_pieces(pipe, self.pcm), self.pcm.sample_rate, rate, self.name)
-            elif (header := wav_header(pipe)) and header.pcm:
+            elif header := wav_header(pipe):
                 pieces = wav_pieces(pipe, header, may_end_early=live)
                 yield from arriving_blocks(pieces, header.pcm.sample_rate, rate, self.name)
             elif not PIPED.match(beginning) and not formats.begins_as_audio(io.BytesIO(beginning)):

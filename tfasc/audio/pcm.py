@@ -40,7 +40,7 @@ def wav_header(pipe: Pipe) -> WavHeader | None:
     if not WAV.match(pipe.peek(12)):
         return None
     header = read_header(lambda position, count: pipe.peek(count, position), max_bytes=MAX_HEADER_BYTES)
-    return header if header and header.pcm else None
+    return header if header and header.pcm.encoding else None
 
 
 def bare_pieces(pipe: Pipe, pcm: Pcm, most_bytes: float = math.inf) -> Iterator[np.ndarray]:
@@ -74,7 +74,6 @@ def _ends_as_stated(pipe: Pipe, header: WavHeader) -> bool:
 def wav_pieces(pipe: Pipe, header: WavHeader, may_end_early: bool) -> Iterator[np.ndarray]:
     """[samples, channels], as they arrive: beyond the length that the header states, and through any further WAVs."""
     pcm = header.pcm
-    assert pcm
     while True:
         pipe.skip(header.header_bytes)
         ragged_bytes = header.data_bytes % pcm.frame_bytes

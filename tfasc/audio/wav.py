@@ -44,7 +44,7 @@ class Pcm(NamedTuple):
 class WavHeader(NamedTuple):
     codec: int
     bits: int
-    pcm: Pcm | None  # None unless the samples have one of the ENCODINGS.
+    pcm: Pcm  # Its encoding is empty if the samples have none of the ENCODINGS.
     header_bytes: int
     data_bytes: int
     file_bytes: int
@@ -83,12 +83,12 @@ def read_header(read_at: Callable[[int, int], bytes], start: int = 0, max_bytes:
 
     codec, channels, sample_rate, _, frame_bytes, bits = struct.unpack_from("<HHIIHH", fmt.ljust(16, b"\0"))
     inner_codec = int.from_bytes(fmt[24:26], "little") if codec == EXTENSIBLE else codec
-    encoding = WAV_ENCODINGS.get((inner_codec, bits))
+    encoding = WAV_ENCODINGS.get((inner_codec, bits), "")
     is_packed = channels > 0 and frame_bytes * 8 == channels * bits
     return WavHeader(
         codec=codec,
         bits=bits,
-        pcm=Pcm(sample_rate, channels, encoding) if encoding and is_packed else None,
+        pcm=Pcm(sample_rate, channels, encoding if is_packed else ""),
         header_bytes=header_bytes,
         data_bytes=length,
         file_bytes=8 + int.from_bytes(riff[4:8], "little"),
