@@ -65,11 +65,11 @@ def _mixed(pieces: Iterable[np.ndarray], sample_rate: int, name: str) -> Iterato
         raise UserError(f"{name} holds 0 samples.")
 
 
-def arriving_blocks(pieces: Iterable[np.ndarray], sample_rate: int, rate: int, name: str) -> Iterator[np.ndarray]:
-    """Each [samples, channels] as mono at `rate`, without waiting for the next. There may be no end to them."""
+def arriving_blocks(pieces: Iterable[np.ndarray], sample_rate: int, name: str) -> Iterator[np.ndarray]:
+    """Each [samples, channels] as mono, without waiting for the next. There may be no end to them."""
     with limits.errors_naming(name):
         limits.check_format(sample_rate, 1)
-    return resample(_mixed(pieces, sample_rate, name), sample_rate, rate)
+    return _mixed(pieces, sample_rate, name)
 
 
 def _as_piece(block: object) -> np.ndarray:
@@ -88,4 +88,4 @@ def stream_blocks(blocks: Iterable[object], sample_rate: int | None, rate: int) 
     """As `array_blocks`, for the arrays that a caller gives one after another."""
     if sample_rate is None:
         raise UserError("A stream of samples needs its rate: pass sample_rate.")
-    return arriving_blocks(map(_as_piece, blocks), sample_rate, rate, "The stream")
+    return resample(arriving_blocks(map(_as_piece, blocks), sample_rate, "The stream"), sample_rate, rate)

@@ -6,12 +6,12 @@ import math
 import os
 import re
 import stat
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from tempfile import TemporaryFile
-from typing import IO, BinaryIO, cast
+from typing import IO, BinaryIO, NamedTuple, cast
 
 import numpy as np
 
@@ -37,6 +37,13 @@ CERTAIN_HEADERS = re.compile(rb"(?s)RIFF....WAVE|fLaC|OggS")  # Which bare sampl
 PROMPT_OPTIONS = {"analyzeduration": "1"}  # Or FFmpeg studies five seconds before it gives any.
 
 
+class OwnRateBlocks(NamedTuple):
+    """Mono audio before it is resampled."""
+
+    sample_rate: int
+    blocks: Iterable[np.ndarray]
+
+
 def _can_seek(file: IO[bytes] | io.RawIOBase) -> bool:
     """On Windows, a pipe says that it can."""
     raw = getattr(file, "raw", file)
@@ -56,9 +63,17 @@ class OpenFile:
 
     def blocks(self, rate: int, live: bool = False) -> Iterator[np.ndarray]:
         """As `file_blocks`. With `live`, a pipe's audio is given as it arrives, in any format that allows it."""
+        with self.decoded(live) as sound:
+            yield from resample(sound.blocks, sound.sample_rate, rate)
+
+    def decoded(self, live: bool = False) -> AbstractContextManager[OwnRateBlocks]:
+        """As `blocks`, at the audio's own rate."""
         if self.pcm or not _can_seek(self.file):
-            return self._piped_blocks(rate, live)
-        return self._whole_blocks(self.file, rate)
+            return self._piped(live)
+        return self._whole(self.file)
+
+    def _arriving(self, pieces: Iterable[np.ndarray], sample_rate: int) -> OwnRateBlocks:
+        return OwnRateBlocks(sample_rate, arriving_blocks(pieces, sample_rate, self.name))
 
     def _limited(self, sound: AudioFile) -> Iterator[np.ndarray]:
         def check(samples: int) -> None:
@@ -72,7 +87,8 @@ class OpenFile:
             check(decoded)
             yield block
 
-    def _whole_blocks(self, file: IO[bytes] | io.RawIOBase, rate: int) -> Iterator[np.ndarray]:
+    @contextmanager
+    def _whole(self, file: IO[bytes] | io.RawIOBase) -> Iterator[OwnRateBlocks]:
         start, end = file.tell(), file.seek(0, os.SEEK_END)
         if start >= end:
             raise UserError(f"{self.name} " + ("is at its end. Call seek(0) first." if end else "is empty (0 bytes)."))
@@ -80,17 +96,18 @@ class OpenFile:
         with sound_in(rest, self.name) as sound:
             blocks = self._limited(sound)
             if sound.stated_samples or self.max_seconds == math.inf:
-                yield from resample(blocks, sound.sample_rate, rate)
+                yield OwnRateBlocks(sound.sample_rate, blocks)
                 return
             # Its length is found first, so that it is refused before any work is done on it.
             held = list(itertools.islice(blocks, HELD_BLOCKS))
             if not sum(1 for _ in blocks):
-                yield from resample(held, sound.sample_rate, rate)
+                yield OwnRateBlocks(sound.sample_rate, held)
                 return
         with sound_in(rest, self.name) as sound:
-            yield from resample(sound.blocks(), sound.sample_rate, rate)
+            yield OwnRateBlocks(sound.sample_rate, sound.blocks())
 
-    def _kept_blocks(self, pipe: Pipe, rate: int) -> Iterator[np.ndarray]:
+    @contextmanager
+    def _kept(self, pipe: Pipe) -> Iterator[OwnRateBlocks]:
         with TemporaryFile() as kept:
             while content := pipe.take_arrived():
                 kept.write(content)
@@ -100,16 +117,19 @@ class OpenFile:
                         "is decoded once it has ended. Pipe it as WAV."
                     )
             kept.seek(0)
-            yield from self._whole_blocks(kept, rate)
+            with self._whole(kept) as sound:
+                yield sound
 
-    def _compressed_blocks(self, pipe: Pipe, rate: int) -> Iterator[np.ndarray]:
+    @contextmanager
+    def _compressed(self, pipe: Pipe) -> Iterator[OwnRateBlocks]:
         from tfasc.audio import ffmpeg
 
         with closing(ffmpeg.FfmpegDecoder(pipe, PROMPT_OPTIONS)) as decoder:
             pieces = (with_channels(piece, decoder.channels) for piece in decoder.pieces())
-            yield from arriving_blocks(pieces, decoder.sample_rate, rate, self.name)
+            yield self._arriving(pieces, decoder.sample_rate)
 
-    def _piped_blocks(self, rate: int, live: bool) -> Iterator[np.ndarray]:
+    @contextmanager
+    def _piped(self, live: bool) -> Iterator[OwnRateBlocks]:
         read_some = getattr(self.file, "read1", self.file.read)  # A buffered file's `read` waits for all it is asked.
         pipe = Pipe(partial(read_some, READ_BYTES))
         with errors_naming(self.name):
@@ -119,13 +139,13 @@ class OpenFile:
             if self.pcm and CERTAIN_HEADERS.match(beginning):
                 raise Unusable("has a header, which gives its sample rate. Give no rate for it")
             if self.pcm:
-                yield from arriving_blocks(bare_pieces(pipe, self.pcm), self.pcm.sample_rate, rate, self.name)
+                yield self._arriving(bare_pieces(pipe, self.pcm), self.pcm.sample_rate)
             elif header := wav_header(pipe):
                 pieces = wav_pieces(pipe, header, may_end_early=live)
-                yield from arriving_blocks(pieces, header.pcm.sample_rate, rate, self.name)
+                yield self._arriving(pieces, header.pcm.sample_rate)
             elif not PIPED.match(beginning) and not formats.begins_as_audio(io.BytesIO(beginning)):
                 raise Unusable("begins as no known format of audio. Give the sample rate of bare samples, or pipe WAV")
-            elif live and not NEEDED_WHOLE.match(beginning):
-                yield from self._compressed_blocks(pipe, rate)
             else:
-                yield from self._kept_blocks(pipe, rate)
+                can_arrive = live and not NEEDED_WHOLE.match(beginning)
+                with self._compressed(pipe) if can_arrive else self._kept(pipe) as sound:
+                    yield sound
