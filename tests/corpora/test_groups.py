@@ -120,7 +120,7 @@ def test_a_class_is_never_left_with_one_group(tmp_path):
     for clip in range(4):
         write(tmp_path / f"tram/ride_{clip}.wav", noise(4000, 100 + clip))
     corpus = surveyed(tmp_path)
-    assert (corpus.problems, corpus.groups.max() + 1) == ([], 12)
+    assert (corpus.problems, corpus.groups.max() + 1) == ((), 12)
     assert any("one group (tram)" in note for note in corpus.notes)
 
 

@@ -31,12 +31,12 @@ def corpus_at(folder, rates_by_class, sound=lambda rate, seed: noise(rate // 2, 
     ],
 )
 def test_the_rate_is_one_that_every_class_reaches(tmp_path, rates_by_class, expected):
-    assert rates.choose(corpus_at(tmp_path, rates_by_class), None) == expected
+    assert rates.choose(corpus_at(tmp_path, rates_by_class), None).rate == expected
 
 
 def test_no_band_tells_a_low_rate_class_from_a_high_rate_one(tmp_path):
     corpus = corpus_at(tmp_path, [[44_100] * 8, [16_000] * 8], lambda rate, seed: noise(rate, seed) * rate**0.5 / 200)
-    rate = rates.choose(corpus, None)
+    rate = rates.choose(corpus, None).rate
     recordings = np.array([np.concatenate(list(blocks)) for blocks in audio.read_each(corpus.excerpts, rate)])
     power = np.abs(np.fft.rfft(recordings * np.hanning(rate)))[:, 1:] ** 2
     decibels = 10 * np.log10(power.reshape(2, 8, 32, -1).mean(axis=(1, 3)))
@@ -46,8 +46,9 @@ def test_no_band_tells_a_low_rate_class_from_a_high_rate_one(tmp_path):
 @pytest.mark.parametrize("wanted", [16_000, 44_100])
 def test_a_fixed_rate_that_gives_a_class_away_is_named(tmp_path, wanted):
     corpus = corpus_at(tmp_path, [[44_100] * 3, [16_000] * 3])
-    assert rates.choose(corpus, wanted) == wanted
-    assert any("class1 reaches only 16,000 Hz" in note and "sample_rate=12800" in note for note in corpus.caveats)
+    chosen = rates.choose(corpus, wanted)
+    assert chosen.rate == wanted
+    assert any("class1 reaches only 16,000 Hz" in note and "sample_rate=12800" in note for note in chosen.caveats)
 
 
 @pytest.mark.parametrize(("call_hz", "expected"), [(45_000, 256_000), (5000, 48_000)])
@@ -56,7 +57,7 @@ def test_the_rate_is_kept_for_sound_above_the_cap(tmp_path, call_hz, expected):
         seconds = np.arange(rate // 2) / rate
         return noise(rate // 2, seed) / 5 + 0.05 * np.sin(2 * np.pi * call_hz * seconds) * (seconds % 0.1 < 0.005)
 
-    assert rates.choose(corpus_at(tmp_path, [[256_000] * 2] * 2, calls), None) == expected
+    assert rates.choose(corpus_at(tmp_path, [[256_000] * 2] * 2, calls), None).rate == expected
 
 
 def test_check_shows_rates_durations_and_levels_by_class(tmp_path):

@@ -1,12 +1,12 @@
 import pytest
 
 from tfasc.errors import UserError
-from tfasc.review.items import SUSPECT, Decision, Item
+from tfasc.review.items import SUSPECT, Decision, Item, asked
 from tfasc.review.journal import Journal
 
 
 def decision(file, labels):
-    return Decision(Item(SUSPECT, file, 0.0, None, 1.0, ("bus",), ("park",), (("park", 0.9),), 0.9), labels)
+    return Decision(Item(SUSPECT, asked(file, 0.0, None, 1.0, ("bus",)), ("park",), (("park", 0.9),), 0.9), labels)
 
 
 A, B, A_AGAIN = decision("/a\udce9.wav", ("park",)), decision("/b.wav", None), decision("/a\udce9.wav", ("bus",))

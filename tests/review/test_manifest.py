@@ -13,15 +13,15 @@ from tfasc.corpora.corpus import survey
 from tfasc.corpora.groups import linking
 from tfasc.files import csv_text, write_text
 from tfasc.review import manifest, source
-from tfasc.review.items import PROPOSAL, SUSPECT, Decision, Item, full_path
+from tfasc.review.items import PROPOSAL, SUSPECT, Decision, Item, asked, full_path
 
 
 def suspect(file, was, now, start=0.0, end=None):
-    return Decision(Item(SUSPECT, full_path(file), start, end, 1.0, was, (), (), 0.0), now)
+    return Decision(Item(SUSPECT, asked(full_path(file), start, end, 1.0, was), (), (), 0.0), now)
 
 
 def proposal(file, labels, start=0.0, end=None):
-    return Decision(Item(PROPOSAL, full_path(file), start, end, 1.0, (), (), (), 0.0), labels)
+    return Decision(Item(PROPOSAL, asked(full_path(file), start, end, 1.0), (), (), 0.0), labels)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tests import support
 from tests.review.reviews import opened, walk, write
 from tests.web.hosted import chromium, hosted
 from tfasc.review import playback, scanning
-from tfasc.review.items import PROPOSAL, Item
+from tfasc.review.items import asked
 from tfasc.web.review import application
 
 expect.set_options(timeout=60_000)
@@ -158,7 +158,7 @@ def test_only_the_range_is_played_and_drawn(tmp_path, suffix):
     times = np.arange(16_000) / 16_000
     tones = np.concatenate([0.1 * np.sin(2 * np.pi * hz * times) for hz in (300, 2000, 5000)])
     file = write(tmp_path / f"tones{suffix}", tones, 16_000)
-    rendered = playback.render(Item(PROPOSAL, str(file), 1.25, 1.75, 0.5, (), (), (), 0.0), 16_000)
+    rendered = playback.render(asked(str(file), 1.25, 1.75, 0.5), 16_000)
     samples, rate = soundfile.read(io.BytesIO(rendered.wav))
     assert len(samples) / rate == 0.5
     assert np.abs(np.fft.rfft(samples)).argmax() / 0.5 == 2000

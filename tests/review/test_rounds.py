@@ -10,11 +10,12 @@ import pytest
 import tfasc
 from tests import support
 from tests.review.reviews import WRONG, opened, walk, whistle, write
-from tfasc.corpora.record import Entry, Record
 from tfasc.errors import UserError
+from tfasc.recordings import Recording
 from tfasc.review import opening, suspects
-from tfasc.review.source import Row, Source
-from tfasc.scoring import tested
+from tfasc.review.items import asked
+from tfasc.review.source import Original
+from tfasc.runs import record
 
 
 def short(item):
@@ -48,7 +49,7 @@ def test_a_second_round_keeps_every_decision_asks_nothing_again_and_can_undo(run
     with opened(run, pool) as session:
         wrong = [item for item in session.suspects if short(item) in WRONG]
         kept, dropped = [item for item in session.suspects if item not in wrong][:2]
-        birds = [item for item in session.proposals if item.start >= 6]
+        birds = [item for item in session.proposals if item.recording.start >= 6]
         passed_over = next(item for item in session.proposals if item not in birds)
         session.decide(kept, kept.labels)
         session.decide(passed_over, None)
@@ -63,7 +64,7 @@ def test_a_second_round_keeps_every_decision_asks_nothing_again_and_can_undo(run
     assert options[::2] == ["--config", "--data", "--out"]
     train(options[1], options[5], data=options[3])
     assert tfasc.load(run).predict(whistle(1, 0), support.RATE).label == "bird"
-    assert len(tested.read(run).recordings) == 54 + 4 - 1
+    assert len(record.read(run).recordings) == 54 + 4 - 1
 
     moved = run.rename(tmp_path / "moved")
     with opened(moved, pool) as session:
@@ -102,7 +103,11 @@ def test_the_pool_is_scanned_again_only_where_it_changed(run, tmp_path, monkeypa
             assert session.proposals == first
     write(pool / "monday.wav", whistle(2.6, 0))
     with opened(run, pool) as session:
-        assert sorted((item.start, item.end) for item in session.proposals) == [(0, 1), (1, 2), (2, 2.6)]
+        assert sorted((item.recording.start, item.recording.end) for item in session.proposals) == [
+            (0, 1),
+            (1, 2),
+            (2, 2.6),
+        ]
     (run / "review/pool.sqlite").write_bytes(b"damaged" * 100)
     with opened(run, pool) as session:
         assert len(session.proposals) == 3
@@ -148,14 +153,16 @@ def test_among_events_an_unheard_one_and_an_unmarked_one_come_first():
     windows, posteriors = [], []
     for start in range(16):
         labels = tuple(name for name, first, last in marked if first <= start < last)
-        windows.append(Entry("/a.wav", "", start, start + 1, 1, labels, 0, ("1",), ""))
+        windows.append(Recording("/a.wav", start=start, end=start + 1, seconds=1, labels=labels))
         posteriors.append([0.9 if any(a <= start < b for a, b in spans) else 0.05 for spans in heard.values()])
-    record = Record(windows, ["car", "dog"], has_several_labels=True, window_seconds=1)
-    answers = tested.Tested(record, "lda", np.array(posteriors), np.array(posteriors) > 0.5)
-    rows = [Row("/a.wav", start, end, end - start, (name,)) for name, start, end in marked]
-    corpus = Source(
+    answers = record.Record(windows, ["car", "dog"], True, 1, "lda", np.array(posteriors), np.array(posteriors) > 0.5)
+    rows = [asked("/a.wav", start, end, end - start, (name,)) for name, start, end in marked]
+    corpus = Original(
         rows, {}, has_several_labels=True, has_events=True, between="background", folds=[], is_in_blocks=False
     )
-    ranked = [(item.start, item.end, item.labels, item.predicted) for item in suspects.rank(answers, corpus)]
+    ranked = [
+        (item.recording.start, item.recording.end, item.labels, item.predicted)
+        for item in suspects.rank(answers, corpus)
+    ]
     assert ranked[:2] == [(5, 7, ("car",), ()), (12, 14, (), ("car",))]
     assert len(ranked) == 4

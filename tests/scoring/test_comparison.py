@@ -6,22 +6,21 @@ from sklearn.metrics import f1_score
 import tfasc
 from tests.support import ROOT
 from tfasc import runs
-from tfasc.corpora.record import Entry, Record
 from tfasc.files import write_json
+from tfasc.recordings import Recording
 from tfasc.report import comparing
-from tfasc.scoring import tested
+from tfasc.runs.record import Record
 from tfasc.scoring.statistics import Ratio, paired_difference
 
 
 def write_run(folder, labels, answers, classes="xyz", several=False, digests=None):
     """Each letter is a class. The recordings are in groups of two."""
     entries = [
-        Entry(f"/{n}", f"{n}", 0.0, None, 1.0, tuple(label), n // 2, ("1",), f"audio{digest}")
+        Recording(f"/{n}", name=f"{n}", labels=tuple(label), group_number=n // 2, folds=("1",), digest=f"audio{digest}")
         for n, (label, digest) in enumerate(zip(labels, digests or range(len(labels))))
     ]
     answered = np.array([[name in answer for name in classes] for answer in answers])
-    record = Record(entries, list(classes), several, None)
-    tested.Tested(record, "lda", answered.astype(float), answered).save(folder / "records/key")
+    Record(entries, list(classes), several, None, "lda", answered.astype(float), answered).save(folder / "records/key")
     runs.update_index(folder, record="records/key")
     write_json(folder / "metrics.json", {"deploy": "lda", "optimistic": False})
     return folder

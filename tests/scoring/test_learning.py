@@ -17,7 +17,7 @@ def blobs(groups, dims, apart, size=2):
     values += 0.01 * rng.standard_normal(values.shape)
     dealt = deal(labels, group_of, 3, 0)
     folds = [Split(str(n), np.flatnonzero(dealt != n), np.flatnonzero(dealt == n)) for n in range(3)]
-    return learning.Examples(values, OneLabel(labels, 4), labels, group_of), folds
+    return learning.Embedded(values, OneLabel(labels, 4), labels, group_of), folds
 
 
 def test_the_last_point_is_the_cross_validated_accuracy_of_kernel_ridge_regression():

@@ -62,8 +62,7 @@ def _settings_and_folder(
         settings = configure(config, data, overrides, plugins)
         return settings, Path(out).expanduser() if out else startup.default_run(config, settings.corpus)
     settings = configure(config, frames.NAME, overrides, plugins)
-    config_name = Path(config).stem if isinstance(config, str | Path) else "run"
-    folder = Path(out).expanduser() if out else Path("runs", f"{config_name}-{frames.NAME}")
+    folder = Path(out).expanduser() if out else startup.run_named(config, [frames.NAME])
     runs.check(folder, replaced=[])
     manifest = frames.save(data, folder / TABLES)
     return settings.model_copy(update={"corpus": str(manifest)}), folder

@@ -62,6 +62,7 @@ def check(data: Data = None, config: Config = "default", assignments: Set = None
     with display(quiet=False) as shown:
         corpus = survey(settings, shown.checking, remember=False)
     if corpus.recordings and not corpus.cut:
-        rates.choose(corpus, settings.sample_rate)  # For its notes.
+        chosen = rates.choose(corpus, settings.sample_rate)
+        corpus = corpus.adding(notes=chosen.notes, caveats=chosen.caveats)
     print(corpus_contents(corpus), flush=True)
     refuse(corpus.problems)

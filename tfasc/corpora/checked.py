@@ -1,17 +1,18 @@
 """A checked corpus: every recording decoded once, with classes, groups and folds."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from tfasc.audio import Excerpt, Info
 from tfasc.corpora.folds.splits import Dealing, Split
-from tfasc.corpora.groups import duplicates, linking
-from tfasc.corpora.listing import Recording
+from tfasc.corpora.groups import linking
 from tfasc.files import fingerprint
+from tfasc.recordings import Recording
 
 
 class Cut(NamedTuple):
@@ -23,21 +24,54 @@ class Cut(NamedTuple):
     stretch_of: np.ndarray | None = None  # For each window, a number that those of one unbroken stretch share.
 
 
-@dataclass
+def known_groups(recordings: Sequence[Recording], audio_keys: linking.Keys) -> np.ndarray:
+    """Numbers that are shared within a given group, by the ranges of a file, and by equal `audio_keys`."""
+    given = [recording.group for recording in recordings]
+    files = [recording.file for recording in recordings]
+    return linking.connect(given, files, audio_keys)
+
+
+@dataclass(frozen=True, eq=False)
 class Corpus:
+    """Each step of a survey gives a new one."""
+
     root: Path
     layout: str
-    recordings: list[Recording]
-    infos: list[Info]
-    folds: list[Split] = field(default_factory=list)
+    recordings: Sequence[Recording]
+    infos: Sequence[Info]
+    duplicates: np.ndarray  # A number for each, shared by identical audio and by copies in another codec, rate or gain.
+    groups: np.ndarray  # A number for each, shared within a group.
+    folds: Sequence[Split] = ()
     folds_note: str = ""  # How the folds were made, as a phrase.
-    problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    caveats: list[str] = field(default_factory=list)  # Reasons to doubt the accuracy, which the results repeat.
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()  # Reasons to doubt the accuracy, which the results repeat.
+    remarks: tuple[str, ...] = ()  # Of this training alone: they are said, and not stored.
     cut: Cut | None = None
     dealing: Dealing | None = None
     has_kept_folds: bool = False  # Whether its folds are an earlier training's, and not those that `seed` alone gives.
-    remarks: list[str] = field(default_factory=list)  # Of this training alone: they are said, and not stored.
+    model_classes: list[str] | None = None  # If it is to score a trained model, whose classes then are its own.
+
+    def adding(
+        self,
+        problems: Iterable[str] = (),
+        notes: Iterable[str] = (),
+        caveats: Iterable[str] = (),
+        remarks: Iterable[str] = (),
+    ) -> Self:
+        """With these messages after its own, and each said once."""
+        return replace(
+            self,
+            problems=tuple(dict.fromkeys([*self.problems, *problems])),
+            notes=tuple(dict.fromkeys([*self.notes, *notes])),
+            caveats=tuple(dict.fromkeys([*self.caveats, *caveats])),
+            remarks=tuple(dict.fromkeys([*self.remarks, *remarks])),
+        )
+
+    @property
+    def window_seconds(self) -> float | None:
+        """If its recordings are windows on events."""
+        return self.cut.window_seconds if self.cut else None
 
     @property
     def has_several_labels(self) -> bool:
@@ -50,9 +84,7 @@ class Corpus:
 
     @cached_property
     def classes(self) -> list[str]:
-        if self.has_several_labels:
-            return sorted({label for recording in self.recordings for label in recording.labels or ()})
-        return sorted({recording.label for recording in self.recordings})
+        return self.model_classes or sorted({label for recording in self.recordings for label in recording.all_labels})
 
     @cached_property
     def strata(self) -> list[str]:
@@ -70,25 +102,8 @@ class Corpus:
         index = {label: number for number, label in enumerate(self.classes)}
         matrix = np.zeros((len(self.recordings), len(index)), bool)
         for row, recording in enumerate(self.recordings):
-            names = [recording.label] if recording.labels is None else recording.labels
-            matrix[row, [index[name] for name in names]] = True
+            matrix[row, [index[name] for name in recording.all_labels]] = True
         return matrix
-
-    @cached_property
-    def duplicates(self) -> np.ndarray:
-        """A number for each recording, shared by identical audio and by copies in another codec, rate or gain."""
-        return duplicates.find(self.infos)
-
-    @cached_property
-    def groups(self) -> np.ndarray:
-        """A number for each recording, shared within a group. `survey` sets it, adding the groups that it finds."""
-        return self.known_groups(self.duplicates.tolist())
-
-    def known_groups(self, audio_keys: linking.Keys) -> np.ndarray:
-        """Numbers that are shared within a given group, by the ranges of a file, and by equal `audio_keys`."""
-        given = [recording.group for recording in self.recordings]
-        files = [recording.file for recording in self.recordings]
-        return linking.connect(given, files, audio_keys)
 
     @cached_property
     def digests(self) -> list[str]:
@@ -115,3 +130,23 @@ class Corpus:
         digests = self.cut.source.digests
         starts = [round(1000 * recording.start) for recording in self.recordings]
         return [(digests[source], start) for source, start in zip(self.cut.source_of.tolist(), starts)]
+
+    @cached_property
+    def described(self) -> list[Recording]:
+        """Its recordings with their absolute paths, and with what it knows of their audio, groups and folds."""
+        tested_by: list[list[str]] = [[] for _ in self.recordings]
+        for fold in self.folds:
+            for index in fold.test.tolist():
+                tested_by[index].append(fold.name)
+        return [
+            recording._replace(
+                file=str(self.excerpts[index].path),
+                name=recording.id,
+                seconds=self.infos[index].seconds,
+                group_number=int(self.groups[index]),
+                folds=tuple(tested_by[index]),
+                digest=self.digests[index],
+                source=self.origins[index][0] if self.cut else None,
+            )
+            for index, recording in enumerate(self.recordings)
+        ]

@@ -1,26 +1,32 @@
 """Surveying a config's corpus: reading it, checking its audio, and settling its groups and folds."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from tfasc.audio import Info
+from tfasc.audio.ranges import OutsideFile
 from tfasc.config import needs
 from tfasc.config.run import DEMO, Config
-from tfasc.corpora import demo, keeping, pieces, rates
-from tfasc.corpora.checked import Corpus
-from tfasc.corpora.folds import settling
+from tfasc.corpora import demo, pieces, rates
+from tfasc.corpora.checked import Corpus, known_groups
+from tfasc.corpora.folds import keeping, settling
 from tfasc.corpora.groups import duplicates, grouping, linking
-from tfasc.corpora.inspection import Progress, inspect_all
+from tfasc.corpora.inspection import Memory, OnChecked, inspect_all
 from tfasc.corpora.listing import ListedFold, Listing
-from tfasc.corpora.memory import Memory
 from tfasc.corpora.readers import labelling, layouts
 from tfasc.errors import UserError
+from tfasc.recordings import BLOCKS
 
-__all__ = ["Corpus", "Progress", "grouped", "inspected", "listing_of", "survey"]
+__all__ = ["Corpus", "grouped", "inspected", "listing_of", "survey"]
 
 MAX_CLASSES = 1000
 MIN_FILES = 3
+IN_BLOCKS = (
+    "The corpus is only a few long files, so it is split by blocks of time, and the gaps are not used. "
+    "Blocks of one file share their place and recorder, so expect less on another recording."
+)
 
 
 def _with_test_set(listing: Listing, test: Listing) -> Listing:
@@ -62,27 +68,27 @@ def listing_of(config: Config) -> Listing:
     return labelling.settle(listing, config.between)
 
 
-def inspected(listing: Listing, memory: Memory, progress: Progress | None = None) -> Corpus:
+def inspected(listing: Listing, memory: Memory, progress: OnChecked | None = None) -> Corpus:
     """The listing's readable recordings, without folds. The others become problems."""
-    corpus = Corpus(listing.root, listing.layout, recordings=[], infos=[], notes=list(listing.notes))
-    problems = list(listing.problems)
+    recordings, infos = [], []
+    problems, notes = list(listing.problems), list(listing.notes)
     for recording, result in zip(listing.recordings, inspect_all(listing.root, listing.recordings, memory, progress)):
         if isinstance(result, Info):
-            corpus.recordings.append(recording)
-            corpus.infos.append(result)
+            recordings.append(recording)
+            infos.append(result)
+        elif isinstance(result, OutsideFile) and recording.id in listing.places:
+            problems.append(f"{listing.places[recording.id].rstrip(',')}: {result}")
         else:
-            is_of_range = ": the range from " in result and recording.id in listing.places
-            problems.append(f"{listing.places[recording.id].rstrip(',')}: {result}" if is_of_range else result)
-    corpus.problems = list(dict.fromkeys(problems))  # All the ranges of a bad file have the same one.
-    if corpus.has_events:
-        pieces.check_events(corpus, listing.points)
-    inverted = {recording.file for recording, info in zip(corpus.recordings, corpus.infos) if info.opposite_phase}
-    if inverted:
-        corpus.notes.append(
+            problems.append(str(result))
+    if inverted := {recording.file for recording, info in zip(recordings, infos) if info.opposite_phase}:
+        notes.append(
             f"{len(inverted)} file(s), such as {min(inverted)}, have channels in opposite phase. "
             "The inverted channels are turned round before averaging."
         )
-    return corpus
+    repeats = memory.numbers("duplicates", [info.digest for info in infos], lambda: duplicates.find(infos))
+    groups = known_groups(recordings, repeats.tolist())
+    corpus = Corpus(listing.root, listing.layout, recordings, infos, repeats, groups).adding(problems, notes)
+    return pieces.with_events_checked(corpus, listing.points) if corpus.has_events else corpus
 
 
 def _duplicate_notes(corpus: Corpus) -> list[str]:
@@ -101,9 +107,7 @@ def _duplicate_notes(corpus: Corpus) -> list[str]:
 
 def _class_problems(listing: Listing) -> list[str]:
     several = any(recording.labels is not None for recording in listing.recordings)
-    classes = sorted(
-        {label for each in listing.recordings for label in ((each.labels or ()) if several else [each.label])}
-    )
+    classes = sorted({label for recording in listing.recordings for label in recording.all_labels})
     if len(classes) < (1 if several else 2):
         return [f"{listing.root} needs at least two classes, and has {classes[0] if classes else 'none'}."]
     if len(classes) > MAX_CLASSES:
@@ -124,35 +128,33 @@ def _is_a_few_long_files(corpus: Corpus, listing: Listing, config: Config, origi
 
 def _cut(corpus: Corpus, listing: Listing, config: Config, block: float | None) -> Corpus:
     """Into blocks of time if `block` is given, and events into windows."""
+    if block:
+        recordings = [recording._replace(group_origin=BLOCKS) for recording in corpus.recordings]
+        corpus = replace(corpus, recordings=recordings)
     stretches = pieces.in_blocks(corpus, block) if block else pieces.whole(corpus)
     if not corpus.has_events:
         return pieces.as_recordings(corpus, stretches) if block else corpus
     if listing.between == labelling.UNLABELLED:
         stretches = pieces.labelled(corpus, stretches)
-    rate = rates.choose(corpus, config.sample_rate)
+    rate, notes, caveats = rates.choose(corpus, config.sample_rate)
+    corpus = corpus.adding(notes=notes, caveats=caveats)
     least_seconds = max(needs.segment_samples(config, rate, for_events=True).values()) / rate
     return pieces.as_windows(corpus, stretches, config.segment_seconds or pieces.window_seconds(corpus, least_seconds))
 
 
 def grouped(
-    listing: Listing, config: Config, memory: Memory, progress: Progress | None = None
+    listing: Listing, config: Config, memory: Memory, progress: OnChecked | None = None
 ) -> tuple[Corpus, grouping.Origin | None]:
     """The listing's recordings with their groups, and where those came from. That is None if none could be settled."""
     corpus = inspected(listing, memory, progress)
     class_problems = _class_problems(listing)
-    corpus.problems += class_problems
     if class_problems or not corpus.recordings:
-        return corpus, None
-
-    corpus.duplicates = memory.numbers("duplicates", corpus.digests, lambda: duplicates.find(corpus.infos))
-    corpus.notes += _duplicate_notes(corpus)
-    settled = grouping.settle(corpus, memory, search=config.groups != "files", has_folds=bool(listing.folds))
-    corpus.groups = settled.groups
-    corpus.notes += settled.notes
-    return corpus, settled.origin
+        return corpus.adding(problems=class_problems), None
+    corpus = corpus.adding(notes=_duplicate_notes(corpus))
+    return grouping.settle(corpus, memory, search=config.groups != "files", has_folds=bool(listing.folds))
 
 
-def survey(config: Config, progress: Progress | None = None, remember: bool = True, run: Path | None = None) -> Corpus:
+def survey(config: Config, progress: OnChecked | None = None, remember: bool = True, run: Path | None = None) -> Corpus:
     """Read and check the config's corpus. All that is wrong with it is in the result's `problems`.
 
     Unless it has folds of its own, its recordings keep those that they had in the `run`.
@@ -168,18 +170,12 @@ def survey(config: Config, progress: Progress | None = None, remember: bool = Tr
     if _is_a_few_long_files(corpus, listing, config, origin):
         block = pieces.block_seconds(corpus, config.folds)
         origin = origin._replace(blocks=f"by blocks of {block:g} s, each less a gap of {pieces.gap_seconds(block):g} s")
-        corpus.caveats.append(
-            "The corpus is only a few long files, so it is split by blocks of time, and the gaps are not used. "
-            "Blocks of one file share their place and recorder, so expect less on another recording."
-        )
-    if listing.folds:
-        settling.adopt(corpus, listing, origin)
-    corpus = _cut(corpus, listing, config, block)
-    corpus.remarks = remarks
-    if listing.folds:
-        corpus.dealing = settling.given_dealing(corpus, config)
-        if config.keep_folds:
-            remarks.append("The setting `keep_folds` is not used: the corpus gives its own folds.")
-    else:
-        settling.make(corpus, config, origin, keeping.recall(corpus, earlier, remarks))
-    return corpus
+        corpus = corpus.adding(caveats=[IN_BLOCKS])
+    if not listing.folds:
+        corpus = _cut(corpus, listing, config, block)
+        kept = keeping.recall(corpus, earlier, remarks)
+        return settling.make(corpus.adding(remarks=remarks), config, origin, kept)
+    corpus = _cut(settling.adopt(corpus, listing, origin), listing, config, block)
+    if config.keep_folds:
+        remarks.append("The setting `keep_folds` is not used: the corpus gives its own folds.")
+    return replace(corpus, dealing=settling.given_dealing(corpus, config)).adding(remarks=remarks)

@@ -1,6 +1,7 @@
 """Decoding every file of a corpus once, and remembering the result while the file is unchanged."""
 
 import base64
+import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -8,13 +9,50 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from tfasc import audio
-from tfasc.corpora.listing import Recording
-from tfasc.corpora.memory import Memory
+import numpy as np
 
+from tfasc import audio
+from tfasc.errors import UserError
+from tfasc.files import fingerprint, read_json, write_text
+from tfasc.recordings import Recording
+
+VERSION = 2  # Raise it when decoding, sketches, colours or linking change.
 FILES_PER_JOB = 16
 
-Progress = Callable[[int, int], None]
+OnChecked = Callable[[int, int], None]  # Told how many recordings are done, and how many there are.
+
+
+class Memory:
+    """What the last survey of a corpus worked out, kept in the feature store. Without a store, it keeps nothing."""
+
+    def __init__(self, store: Path | None, root: Path) -> None:
+        self._store = store
+        self._root = str(root.resolve())
+
+    def _path(self, topic: str) -> Path | None:
+        return self._store and self._store / f"audio-{fingerprint(VERSION, self._root, topic)}.json"
+
+    def recall(self, topic: str) -> Any:
+        """None if nothing, or nothing readable, was kept."""
+        path = self._path(topic)
+        try:
+            return read_json(path) if path else None
+        except (OSError, ValueError):
+            return None
+
+    def keep(self, topic: str, value: Any) -> None:
+        if path := self._path(topic):
+            write_text(path, json.dumps(value))
+
+    def numbers(self, topic: str, inputs: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """The integers that `compute` gives, worked out again only when the JSON-like `inputs` have changed."""
+        key = fingerprint(inputs)
+        kept = self.recall(topic)
+        if kept and kept["key"] == key:
+            return np.array(kept["numbers"], int)
+        numbers = compute()
+        self.keep(topic, {"key": key, "numbers": numbers.tolist()})
+        return numbers
 
 
 def stamp_of(path: str) -> str:
@@ -37,13 +75,13 @@ def _info(entry: list[Any]) -> audio.Info:
 
 
 def inspect_all(
-    root: Path, recordings: Sequence[Recording], memory: Memory, progress: Progress | None
-) -> list[audio.Info | str]:
+    root: Path, recordings: Sequence[Recording], memory: Memory, progress: OnChecked | None
+) -> list[audio.Info | UserError]:
     """For each recording, its Info or what is wrong with it."""
     remembered = memory.recall("recordings") or {}
     stamps = {recording.file: stamp_of(os.path.join(root, recording.file)) for recording in recordings}
     entries = {}
-    results: dict[str, audio.Info | str] = {}
+    results: dict[str, audio.Info | UserError] = {}
     unknown: dict[str, list[Recording]] = defaultdict(list)
     for recording in recordings:
         entry = remembered.get(recording.id)
@@ -53,8 +91,8 @@ def inspect_all(
         else:
             unknown[recording.file].append(recording)
 
-    def inspect_files(files: list[str]) -> dict[Recording, audio.Info | Exception]:
-        inspected: dict[Recording, audio.Info | Exception] = {}
+    def inspect_files(files: list[str]) -> dict[Recording, audio.Info | UserError]:
+        inspected: dict[Recording, audio.Info | UserError] = {}
         for file in files:
             in_order = sorted(unknown[file], key=lambda recording: recording.start)
             ranges = [(recording.start, recording.end) for recording in in_order]
@@ -68,9 +106,7 @@ def inspect_all(
             for recording, result in inspected.items():
                 if isinstance(result, audio.Info):
                     entries[recording.id] = _entry(stamps[recording.file], result)
-                    results[recording.id] = result
-                else:
-                    results[recording.id] = str(result)
+                results[recording.id] = result
             if progress:
                 progress(len(results), len(recordings))
     if entries != remembered:

@@ -6,34 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from tfasc.recordings import Recording
+
 EXAMPLES = 3
-
-
-class Event(NamedTuple):
-    start: float
-    end: float
-    label: str
-    place: str = ""  # The file and line that give it, as a message starts.
-
-
-class Recording(NamedTuple):
-    file: str  # Relative to the corpus, with forward slashes.
-    label: str  # With several `labels`, the one by which it is dealt into folds.
-    group: str | None = None
-    device: str | None = None
-    city: str | None = None
-    start: float = 0.0  # In seconds.
-    end: float | None = None  # None for the end of the file.
-    labels: tuple[str, ...] | None = None  # In a multi-label corpus.
-    events: tuple[Event, ...] | None = None  # Of a file that is labelled by time, before it is cut into windows.
-
-    @property
-    def id(self) -> str:
-        """What names it in folds, shards and results: its file, followed by its range if it has one."""
-        if self.start == 0 and self.end is None:
-            return self.file
-        end = "" if self.end is None else f"{self.end:.10g}"
-        return f"{self.file}#t={self.start:.10g},{end}"
 
 
 class ListedFold(NamedTuple):

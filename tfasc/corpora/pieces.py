@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from tfasc.audio import REMAINDER_SHARE
 from tfasc.audio.ranges import END_SLACK_SECONDS
 from tfasc.corpora.checked import Corpus, Cut
 from tfasc.corpora.folds.splits import Split
-from tfasc.corpora.listing import Event, Recording
+from tfasc.corpora.groups import linking
 from tfasc.corpora.readers import labelling
 from tfasc.files import fingerprint
+from tfasc.recordings import Event, Recording
 
 BLOCKS_PER_FOLD = 4
 MIN_BLOCK_SECONDS = 10
@@ -31,19 +33,21 @@ class Stretch(NamedTuple):
     group: int
 
 
-def check_events(corpus: Corpus, points: set[str]) -> None:
+def with_events_checked(corpus: Corpus, points: set[str]) -> Corpus:
     """Refuse events outside their file, and end the open ones with it. A point may lie at the very end."""
-    for index, (recording, info) in enumerate(zip(corpus.recordings, corpus.infos)):
+    recordings, problems = [], []
+    for recording, info in zip(corpus.recordings, corpus.infos):
         for event in recording.events or ():
             is_point = Recording(recording.file, event.label, start=event.start, end=event.end).id in points
             overruns = info.seconds + END_SLACK_SECONDS < event.end < math.inf and not is_point
             if overruns or event.start >= info.seconds:
-                corpus.problems.append(
+                problems.append(
                     f"{event.place or recording.file} has a range that lies outside {recording.file}, which lasts "
                     f"{info.seconds:.3f} s. Give its start and end in seconds."
                 )
         ended = tuple(event._replace(end=min(event.end, info.seconds)) for event in recording.events or ())
-        corpus.recordings[index] = recording._replace(events=ended)
+        recordings.append(recording._replace(events=ended))
+    return replace(corpus, recordings=recordings).adding(problems=problems)
 
 
 def whole(corpus: Corpus) -> list[Stretch]:
@@ -130,13 +134,19 @@ def _derived(corpus: Corpus, recordings: list[Recording], cut: Cut, groups: list
         samples = round(((recording.end or 0) - recording.start) * info.sample_rate)
         digest = fingerprint(info.digest, recording.start, recording.end)
         infos.append(info._replace(samples=samples, digest=digest, sketch=b"", colour=b""))
-    derived = Corpus(corpus.root, corpus.layout, recordings, infos, folds_note=corpus.folds_note, cut=cut)
-    derived.problems, derived.notes, derived.caveats = corpus.problems, corpus.notes, corpus.caveats
-    derived.groups = np.unique(groups, return_inverse=True)[1]
+    folds = []
     for fold in corpus.folds:
         train, test = (np.flatnonzero(np.isin(cut.source_of, side)) for side in (fold.train, fold.test))
-        derived.folds.append(Split(fold.name, train, test))
-    return derived
+        folds.append(Split(fold.name, train, test))
+    return replace(
+        corpus,
+        recordings=recordings,
+        infos=infos,
+        duplicates=linking.connect([info.digest for info in infos]),
+        groups=np.unique(groups, return_inverse=True)[1],
+        folds=folds,
+        cut=cut,
+    )
 
 
 def _ranged(recording: Recording, start: float, end: float) -> Recording:
@@ -166,8 +176,8 @@ def as_windows(corpus: Corpus, stretches: list[Stretch], length: float) -> Corpu
     cut = Cut(source=corpus, source_of=source_of, window_seconds=length, stretch_of=np.array(stretch_of))
     groups = [stretches[number].group for number in stretch_of]
     events = Counter(event.label for recording in corpus.recordings for event in recording.events or ())
-    corpus.notes.append(
+    note = (
         f"{len(corpus.recordings):,} file(s) with {events.total():,} events are cut into {len(recordings):,} windows "
         f"of {length:g} s, every {hop:g} s. Each window counts as a recording."
     )
-    return _derived(corpus, labelling.stratified(recordings), cut, groups)
+    return _derived(corpus, labelling.stratified(recordings), cut, groups).adding(notes=[note])

@@ -1,6 +1,7 @@
 """The sample rate of a run: one at which the files' own rates do not give their classes away."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,12 @@ MIN_ULTRASONIC_SHARE = 0.25  # Of some class's recordings.
 STRAY_SHARE = 0.1  # So few of a class, or a single file, may lie under the run's rate.
 CLEAN_SHARE = 0.8  # Of a file's band. Above it, resamplers and converters roll off, each in its own way.
 MAX_SHARE_GAP = 1 / 3  # Between classes, in how many of their recordings roll off within the run's band.
+
+
+class ChosenRate(NamedTuple):
+    rate: int
+    notes: list[str]  # The reasons for an unusual one.
+    caveats: list[str]
 
 
 def _reached(rates: np.ndarray) -> int:
@@ -40,8 +47,8 @@ def _has_ultrasound(corpus: Corpus) -> bool:
     return bool(shares.max() >= MIN_ULTRASONIC_SHARE)
 
 
-def choose(corpus: Corpus, wanted: int | None) -> int:
-    """`wanted` is the config's `sample_rate`. The reasons for an unusual rate are added to the corpus."""
+def choose(corpus: Corpus, wanted: int | None) -> ChosenRate:
+    """`wanted` is the config's `sample_rate`."""
     rates = np.array([info.sample_rate for info in corpus.infos])
     by_class = [rates[of_class] for of_class in linking.members(corpus.labels)]
     reached = [_reached(of_class) for of_class in by_class]
@@ -56,9 +63,9 @@ def choose(corpus: Corpus, wanted: int | None) -> int:
         safe = min(safe, round(CLEAN_SHARE * lowest))
 
     rate = wanted or safe
-    notes = []
+    notes, caveats = [], []
     if wanted and wanted > safe and (lowest < min(wanted, max(reached)) or _edge_tells_class(by_class, wanted)):
-        corpus.caveats.append(
+        caveats.append(
             f"sample_rate is {wanted:,}, but the classes differ in rate: {lowest_class} reaches only {lowest:,} Hz. "
             f"A model can tell them apart by that alone, which inflates the accuracy. Set sample_rate={safe}."
         )
@@ -79,6 +86,4 @@ def choose(corpus: Corpus, wanted: int | None) -> int:
             f"{len(strays):,} recording(s), such as {corpus.recordings[strays[0]].id}, "
             f"lie under the run's {rate:,} Hz and lack its upper band."
         )
-    corpus.notes += [note for note in notes if note not in corpus.notes]
-    corpus.caveats[:] = dict.fromkeys(corpus.caveats)
-    return rate
+    return ChosenRate(rate, notes, caveats)

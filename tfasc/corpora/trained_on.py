@@ -63,7 +63,7 @@ class TrainedOn(NamedTuple):
         if self.sketches is None:
             for index in np.flatnonzero(~heard):
                 recording = corpus.recordings[index]
-                if recording.id == recording.file:
+                if recording.is_whole_file:
                     heard[index] = libsndfile_digest(corpus.root / recording.file) in digests
         else:
             numbers = duplicates.by_sketch([*(info.sketch for info in corpus.infos), *self.sketches])

@@ -1,20 +1,21 @@
 """The part of a labelled corpus on which a trained model can be scored."""
 
-import dataclasses
 import itertools
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tfasc.audio import Excerpt
-from tfasc.corpora.corpus import Corpus, Progress, inspected
-from tfasc.corpora.groups import grouping
-from tfasc.corpora.listing import Recording
-from tfasc.corpora.memory import Memory
+from tfasc.corpora.checked import Corpus, known_groups
+from tfasc.corpora.corpus import inspected
+from tfasc.corpora.groups import duplicates, grouping
+from tfasc.corpora.inspection import Memory, OnChecked
 from tfasc.corpora.readers import labelling, layouts
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError, refuse
+from tfasc.recordings import Recording
 
 
 class Unheard(NamedTuple):
@@ -27,7 +28,7 @@ class Unheard(NamedTuple):
 
 def _respelled(recording: Recording, spelling: dict[str, str]) -> tuple[Recording | None, set[str]]:
     """The recording in the model's classes, and its labels that the model lacks. With one label, it may be left out."""
-    names = [recording.label] if recording.labels is None else recording.labels
+    names = recording.all_labels
     known = {name: spelled for name in names if (spelled := spelling.get(name) or spelling.get(name.casefold()))}
     lacking = set(names) - set(known)
     if recording.labels is None:
@@ -37,7 +38,7 @@ def _respelled(recording: Recording, spelling: dict[str, str]) -> tuple[Recordin
 
 
 def select(
-    data: Path, classes: list[str], trained_on: TrainedOn, progress: Progress, between: str | None, several: bool
+    data: Path, classes: list[str], trained_on: TrainedOn, progress: OnChecked, between: str | None, several: bool
 ) -> Unheard:
     """Recordings that the model was trained on, or whose class it lacks, are counted and left out.
 
@@ -53,7 +54,7 @@ def select(
         raise UserError(f"The model was trained on all {len(whole.recordings)} recordings of {data}. Use other audio.")
 
     spelling = {name.casefold(): name for name in classes} | {name: name for name in classes}
-    corpus = Corpus(whole.root, whole.layout, recordings=[], infos=[], notes=whole.notes)
+    recordings, infos = [], []
     unknown_classes: set[str] = set()
     of_other_classes = []
     left_out = {"trained_on": list(itertools.compress(whole.recordings, is_heard)), "unknown_class": []}
@@ -61,20 +62,22 @@ def select(
         recording, lacked = _respelled(whole.recordings[index], spelling)
         unknown_classes |= lacked
         if recording:
-            corpus.recordings.append(recording)
-            corpus.infos.append(whole.infos[index])
+            recordings.append(recording)
+            infos.append(whole.infos[index])
         else:
             of_other_classes.append(whole.excerpts[index])
             left_out["unknown_class"].append(whole.recordings[index])
     lacking = sorted(unknown_classes)
-    if not corpus.classes:
+    if not any(recording.all_labels for recording in recordings):
         raise UserError(f"No class of {data} ({', '.join(lacking)}) is one of the model's ({', '.join(classes)}).")
+    repeats = duplicates.find(infos)
+    groups = known_groups(recordings, repeats.tolist())
+    corpus = replace(whole, recordings=recordings, infos=infos, duplicates=repeats, groups=groups)
     if trained_on.sketches is None:
-        corpus.notes.append("This model knows its training audio only where the samples are identical, not in copies.")
+        note = "This model knows its training audio only where the samples are identical, not in copies."
+        corpus = corpus.adding(notes=[note])
 
     # The interval resamples groups. Finding them needs the corpus's own classes, so it comes before the model's.
-    groups = grouping.settle(corpus, memory, search=True, has_folds=bool(listing.folds)).groups
-    corpus = dataclasses.replace(corpus)
-    corpus.classes = classes
-    corpus.groups = groups
+    grouped, _ = grouping.settle(corpus, memory, search=True, has_folds=bool(listing.folds))
+    corpus = replace(grouped, notes=corpus.notes, model_classes=classes)
     return Unheard(corpus, left_out, lacking, listing.between, of_other_classes)

@@ -104,14 +104,14 @@ def describe(store: Path, content: Content, audio_format: AudioFormat) -> None:
     write_json(folder(store, content, audio_format) / DESCRIPTION, description)
 
 
-class Entry(NamedTuple):
+class FeatureFolder(NamedTuple):
     folder: Path
     files: list[Path]
     size: int
     idle_days: float
 
 
-def entries(store: Path) -> Iterator[Entry]:
+def entries(store: Path) -> Iterator[FeatureFolder]:
     """The folders of features in a store, with only those files in them that we wrote."""
     for description in sorted(store.glob(f"*-*-*/{DESCRIPTION}")):
         with suppress(ValueError):
@@ -119,10 +119,12 @@ def entries(store: Path) -> Iterator[Entry]:
                 files = [path for path in description.parent.iterdir() if OUR_FILES.fullmatch(path.name)]
                 idle_days = (time.time() - description.stat().st_mtime) / 86400
                 size = sum(file.stat().st_size for file in files)
-                yield Entry(folder=description.parent, files=[*files, description], size=size, idle_days=idle_days)
+                yield FeatureFolder(
+                    folder=description.parent, files=[*files, description], size=size, idle_days=idle_days
+                )
 
 
-def prune(entry: Entry) -> None:
+def prune(entry: FeatureFolder) -> None:
     for file in entry.files:
         file.unlink(missing_ok=True)
     if not any(entry.folder.iterdir()):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tfasc.config.models import Network
 from tfasc.corpora.pieces import HOPS_PER_WINDOW
 from tfasc.data.store import Content
 from tfasc.experiment import costs, systems, tasks
@@ -12,24 +13,28 @@ from tfasc.experiment.fits import Fitter
 from tfasc.experiment.jobs import ConditionJob, read_held_out
 from tfasc.experiment.planning import Plan
 from tfasc.experiment.splits import FitSplit
-from tfasc.experiment.systems import Trained
+from tfasc.experiment.systems import TrainedSystems
 from tfasc.features.hearings import Hearing
 from tfasc.files import fingerprint, is_whole
+from tfasc.report import tables
+from tfasc.runs.record import Record
 from tfasc.scoring import decisions, posteriors, unknown
 from tfasc.scoring.decisions import Decisions
+from tfasc.scoring.multilabel import Detections
 from tfasc.scoring.posteriors import Posteriors
-from tfasc.scoring.results import Answers
+from tfasc.scoring.results import FoldPosteriors, Results
+from tfasc.scoring.targets import OneLabel
 from tfasc.work.scheduling import Task
 
 VERSION = 1  # Raise it when the same fits would answer otherwise under a condition.
 
 
-def _folder(plan: Plan, trained: Trained, fold: FitSplit, hearing: Hearing) -> Path:
+def _folder(plan: Plan, trained: TrainedSystems, fold: FitSplit, hearing: Hearing) -> Path:
     folders = sorted(trained.folder(system, fold).name for system in plan.config.systems)
     return plan.run / "conditions" / fingerprint(VERSION, folders, hearing.identity())
 
 
-def ensure_conditions(plan: Plan, fitter: Fitter, trained: Trained) -> None:
+def ensure_conditions(plan: Plan, fitter: Fitter, trained: TrainedSystems) -> None:
     """Score the saved members under each condition. So a new condition trains nothing."""
     jobs = []
     needed = []
@@ -51,7 +56,7 @@ def ensure_conditions(plan: Plan, fitter: Fitter, trained: Trained) -> None:
     fitter.extract_and_run(needed, "Testing on other recorders", work)
 
 
-def choose_unknown(plan: Plan, trained: Trained, system: str, split: FitSplit) -> unknown.Rule:
+def choose_unknown(plan: Plan, trained: TrainedSystems, system: str, split: FitSplit) -> unknown.Rule:
     """From the split's training side alone."""
     fits = [trained.fits[part, split] for part in plan.config.parts(system)]
     sources = systems.held_out(plan, trained, system, split)
@@ -63,7 +68,7 @@ def choose_unknown(plan: Plan, trained: Trained, system: str, split: FitSplit) -
     )
 
 
-def choose_decisions(plan: Plan, trained: Trained, system: str, split: FitSplit) -> Decisions:
+def choose_decisions(plan: Plan, trained: TrainedSystems, system: str, split: FitSplit) -> Decisions:
     """For several labels, from the split's training side alone."""
     cut, classes = plan.corpus.cut, split.targets.classes
     hop_seconds = cut.window_seconds / HOPS_PER_WINDOW if cut and cut.window_seconds else None
@@ -90,7 +95,7 @@ def _decided(plan: Plan, fold: FitSplit, answers: Posteriors, rule: Decisions) -
     return answers._replace(values=values, thresholds=np.array(rule.thresholds))
 
 
-def _stored(plan: Plan, trained: Trained, fold: FitSplit, hearing: Hearing | None) -> dict[str, Posteriors]:
+def _stored(plan: Plan, trained: TrainedSystems, fold: FitSplit, hearing: Hearing | None) -> dict[str, Posteriors]:
     folders = {system: trained.folder(system, fold) for system in plan.config.systems}
     if hearing is None:
         return {system: Posteriors.read(folder) for system, folder in folders.items()}
@@ -98,9 +103,9 @@ def _stored(plan: Plan, trained: Trained, fold: FitSplit, hearing: Hearing | Non
     return {system: Posteriors.read(condition, prefix=folder.name) for system, folder in folders.items()}
 
 
-def read(plan: Plan, trained: Trained, heard_as: list[Hearing | None]) -> list[Answers]:
+def read(plan: Plan, trained: TrainedSystems, heard_as: list[Hearing | None]) -> list[FoldPosteriors]:
     """For each hearing, each system's answers in the order of the folds. A novelty over 0 is unknown."""
-    by_hearing: list[Answers] = [{system: [] for system in plan.config.systems} for _ in heard_as]
+    by_hearing: list[FoldPosteriors] = [{system: [] for system in plan.config.systems} for _ in heard_as]
     for fold in plan.folds:
         stored = [_stored(plan, trained, fold, hearing) for hearing in heard_as]
         for system in plan.config.systems:
@@ -117,3 +122,56 @@ def read(plan: Plan, trained: Trained, heard_as: list[Hearing | None]) -> list[A
             for answers, each in zip(by_hearing, judged):
                 answers[system].append(each)
     return by_hearing
+
+
+def _has_inner_answers(plan: Plan, system: str) -> bool:
+    config = plan.config
+    if plan.has_thresholds:
+        return True
+    if system in config.fusions:
+        return config.fusions[system].fitted
+    return not isinstance(config.variants[system].member.model, Network)
+
+
+def _inner_posteriors(plan: Plan, trained: TrainedSystems, system: str) -> np.ndarray:
+    """[recordings, classes]: what the first fold's inner splits gave its training side, and NaN elsewhere."""
+    values = np.full((len(plan.corpus.recordings), len(plan.corpus.classes)), np.nan)
+    fold = plan.folds[0]
+    sources = systems.held_out(plan, trained, system, fold)
+    if sources and _has_inner_answers(plan, system):
+        held_out = read_held_out(sources)
+        rows = np.unique(held_out.positions)
+        is_original = rows < len(fold.train)
+        values[fold.train[rows[is_original]]] = held_out.by_recording()[is_original]
+    return values
+
+
+def _mean_over_folds(values: np.ndarray, recordings: np.ndarray) -> np.ndarray:
+    """A row for each distinct recording, ascending."""
+    _, places, counts = np.unique(recordings, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(counts), values.shape[1]))
+    np.add.at(sums, places, values)
+    return sums / counts[:, None]
+
+
+def record(plan: Plan, trained: TrainedSystems, results: Results) -> Record:
+    """What the run keeps of its corpus, with the leading system's answer for each recording."""
+    system = tables.leader(results.metrics)
+    predictions = results.predictions[system]
+    rows = np.unique(predictions.recordings)
+    values = _inner_posteriors(plan, trained, system)
+    values[rows] = _mean_over_folds(predictions.posteriors, predictions.recordings)
+    answered = np.zeros(values.shape, bool)
+    if isinstance(predictions, Detections):
+        answered[rows] = _mean_over_folds(predictions.present, predictions.recordings) >= 0.5
+    else:
+        answered[rows, OneLabel.decide(values[rows])] = True
+    return Record(
+        recordings=plan.corpus.described,
+        classes=plan.corpus.classes,
+        has_several_labels=plan.corpus.has_several_labels,
+        window_seconds=plan.corpus.window_seconds,
+        system=system,
+        posteriors=values.astype(np.float32),
+        answered=answered,
+    )

@@ -12,8 +12,8 @@ import loky
 from tfasc import plugins, runs
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import grouped
+from tfasc.corpora.inspection import Memory
 from tfasc.corpora.listing import Listing
-from tfasc.corpora.memory import Memory
 from tfasc.errors import UserError, refuse
 from tfasc.experiment import costs, planning, publishing, systems, tasks, tuning
 from tfasc.experiment.fits import Fitter
@@ -33,11 +33,9 @@ class Deployed(NamedTuple):
 
 def check(config: Config, workers: int | None) -> None:
     """Refuse, before any audio is read, what cannot be carried out."""
-    if workers is not None and workers < 1:
-        raise UserError(f"workers is {workers}. Give 1 or more, or None for all cores.")
     if not config.deployed:
         raise UserError(f"The config says `deploy: none`. Set deploy to one of: {', '.join(config.systems)}.")
-    planning.check(config)
+    planning.check(config, workers)
 
 
 def _plan(config: Config, listing: Listing, run: Path, shown: progress.Progress) -> Plan:
@@ -88,6 +86,6 @@ def train(config: Config, listing: Listing, run: Path, workers: int | None, quie
     return Deployed(
         needed=[run / runs.INDEX, model.folder, *fusion, *(part.folder for part in model.parts)],
         tuned={name: by_split[plan.deployed_split.name]["best"]["values"] for name, by_split in searches.items()},
-        notes=plan.corpus.notes,
+        notes=list(plan.corpus.notes),
         caveats=plan.caveats,
     )

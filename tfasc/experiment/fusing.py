@@ -1,12 +1,13 @@
-"""A fusion on one split, as a worker does it, from the members' saved posteriors."""
+"""What a worker makes of saved members: a fusion on one split, and a fold's systems under one condition."""
 
 import numpy as np
 import tensorflow as tf
 
+from tfasc.data.records import ShardReader
 from tfasc.data.training import segment_weights
-from tfasc.experiment.jobs import FusionJob, read_held_out
+from tfasc.experiment.jobs import ConditionJob, FusionJob, read_held_out
 from tfasc.files import is_whole, sealed
-from tfasc.models import fusion
+from tfasc.models import fusion, members
 from tfasc.models.calibration import Examples
 from tfasc.scoring import posteriors
 from tfasc.scoring.posteriors import Posteriors
@@ -21,9 +22,9 @@ def _weights(job: FusionJob, held_out: list[Posteriors]) -> np.ndarray:
     return fusion.fit(job.rule, examples, recordings=len(job.targets) // (1 + job.copies))
 
 
-def fused(rule: str, members: list[Posteriors], weights: np.ndarray) -> Posteriors:
-    values = fusion.fuse(rule, tf.constant(posteriors.stacked(members)), weights)
-    return Posteriors(values.numpy(), members[0].positions)
+def _fused(rule: str, parts: list[Posteriors], weights: np.ndarray) -> Posteriors:
+    values = fusion.fuse(rule, tf.constant(posteriors.stacked(parts)), weights)
+    return Posteriors(values.numpy(), parts[0].positions)
 
 
 def fuse(job: FusionJob) -> None:
@@ -33,8 +34,26 @@ def fuse(job: FusionJob) -> None:
     weights = _weights(job, held_out)
     arrays = {"weights": weights}
     if held_out:
-        arrays |= fused(job.rule, held_out, weights).as_arrays(posteriors.HELD_OUT)
+        arrays |= _fused(job.rule, held_out, weights).as_arrays(posteriors.HELD_OUT)
     if job.has_test_side:
-        arrays |= fused(job.rule, [Posteriors.read(folder) for folder in job.members], weights).as_arrays()
+        arrays |= _fused(job.rule, [Posteriors.read(folder) for folder in job.members], weights).as_arrays()
+    with sealed(job.folder) as folder:
+        posteriors.write(folder, arrays)
+
+
+def test(job: ConditionJob) -> None:
+    """Each system's arrays are stored under the name of its own folder."""
+    if is_whole(job.folder):
+        return
+    by_folder = {}
+    for folder, source in job.members.items():
+        reader = ShardReader(source, job.test, memory_bytes=0)
+        by_folder[folder] = members.posteriors(members.load(folder).score, reader)
+    for each in job.fusions:
+        parts = [by_folder[folder] for folder in each.members]
+        by_folder[each.folder] = _fused(each.rule, parts, posteriors.read_array(each.folder, "weights"))
+    arrays: dict[str, np.ndarray] = {}
+    for folder, scored in by_folder.items():
+        arrays |= scored.as_arrays(prefix=folder.name)
     with sealed(job.folder) as folder:
         posteriors.write(folder, arrays)

@@ -97,7 +97,7 @@ class Plan:
     @cached_property
     def caveats(self) -> list[str]:
         """What the results must say of how they were made."""
-        caveats = self.corpus.caveats + [
+        caveats = list(self.corpus.caveats) + [
             f"The top-level epochs ({self.config.epochs}) overrides the values that members.{name} tries."
             for name, member in self.config.members.items()
             if self.config.epochs and "model.epochs" in {**(member.sweep or {}), **_space(member)}
@@ -146,8 +146,10 @@ def plugin_sources(config: Config) -> list[plugins.Source]:
     return sorted({source for _, member in candidates(config) for source in plugins.used_by(member)})
 
 
-def check(config: Config) -> None:
-    """Refuse, before any audio is read, a config that cannot be carried out."""
+def check(config: Config, workers: int | None) -> None:
+    """Refuse, before any audio is read, what cannot be carried out."""
+    if workers is not None and workers < 1:
+        raise UserError(f"workers is {workers}. Give 1 or more, or leave it out to use all cores.")
     for _, member in candidates(config):
         extractors.of(member.features).require(member.features)
     refuse(
@@ -159,7 +161,7 @@ def check(config: Config) -> None:
 
 
 def _segment_samples(config: Config, corpus: Corpus, rate: int) -> int:
-    window_seconds = corpus.cut.window_seconds if corpus.cut else None
+    window_seconds = corpus.window_seconds
     least = needs.segment_samples(config, rate, for_events=bool(window_seconds)).items()
     if config.segment_seconds:
         samples = round(config.segment_seconds * rate)
@@ -216,8 +218,10 @@ def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditio
     if corpus.has_several_labels:
         _check_several_labels(config)
         if config.unknown:
-            corpus.notes.append("With several labels, an unfamiliar sound gets none of them, so `unknown` is not used.")
-    rate = rates.choose(corpus.cut.source if corpus.cut else corpus, config.sample_rate)
+            note = "With several labels, an unfamiliar sound gets none of them, so `unknown` is not used."
+            corpus = corpus.adding(notes=[note])
+    rate, notes, caveats = rates.choose(corpus.cut.source if corpus.cut else corpus, config.sample_rate)
+    corpus = corpus.adding(notes=notes, caveats=caveats)
     audio_format = AudioFormat(rate, _segment_samples(config, corpus, rate), levelled=config.recorder == "any")
     resolved = {
         "corpus": DEMO if config.corpus == DEMO else _absolute(config.corpus),

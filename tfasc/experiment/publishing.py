@@ -12,15 +12,14 @@ from tfasc import runs
 from tfasc.config import loading, needs
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
-from tfasc.corpora.record import Record
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.data.store import Content, Source
 from tfasc.errors import UserError
-from tfasc.experiment import answers, costs, planning, recorded, tasks, tuning
+from tfasc.experiment import answers, costs, planning, tasks, tuning
 from tfasc.experiment.fits import Fitter
 from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
-from tfasc.experiment.systems import Trained
+from tfasc.experiment.systems import TrainedSystems
 from tfasc.exporting import blueprint
 from tfasc.exporting.blueprint import Blueprint, Part
 from tfasc.features import extractors
@@ -44,7 +43,7 @@ def _has_silent_class(corpus: Corpus, train: np.ndarray) -> bool:
     return bool(((silent_counts > 0) & (2 * silent_counts >= targets.counts)).any())
 
 
-def blueprint_of(plan: Plan, trained: Trained, system: str) -> Blueprint:
+def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
     split = plan.deployed_split
     fits = [trained.fits[part, split] for part in plan.config.parts(system)]
     fusion = trained.fusions.get((system, split))
@@ -66,13 +65,13 @@ def blueprint_of(plan: Plan, trained: Trained, system: str) -> Blueprint:
     )
 
 
-def _results(plan: Plan, trained: Trained, searches: dict[str, Any]) -> Results:
+def _results(plan: Plan, trained: TrainedSystems, searches: dict[str, Any]) -> Results:
     config = plan.config
     details = {
         name: [read_json(trained.folder(name, fold) / DETAILS) for fold in plan.folds] for name in config.variants
     }
-    as_recorded, *altered = answers.read(plan, trained, [None, *plan.conditions.values()])
-    gathered = results.gather(config, plan.corpus, as_recorded, dict(zip(plan.conditions, altered)), details)
+    as_*altered = answers.read(plan, trained, [None, *plan.conditions.values()])
+    gathered = results.gather(config, plan.corpus, as_dict(zip(plan.conditions, altered)), details)
     gathered.metrics.update(
         optimistic=tuning.is_optimistic(config, plan.corpus),
         tuning=searches,
@@ -82,7 +81,7 @@ def _results(plan: Plan, trained: Trained, searches: dict[str, Any]) -> Results:
     return gathered
 
 
-def _leading_features(plan: Plan, scheduler: Scheduler, trained: Trained, system: str) -> list[Source]:
+def _leading_features(plan: Plan, scheduler: Scheduler, trained: TrainedSystems, system: str) -> list[Source]:
     """For the report's map and learning curve. Any that the store has lost are made again."""
     of_parts = [trained.fits[part, plan.folds[0]].member.features for part in plan.config.parts(system)]
     distinct = list(dict.fromkeys(of_parts))[:MAX_REPORTED_FEATURES]
@@ -96,8 +95,12 @@ def _stored_config(plan: Plan) -> Config:
     return plan.config.model_copy(update={"keep_folds": holder})
 
 
+def _plugin_names(config: Config) -> list[str]:
+    return [source.path.name for source in planning.plugin_sources(config)]
+
+
 def _texts(plan: Plan, gathered: Results, report: str) -> dict[str, str]:
-    flags = "".join(f" --plugin {source.path.name}" for source in planning.plugin_sources(plan.config))
+    flags = "".join(f" --plugin {name}" for name in _plugin_names(plan.config))
     comment = f"This run's resolved config. To repeat it: tfasc train --config config.yaml{flags}"
     table = tables.results(gathered.metrics)
     headline = tables.headline(gathered.metrics)
@@ -144,7 +147,7 @@ def _since(earlier: Path, run: Path) -> str:
 
 
 def publish(
-    plan: Plan, scheduler: Scheduler, trained: Trained, searches: dict[str, Any], replaced: Collection[str]
+    plan: Plan, scheduler: Scheduler, trained: TrainedSystems, searches: dict[str, Any], replaced: Collection[str]
 ) -> dict[str, Any]:
     """Write the `replaced` files, and return what metrics.json holds. A run that is as it should be is untouched."""
     config, corpus, run = _stored_config(plan), plan.corpus, plan.run
@@ -153,21 +156,20 @@ def publish(
         name: {split.name: trained.folder(name, split).relative_to(run).as_posix() for split in plan.splits(name)}
         for name in config.systems
     }
-    record = Record.of(corpus)
-    described = [config.as_dict(), config.systems, record, corpus.notes, corpus.folds_note]
+    described = [config.as_dict(), config.systems, corpus.described, corpus.window_seconds, corpus.notes, corpus.folds_note]
     conditions = [hearing.identity() for hearing in plan.conditions.values()]
     key = fingerprint(VERSION, library_version("tfasc"), folders, described, conditions)
     index = runs.read_index(run)
     needs_model = model is not None and not is_whole(model.folder)
-    is_current = index.get("key") == key and not index.get("publishing")
+    is_current = index["key"] == key and not index["publishing"]
     record_folder = run / runs.RECORDS / key
     is_intact = is_whole(record_folder) and all(runs.is_as_written(run, index, name) for name in replaced)
     if is_current and is_intact and not needs_model:
         return read_json(run / runs.METRICS)
 
-    earlier = runs.keep_earlier(run, index["key"]) if index.get("key") not in (None, key) else None
+    earlier = runs.keep_earlier(run, index["key"]) if index["key"] not in (None, key) else None
     gathered = _results(plan, trained, searches)
-    recorded.tested(plan, trained, record, gathered).save(record_folder)
+    answers.record(plan, trained, gathered).save(record_folder)
     sources = _leading_features(plan, scheduler, trained, tables.leader(gathered.metrics))
     work = [Task(partial(tasks.report, run, config, corpus, gathered, sources), costs.REPORT)]
     if model and needs_model:
@@ -190,6 +192,7 @@ def publish(
         record=record_folder.relative_to(run).as_posix(),
         dealing=corpus.dealing and corpus.dealing._asdict(),
         keep_folds=config.keep_folds,
+        plugins=_plugin_names(config),
     )
     if earlier:
         scheduler.progress.say(_since(earlier, run))

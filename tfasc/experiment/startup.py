@@ -30,15 +30,20 @@ def _holds_another_corpus(run: Path, corpus: str) -> bool:
     return False
 
 
+def run_named(config: object, corpus_names: list[str]) -> Path:
+    config_name = Path(config).stem if isinstance(config, str | Path) else "run"
+    return Path("runs", "-".join(dict.fromkeys([config_name, *corpus_names])))
+
+
 def default_run(config: object, corpus: str | None) -> Path:
     """runs/CONFIG-CORPUS. Where another corpus of that name has taken it, a mark of this one's place follows."""
     place = Path(_place(corpus or ""))
-    names = [Path(config).stem if isinstance(config, str | Path) else "run"]
+    names = []
     if place.is_file():
         names.append(place.parent.name)
     if place.stem.lower() != "manifest":
         names.append(place.stem if place.is_file() else place.name)
-    run = Path("runs", "-".join(dict.fromkeys(names)))
+    run = run_named(config, names)
     if corpus and _holds_another_corpus(run, corpus):
         return run.with_name(f"{run.name}-{fingerprint(str(place))[:6]}")
     return run
@@ -67,10 +72,8 @@ def started(
     config: Config, run: Path, replaced: Iterable[str], workers: int | None, address: str | None, quiet: bool
 ) -> Iterator[tuple[Plan, Scheduler]]:
     """`replaced` names the files at the top of the run that will be written. `address` is a Dask scheduler's."""
-    if workers is not None and workers < 1:
-        raise UserError("--workers must be 1 or more.")
     run = run.expanduser().absolute()
-    planning.check(config)
+    planning.check(config, workers)
     runs.check(run, replaced)
     copies, conditions = planning.hearings_of(config)
     with ExitStack() as stack:
@@ -83,7 +86,7 @@ def started(
             f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}), "
             f"as segments of {plan.audio_format.seconds:.4g} s at {plan.audio_format.sample_rate:,} Hz."
         )
-        for note in [*corpus.notes, *corpus.remarks, *plan.caveats, *_unused_review(run, config.corpus or "")]:
+        for note in [*plan.corpus.notes, *corpus.remarks, *plan.caveats, *_unused_review(run, config.corpus or "")]:
             shown.say(f"note: {note}")
         remote = None
         if address:

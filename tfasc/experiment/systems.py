@@ -21,7 +21,7 @@ from tfasc.work.scheduling import Scheduler, Task
 VERSION = 1  # Raise it when a fusion rule changes.
 
 
-class Trained(NamedTuple):
+class TrainedSystems(NamedTuple):
     """By system and split."""
 
     fits: dict[tuple[str, FitSplit], Fit]
@@ -49,7 +49,7 @@ def _held_out(plan: Plan, fit: Fit) -> list[HeldOut]:
     ]
 
 
-def held_out(plan: Plan, trained: Trained, system: str, split: FitSplit) -> list[HeldOut]:
+def held_out(plan: Plan, trained: TrainedSystems, system: str, split: FitSplit) -> list[HeldOut]:
     """Where a system's posteriors for held-out training rows are. Empty if the split has no inner ones."""
     if (system, split) in trained.fits:
         return _held_out(plan, trained.fits[system, split])
@@ -73,10 +73,12 @@ def _fusion_job(plan: Plan, fusion: Fusion, parts: list[Fit]) -> FusionJob:
     )
 
 
-def train(plan: Plan, fitter: Fitter, scheduler: Scheduler, tuned: dict[tuple[str, FitSplit], Member]) -> Trained:
+def train(
+    plan: Plan, fitter: Fitter, scheduler: Scheduler, tuned: dict[tuple[str, FitSplit], Member]
+) -> TrainedSystems:
     """`tuned` has the members whose settings a search chose for each split."""
     config = plan.config
-    trained = Trained(fits={}, fusions={})
+    trained = TrainedSystems(fits={}, fusions={})
     for name, variant in config.variants.items():
         for split in plan.splits(name):
             member = tuned.get((name, split), variant.member)

@@ -52,9 +52,9 @@ def fuse(job: FusionJob) -> None:
 
 
 def test(job: ConditionJob) -> None:
-    from tfasc.experiment import testing
+    from tfasc.experiment import fusing
 
-    testing.test(job)
+    fusing.test(job)
 
 
 def build_model(blueprint: Blueprint) -> None:

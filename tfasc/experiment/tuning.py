@@ -21,7 +21,7 @@ from tfasc.experiment.splits import FitSplit
 from tfasc.files import is_whole, read_json, write_json
 from tfasc.runtime import start_tensorflow
 from tfasc.scoring.posteriors import Posteriors
-from tfasc.scoring.results import Outcome, Trial
+from tfasc.scoring.results import Outcome, TrialScores
 from tfasc.work.scheduling import Scheduler, Task
 
 MARKS, MARK_DIGITS = 100, 12
@@ -50,7 +50,7 @@ class _Search:
         self.tune = member.tune
         self.oracle = Oracle(member.tune, getattr(member.model, "epochs", 1), member.seed or 0, scratch)
         self.wave: list[_Pending] = []
-        self.trials: list[Trial] = []
+        self.trials: list[TrialScores] = []
 
     def ask(self) -> list[Fit]:
         inner_splits = self.split.inner[: self.tune.splits]
@@ -60,7 +60,7 @@ class _Search:
             self.wave.append(_Pending(proposal, trial_fits))
         return [fit for pending in self.wave for fit in pending.fits]
 
-    def _scored(self, pending: _Pending) -> Trial:
+    def _scored(self, pending: _Pending) -> TrialScores:
         posteriors = np.concatenate([Posteriors.read(fit.folder).by_recording() for fit in pending.fits])
         targets = self.split.targets_of(np.concatenate([fit.split.test_rows for fit in pending.fits]))
         weights = targets.balancing_weights if self.balance else None
@@ -71,7 +71,7 @@ class _Search:
             "log_loss": float(np.average(targets.log_loss(posteriors), weights=weights)),
         }
 
-    def _cost(self, trial: Trial) -> float:
+    def _cost(self, trial: TrialScores) -> float:
         """Log loss settles ties in accuracy."""
         if self.tune.objective == "log_loss":
             return trial["log_loss"]

@@ -25,9 +25,9 @@ from tfasc.scoring.targets import OneLabel, SeveralLabels
 from tfasc.work import progress
 
 
-class Scored(NamedTuple):
+class Evaluation(NamedTuple):
     scores: dict[str, Any]
-    rows: list[by_file.Row]  # For each recording under each condition, and for each that was left out.
+    rows: list[by_file.Cells]  # For each recording under each condition, and for each that was left out.
 
 
 def _heard(model: Model, blocks: Iterator[np.ndarray], digest: str, hearing: Hearing | None) -> Segments:
@@ -85,7 +85,9 @@ def _timelines(model: Model, selected: Unheard, hearing: Hearing | None, shown: 
     return timelines
 
 
-def _event_scores(model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress) -> Scored:
+def _event_scores(
+    model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress
+) -> Evaluation:
     recordings = selected.corpus.recordings
     summaries = []
     rows = []
@@ -94,10 +96,12 @@ def _event_scores(model: Model, selected: Unheard, conditions: dict[str, Hearing
         summaries.append(events.summarise((recording.events or (), spans) for recording, spans in files))
         rows += [by_file.timed(recording, spans, heading) for recording, spans in files]
     as_recorded, *altered = summaries
-    return Scored({**as_recorded, "conditions": dict(zip(conditions, altered))}, rows)
+    return Evaluation({**as_recorded, "conditions": dict(zip(conditions, altered))}, rows)
 
 
-def _label_scores(model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress) -> Scored:
+def _label_scores(
+    model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress
+) -> Evaluation:
     corpus = selected.corpus
     predictions = _predictions(model, corpus, None, shown)
     rows = by_file.classified(corpus, predictions, by_file.AS_RECORDED)
@@ -111,10 +115,10 @@ def _label_scores(model: Model, selected: Unheard, conditions: dict[str, Hearing
     if "unknown_share" in scores and selected.of_other_classes:
         others = _classify(model, selected.of_other_classes, None, shown)
         scores["other_classes_unknown_share"] = float(np.mean([not answer.known for answer in others]))
-    return Scored(scores, rows)
+    return Evaluation(scores, rows)
 
 
-def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str | None, quiet: bool) -> Scored:
+def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str | None, quiet: bool) -> Evaluation:
     """Recordings that the model was trained on, or whose class it lacks, are counted and left out of the figures."""
     if model.folder is None:
         raise UserError("A server cannot tell which audio its model was trained on. Evaluate the run or an export.")
@@ -137,7 +141,7 @@ def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str |
         "left_out": {reason: len(recordings) for reason, recordings in selected.left_out.items()},
         "unknown_classes": selected.unknown_classes,
         "classes": model.classes,
-        "notes": corpus.notes,
+        "notes": list(corpus.notes),
         **scores,
     }
-    return Scored(summary, rows)
+    return Evaluation(summary, rows)

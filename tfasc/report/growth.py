@@ -27,7 +27,7 @@ def _is_weak(fitted: dict[str, Any], metrics: Metrics) -> bool:
 
 def curve(corpus: Corpus, embeddings: Embeddings, metrics: Metrics) -> dict[str, Any] | None:
     rows = embeddings.recordings
-    examples = learning.Examples(embeddings.values, targets_of(corpus)[rows], corpus.labels[rows], corpus.groups[rows])
+    examples = learning.Embedded(embeddings.values, targets_of(corpus)[rows], corpus.labels[rows], corpus.groups[rows])
     folds = [
         fold._replace(train=np.flatnonzero(np.isin(rows, fold.train)), test=np.flatnonzero(np.isin(rows, fold.test)))
         for fold in corpus.folds

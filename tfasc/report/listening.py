@@ -30,7 +30,7 @@ class Clip(NamedTuple):
     is_wrong: bool = False
 
 
-class Listed(NamedTuple):
+class ClipList(NamedTuple):
     title: str
     total: int
     clips: list[Clip]  # The first of them.
@@ -112,13 +112,13 @@ class Answers:
             kinds[f"false-{label}"] = (f"{name}, answered falsely", rising[is_answered & ~is_true][::-1].tolist())
         return {anchor: (title, rows) for anchor, (title, rows) in kinds.items() if rows}
 
-    def lists(self) -> dict[str, Listed]:
+    def lists(self) -> dict[str, ClipList]:
         """By anchor: each cell of the confusions, or with several labels each class's misses and false alarms."""
         kinds = self._misses_and_false_alarms() if isinstance(self.predictions, Detections) else self._cells()
         counts = np.array([len(rows) for _, rows in kinds.values()])
         lengths = range(MAX_PER_LIST, 0, -1)
         most = next((length for length in lengths if np.minimum(counts, length).sum() <= MAX_LISTED), 1)
         return {
-            anchor: Listed(title, len(rows), [self._tested(row) for row in rows[:most]])
+            anchor: ClipList(title, len(rows), [self._tested(row) for row in rows[:most]])
             for anchor, (title, rows) in kinds.items()
         }

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.cells import cell_len
 
 from tfasc.config.member import value_text
-from tfasc.data.store import Entry
+from tfasc.data.store import FeatureFolder
 from tfasc.errors import printable
 from tfasc.report import notebook, tables
 from tfasc.report.tables import Metrics, Table, percent
@@ -92,7 +92,7 @@ def evaluation(scores: Metrics) -> notebook.Page:
     return page(page_tables, lines)
 
 
-def store_contents(entries: list[Entry], verb: str) -> str:
+def store_contents(entries: list[FeatureFolder], verb: str) -> str:
     rows = [[entry.folder.name, f"{entry.size / 1e6:,.1f}", f"{entry.idle_days:.0f}"] for entry in entries]
     total = f"{verb} {sum(entry.size for entry in entries) / 1e6:,.1f} MB in {len(entries)} folder(s) of features."
     return page([[["features", "MB", "days unused"], *rows]] if rows else [], [total])

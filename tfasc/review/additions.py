@@ -12,14 +12,14 @@ from tfasc import audio
 from tfasc.audio.decoding import open_sound
 from tfasc.corpora.corpus import Corpus, inspected
 from tfasc.corpora.groups import grouping, likeness, names
-from tfasc.corpora.listing import Listing, Recording, examples
-from tfasc.corpora.memory import Memory
+from tfasc.corpora.inspection import Memory
+from tfasc.corpora.listing import Listing, examples
 from tfasc.corpora.readers import labelling
 from tfasc.errors import UserError
 from tfasc.files import atomic
-from tfasc.review.corrections import name_of
+from tfasc.recordings import Recording
 from tfasc.review.items import Decision, Item
-from tfasc.review.source import TRAIN, Row, Source
+from tfasc.review.source import Original
 
 CLIPS, CACHE = "clips", "cache"
 
@@ -28,31 +28,31 @@ def _clip_path(item: Item, folder: Path) -> Path:
     return folder / CLIPS / f"{item.id}.wav"
 
 
-def _cut(item: Item, clip: Path) -> None:
-    with open_sound(Path(item.file)) as sound:
+def _cut(recording: Recording, clip: Path) -> None:
+    with open_sound(Path(recording.file)) as sound:
         rate = sound.sample_rate
-    excerpt = audio.Excerpt(Path(item.file), item.start, item.end)
+    excerpt = audio.Excerpt(Path(recording.file), recording.start, recording.end)
     samples = np.concatenate([block for blocks in audio.read_each([excerpt], rate) for block in blocks])
     with atomic(clip) as partial, partial.open("wb") as file:
         soundfile.write(file, samples, rate, "FLOAT", format="WAV")
 
 
-def _needs_clip(item: Item, source: Source) -> bool:
+def _needs_clip(item: Item, source: Original) -> bool:
     """With several labels, a range would speak for the rest of its file too, or turn clips into events."""
-    return source.has_several_labels and item.end is not None
+    return source.has_several_labels and item.recording.end is not None
 
 
-def _not_in_source(decisions: Iterable[Decision], source: Source, folder: Path, notes: list[str]) -> list[Decision]:
+def _not_in_source(decisions: Iterable[Decision], source: Original, folder: Path, notes: list[str]) -> list[Decision]:
     """Where the corpus has come to label the same audio, its label holds."""
     new = []
     overruled = []
     for decision in decisions:
         item = decision.item
-        rows = source.by_time.overlapping(item) or source.by_time.of_file(str(_clip_path(item, folder)))
+        rows = source.by_time.overlapping(item.recording) or source.by_time.of_file(str(_clip_path(item, folder)))
         if not rows:
             new.append(decision)
-        elif {label for row in rows for label in row.labels} != set(decision.labels or ()):
-            overruled.append(name_of(item))
+        elif {label for row in rows for label in row.all_labels} != set(decision.labels or ()):
+            overruled.append(item.recording.id)
     if overruled:
         notes.append(f"{len(overruled):,} proposal(s) are now in the corpus, whose labels hold: {examples(overruled)}.")
     return new
@@ -67,22 +67,21 @@ def _as_corpus(decisions: list[Decision], folder: Path) -> tuple[Corpus, list[De
         item = decision.item
         file = Path(item.file).relative_to(root).as_posix()
         label = decision.labels[0] if decision.labels else labelling.NO_LABEL
-        recordings.append(Recording(file, label, start=item.start, end=item.end))
+        recordings.append(Recording(file, label, start=item.recording.start, end=item.recording.end))
         by_id[recordings[-1].id] = decision
     memory = Memory(folder / CACHE, folder)
     corpus = inspected(Listing(root, "proposals", recordings), memory)
     if corpus.recordings:
-        corpus.groups = grouping.settle(corpus, memory, search=True, has_folds=False).groups
+        corpus, _ = grouping.settle(corpus, memory, search=True, has_folds=False)
     return corpus, [by_id[recording.id] for recording in corpus.recordings]
 
 
-def _relatives(corpus: Corpus, files: list[str], source: Source) -> list[Row | None]:
+def _relatives(corpus: Corpus, files: list[str], source: Original) -> list[Recording | None]:
     """For each, a row of the source from the same file, or from the one group whose names it shares."""
     rows = list({row.file: row for row in source.rows}.values())
-    recordings = [Recording(row.file, row.labels[0] if row.labels else "") for row in rows] + corpus.recordings
     colours = np.concatenate([[source.colours[row.file] for row in rows], likeness.colours(corpus.infos)])
-    keys = names.by_name(recordings, colours)
-    by_key: dict[str | None, dict[str, Row]] = defaultdict(dict)
+    keys = names.by_name([*rows, *corpus.recordings], colours)
+    by_key: dict[str | None, dict[str | None, Recording]] = defaultdict(dict)
     for key, row in zip(keys, rows):
         if key:
             by_key[key][row.group] = row
@@ -96,19 +95,19 @@ def _relatives(corpus: Corpus, files: list[str], source: Source) -> list[Row | N
 class _Dealer:
     """Gives a new group the fold that tests the least of its class. A given test set never grows."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Original) -> None:
         self._folds = source.folds
-        self._counts = Counter((row.part, row.labels) for row in source.rows)
+        self._counts = Counter((row.folds, row.labels) for row in source.rows)
 
-    def part_for(self, labels: tuple[str, ...]) -> str:
+    def folds_for(self, labels: tuple[str, ...]) -> tuple[str, ...]:
         if len(self._folds) < 2:
-            return TRAIN if self._folds else ""
-        fold = min(self._folds, key=lambda fold: self._counts[fold, labels])
-        self._counts[fold, labels] += 1
-        return fold
+            return ()
+        fold = min(self._folds, key=lambda fold: self._counts[(fold,), labels])
+        self._counts[(fold,), labels] += 1
+        return (fold,)
 
 
-def rows(source: Source, decisions: Iterable[Decision], folder: Path, notes: list[str]) -> list[Row]:
+def rows(source: Original, decisions: Iterable[Decision], folder: Path, notes: list[str]) -> list[Recording]:
     """`folder` is the review's, and takes the clips."""
     new = _not_in_source(decisions, source, folder, notes)
     if not new:
@@ -119,21 +118,21 @@ def rows(source: Source, decisions: Iterable[Decision], folder: Path, notes: lis
         return []
     numbers = corpus.groups.tolist()
     relatives = _relatives(corpus, [decision.item.file for decision in readable], source)
-    homes = {number: (row.group, row.part) for number, row in zip(numbers, relatives) if row}
+    homes = {number: (row.group, row.folds) for number, row in zip(numbers, relatives) if row}
     dealer = _Dealer(source)
 
     added = []
     for decision, number, relative in zip(readable, numbers, relatives):
         item, labels = decision.item, decision.labels or ()
         if number not in homes:
-            homes[number] = (item.file, dealer.part_for(labels))
-        group, part = (relative.group, relative.part) if relative else homes[number]
-        row = Row(item.file, item.start, item.end, item.seconds, labels, group, part)
+            homes[number] = (item.file, dealer.folds_for(labels))
+        group, folds = (relative.group, relative.folds) if relative else homes[number]
+        row = item.recording._replace(group=group, folds=folds).relabelled(labels)
         if _needs_clip(item, source):
             clip = _clip_path(item, folder)
             try:
                 if not clip.exists():
-                    _cut(item, clip)
+                    _cut(item.recording, clip)
             except UserError as error:
                 notes.append(f"A labelled proposal is left out: {error}")
                 continue

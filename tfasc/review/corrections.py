@@ -2,50 +2,43 @@
 
 from collections.abc import Iterable
 
-from tfasc.corpora.listing import Recording, examples
+from tfasc.corpora.listing import examples
 from tfasc.corpora.readers.labelling import BACKGROUND
-from tfasc.review.items import Decision, Item, Ranged
-from tfasc.review.source import Row, Source
+from tfasc.recordings import Recording
+from tfasc.review.items import Decision, identity
+from tfasc.review.source import Original
 
 
-def name_of(ranged: Ranged) -> str:
-    return Recording(ranged.file, "", start=ranged.start, end=ranged.end).id
-
-
-def _is_about(item: Item, row: Row) -> bool:
-    return (row.start, row.end, row.labels) == (item.start, item.end, item.labels)
-
-
-def _with_events(rows: list[Row], decision: Decision) -> list[Row] | None:
-    item = decision.item
-    kept = [row for row in rows if not (row.labels and _is_about(item, row))]
-    if item.labels and len(kept) == len(rows):
+def _with_events(rows: list[Recording], decision: Decision) -> list[Recording] | None:
+    heard = decision.item.recording
+    kept = [row for row in rows if not (row.labels and identity(row) == identity(heard))]
+    if heard.labels and len(kept) == len(rows):
         return None
-    event = rows[0]._replace(start=item.start, end=item.end, seconds=item.seconds)
-    added = [event._replace(labels=(label,)) for label in decision.labels or ()]
+    event = rows[0]._replace(start=heard.start, end=heard.end, seconds=heard.seconds)
+    added = [event.relabelled((label,)) for label in decision.labels or ()]
     events = [row for row in dict.fromkeys(kept + added) if row.labels]
-    return events or [rows[0]._replace(start=0.0, end=None, labels=())]
+    return events or [rows[0]._replace(start=0.0, end=None).relabelled(())]
 
 
-def _relabelled(rows: list[Row], decision: Decision) -> list[Row] | None:
-    if not any(_is_about(decision.item, row) for row in rows):
+def _relabelled(rows: list[Recording], decision: Decision) -> list[Recording] | None:
+    heard = identity(decision.item.recording)
+    if heard not in map(identity, rows):
         return None
     if decision.labels is None:
-        return [row for row in rows if not _is_about(decision.item, row)]
-    return [row._replace(labels=decision.labels) if _is_about(decision.item, row) else row for row in rows]
+        return [row for row in rows if identity(row) != heard]
+    return [row.relabelled(decision.labels) if identity(row) == heard else row for row in rows]
 
 
-def _is_so_already(rows: list[Row], decision: Decision) -> bool:
+def _is_so_already(rows: list[Recording], decision: Decision) -> bool:
     """As when the user has corrected the corpus itself."""
-    item = decision.item
-    labels = {label for row in rows if (row.start, row.end) == (item.start, item.end) for label in row.labels}
+    labels = {label for row in rows if row.id == decision.item.recording.id for label in row.all_labels}
     return labels == set(decision.labels or ())
 
 
-def apply(source: Source, decisions: Iterable[Decision], notes: list[str]) -> list[Row]:
+def apply(source: Original, decisions: Iterable[Decision], notes: list[str]) -> list[Recording]:
     """A decision holds while the source has its recording under the label that was heard."""
     correct = _with_events if source.has_events else _relabelled
-    changed: dict[str, list[Row]] = {}
+    changed: dict[str, list[Recording]] = {}
     outdated = []
     for decision in decisions:
         file = decision.item.file
@@ -54,7 +47,7 @@ def apply(source: Source, decisions: Iterable[Decision], notes: list[str]) -> li
         if corrected is not None:
             changed[file] = corrected
         elif not _is_so_already(rows, decision):
-            outdated.append(name_of(decision.item))
+            outdated.append(decision.item.recording.id)
     if outdated:
         notes.append(
             f"{len(outdated):,} decision(s) are not applied, as the corpus has since lost or relabelled their "

@@ -1,7 +1,5 @@
 """RUN/review: whose it is, which corpus it began from, and the files that it may replace."""
 
-import hashlib
-import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,20 +15,15 @@ from tfasc.files import encoded, write_json, write_text
 from tfasc.review import source
 
 FORMAT = 1
-NAME, MANIFEST = runs.REVIEW, runs.REVIEW_MANIFEST
 INDEX = "review.json"
 OVERRULING = ("groups", "between")  # Settings that would replace the manifest's columns.
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:20]
 
 
 class Folder:
     def __init__(self, run: Path) -> None:
         self.run = run
-        self.path = run.resolve() / NAME
-        self.manifest = self.path / MANIFEST
+        self.path = run.resolve() / runs.REVIEW
+        self.manifest = self.path / runs.REVIEW_MANIFEST
         self.config = loading.read_tree(run / runs.CONFIG)
         self._index: dict[str, Any] = {"format": FORMAT, "manifests": [], "written": {}}
         if (self.path / INDEX).exists():
@@ -47,7 +40,7 @@ class Folder:
         """
         places = self._index["manifests"] = sorted({*self._index["manifests"], str(self.manifest)})
         corpus = Path(str(self.config.get("corpus"))).resolve()
-        if not {str(corpus), str(corpus / MANIFEST)} & set(places):
+        if not {str(corpus), str(corpus / runs.REVIEW_MANIFEST)} & set(places):
             self._index["source"] = {key: self.config[key] for key in source.SETTINGS if key in self.config}
         elif "source" not in self._index:
             raise UserError(
@@ -59,14 +52,14 @@ class Folder:
 
     def check(self, name: str) -> None:
         path = self.path / name
-        if path.exists() and _digest(path.read_bytes()) not in self._index["written"].get(name, ()):
+        if path.exists() and runs.digest(path.read_bytes()) not in self._index["written"].get(name, ()):
             raise UserError(f"{path} is not as tfasc wrote it, and would be replaced. Move it out of that folder.")
 
     def write(self, name: str, text: str) -> Path:
         """Replace a file of ours. A kill at any point leaves it known as ours."""
         self.check(name)
         written = self._index["written"]
-        digest = _digest(encoded(text))
+        digest = runs.digest(encoded(text))
         if written.get(name) != [digest] or not (self.path / name).exists():
             written[name] = [*written.get(name, ()), digest]
             self._save()
@@ -76,13 +69,12 @@ class Folder:
         return self.path / name
 
     def training_command(self) -> str:
-        config = self.run / runs.CONFIG
-        words = ["tfasc", "train", "--config", config, "--data", self.run / NAME / MANIFEST, "--out", self.run]
+        manifest = self.run / runs.REVIEW / runs.REVIEW_MANIFEST
+        words = ["tfasc", "train", "--config", self.run / runs.CONFIG, "--data", manifest, "--out", self.run]
         for key in OVERRULING:
             if self.config.get(key):
                 words += ["--set", f"{key}=null"]
-        heading = config.read_text(encoding="utf-8").partition("\n")[0]
-        for plugin in re.split(" --plugin ", heading)[1:]:
+        for plugin in runs.read_index(self.run)["plugins"]:
             words += ["--plugin", plugin]
         return shlex.join(map(str, words))
 
@@ -90,8 +82,8 @@ class Folder:
 @contextmanager
 def held(run: Path) -> Iterator[Folder]:
     """For this process alone. Training does not need it, and may go on meanwhile."""
-    (run / NAME).mkdir(exist_ok=True)
-    lock = FileLock(run / NAME / ".tfasc.lock", timeout=0)
+    (run / runs.REVIEW).mkdir(exist_ok=True)
+    lock = FileLock(run / runs.REVIEW / ".tfasc.lock", timeout=0)
     try:
         lock.acquire()
     except Timeout:

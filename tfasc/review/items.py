@@ -1,45 +1,68 @@
 """What is listened to, and what is decided about it."""
 
-import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from tfasc.files import fingerprint
+from tfasc.recordings import Recording
 
 SUSPECT, PROPOSAL = "suspect", "proposal"
 OPINION_CLASSES = 5
 TOUCH_SECONDS = 1e-3  # Ranges that share less than this only touch.
 
-Labels = tuple[str, ...]
 Opinion = tuple[tuple[str, float], ...]
 
 
 class Item(NamedTuple):
+    """A question about a recording."""
+
     kind: str  # SUSPECT or PROPOSAL
-    file: str  # As `full_path` gives it.
-    start: float
-    end: float | None  # None for the end of the file.
-    seconds: float
-    labels: Labels  # The corpus's. A proposal has none.
-    predicted: Labels
+    recording: Recording  # As `asked` gives it.
+    predicted: tuple[str, ...]
     opinion: Opinion  # The likeliest classes, with their probabilities.
     score: float  # A suspect's suspicion, or a proposal's uncertainty.
     known: bool = True
 
     @property
     def id(self) -> str:
-        return fingerprint(self.kind, self.file, self.start, self.end, self.labels)
+        return fingerprint(self.kind, *identity(self.recording))
+
+    @property
+    def file(self) -> str:
+        return self.recording.file
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The corpus's. A proposal has none."""
+        return self.recording.all_labels
+
+    def as_dict(self) -> dict[str, Any]:
+        """As the journal and the page have it."""
+        fields = self._asdict()
+        recording = fields.pop("recording")
+        return {**fields, **{name: getattr(recording, name) for name in ("file", "start", "end", "seconds", "labels")}}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        return cls(
+            kind=fields["kind"],
+            recording=asked(fields["file"], fields["start"], fields["end"], fields["seconds"], tuple(fields["labels"])),
+            predicted=tuple(fields["predicted"]),
+            opinion=tuple((name, probability) for name, probability in fields["opinion"]),
+            score=fields["score"],
+            known=fields["known"],
+        )
 
 
 class Decision(NamedTuple):
     item: Item
-    labels: Labels | None  # None drops it.
+    labels: tuple[str, ...] | None  # None drops it.
 
     @property
     def changes_the_corpus(self) -> bool:
@@ -48,42 +71,36 @@ class Decision(NamedTuple):
         return self.labels != self.item.labels
 
 
-class Ranged(Protocol):
-    @property
-    def file(self) -> str: ...
-    @property
-    def start(self) -> float: ...
-    @property
-    def end(self) -> float | None: ...
+def asked(file: str, start: float, end: float | None, seconds: float, labels: tuple[str, ...] = ()) -> Recording:
+    """All that a review keeps of a recording. `file` is as `full_path` gives it."""
+    return Recording(file, start=start, end=end, seconds=seconds).relabelled(labels)
 
 
-R = TypeVar("R", bound=Ranged)
+def identity(recording: Recording) -> tuple[object, ...]:
+    """A decision holds for this audio under these labels."""
+    return recording.file, recording.start, recording.end, recording.all_labels
 
 
-def end_of(ranged: Ranged) -> float:
-    return math.inf if ranged.end is None else ranged.end
+class ByTime:
+    """Recordings, to be found by what they overlap."""
 
-
-class ByTime(Generic[R]):
-    """Ranges of files, to be found by what they overlap."""
-
-    def __init__(self, ranges: Iterable[R]) -> None:
-        self._of_file: dict[str, list[R]] = defaultdict(list)
-        for ranged in ranges:
-            self._of_file[ranged.file].append(ranged)
+    def __init__(self, recordings: Iterable[Recording]) -> None:
+        self._of_file: dict[str, list[Recording]] = defaultdict(list)
+        for recording in recordings:
+            self._of_file[recording.file].append(recording)
         self._edges: dict[str, np.ndarray] = {}
 
-    def of_file(self, file: str) -> list[R]:
+    def of_file(self, file: str) -> list[Recording]:
         return self._of_file.get(file, [])
 
-    def overlapping(self, ranged: Ranged) -> list[R]:
-        candidates = self.of_file(ranged.file)
+    def overlapping(self, recording: Recording) -> list[Recording]:
+        candidates = self.of_file(recording.file)
         if not candidates:
             return []
-        if ranged.file not in self._edges:
-            self._edges[ranged.file] = np.array([(each.start, end_of(each)) for each in candidates]).T
-        starts, ends = self._edges[ranged.file]
-        shared = np.minimum(ends, end_of(ranged)) - np.maximum(starts, ranged.start)
+        if recording.file not in self._edges:
+            self._edges[recording.file] = np.array([(each.start, each.until) for each in candidates]).T
+        starts, ends = self._edges[recording.file]
+        shared = np.minimum(ends, recording.until) - np.maximum(starts, recording.start)
         return [candidates[index] for index in np.flatnonzero(shared >= TOUCH_SECONDS)]
 
 

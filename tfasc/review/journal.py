@@ -10,16 +10,6 @@ from tfasc.errors import UserError
 from tfasc.review.items import Decision, Item
 
 
-def _decision(entry: dict[str, Any]) -> Decision:
-    item = Item(**entry["item"])
-    item = item._replace(
-        labels=tuple(item.labels),
-        predicted=tuple(item.predicted),
-        opinion=tuple((name, probability) for name, probability in item.opinion),
-    )
-    return Decision(item, None if entry["labels"] is None else tuple(entry["labels"]))
-
-
 class Journal:
     def __init__(self, folder: Path) -> None:
         self.path = folder / runs.REVIEW_DECISIONS
@@ -42,7 +32,8 @@ class Journal:
 
     def _replay(self, entry: dict[str, Any]) -> None:
         if "undo" not in entry:
-            self.history.append(_decision(entry))
+            labels = None if entry["labels"] is None else tuple(entry["labels"])
+            self.history.append(Decision(Item.from_dict(entry["item"]), labels))
         elif self.history[-1].item.id == entry["undo"]:
             self.history.pop()
         else:
@@ -61,7 +52,7 @@ class Journal:
         self._replay(entry)
 
     def add(self, decision: Decision) -> None:
-        self._append({"item": decision.item._asdict(), "labels": decision.labels})
+        self._append({"item": decision.item.as_dict(), "labels": decision.labels})
 
     def undo(self, item_id: str) -> None:
         if not self.history or self.history[-1].item.id != item_id:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from tfasc.corpora.readers.labelling import UNLABELLED
 from tfasc.files import csv_text, fingerprint
+from tfasc.recordings import Recording
 from tfasc.review import additions, corrections
 from tfasc.review.items import PROPOSAL, SUSPECT, Decision
-from tfasc.review.source import Row, Source
+from tfasc.review.source import TEST, TRAIN, Original
 from tfasc.scoring.decisions import JOINER
 
 LINKS = "links"
@@ -25,13 +26,13 @@ class Manifest(NamedTuple):
     notes: list[str]
 
 
-def _trainable(rows: list[Row], source: Source, notes: list[str]) -> list[Row]:
+def _trainable(rows: list[Recording], source: Original, notes: list[str]) -> list[Recording]:
     """Folds that tfasc makes need two groups of each class. A new class waits for its second."""
     if source.folds or source.has_several_labels:
         return rows
     groups = defaultdict(set)
     for row in rows:
-        groups[row.labels[0]].add(row.group)
+        groups[row.label].add(row.group)
     lone = sorted(name for name, of_class in groups.items() if len(of_class) == 1)
     for name in lone:
         notes.append(
@@ -40,7 +41,7 @@ def _trainable(rows: list[Row], source: Source, notes: list[str]) -> list[Row]:
         )
     if len(groups) - len(lone) < 2:
         notes.append("Fewer than two classes are left, so the manifest cannot be trained on.")
-    return [row for row in rows if row.labels[0] not in lone]
+    return [row for row in rows if row.label not in lone]
 
 
 def _listable(file: str, folder: Path) -> str:
@@ -54,26 +55,33 @@ def _listable(file: str, folder: Path) -> str:
     return str(link)
 
 
-def _text(rows: list[Row], source: Source, folder: Path) -> str:
+def _part(row: Recording, source: Original) -> str:
+    """Its side of the given split, or the given fold that tests it."""
+    if len(source.folds) == 1:
+        return TEST if row.folds else TRAIN
+    return row.folds[0] if row.folds else ""
+
+
+def _text(rows: list[Recording], source: Original, folder: Path) -> str:
     # An empty group below a filled one would be refused, as what merged cells leave.
     rows = sorted(rows, key=lambda row: (bool(row.group), row.file, row.start))
-    has_ranges = any((row.start, row.end) != (0, None) for row in rows)
+    has_ranges = not all(row.is_whole_file for row in rows)
     columns = {
         "file": [_listable(row.file, folder) for row in rows],
-        "labels" if source.has_several_labels else "label": [JOINER.join(row.labels) for row in rows],
-        "group": [row.group for row in rows],
-        "split" if len(source.folds) == 1 else "fold": [row.part for row in rows],
-        "start": [f"{row.start:.15g}" if row.start or row.end is not None else "" for row in rows],
+        "labels" if source.has_several_labels else "label": [JOINER.join(row.all_labels) for row in rows],
+        "group": [row.group or "" for row in rows],
+        "split" if len(source.folds) == 1 else "fold": [_part(row, source) for row in rows],
+        "start": [f"{row.start:.15g}" if not row.is_whole_file else "" for row in rows],
         "end": ["" if row.end is None else f"{row.end:.15g}" for row in rows],
         "between": [(source.between or UNLABELLED) if has_ranges else ""] * len(rows),
-        "device": [row.device for row in rows],
-        "city": [row.city for row in rows],
+        "device": [row.device or "" for row in rows],
+        "city": [row.city or "" for row in rows],
     }
     filled = [[heading, *cells] for heading, cells in columns.items() if any(cells)]
     return csv_text(zip(*filled))
 
 
-def build(source: Source, decisions: Sequence[Decision], folder: Path) -> Manifest:
+def build(source: Original, decisions: Sequence[Decision], folder: Path) -> Manifest:
     """`folder` is the review's. Clips and links are made there."""
     notes = list(source.notes)
     changes = [decision for decision in decisions if decision.changes_the_corpus]

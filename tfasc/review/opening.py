@@ -1,5 +1,6 @@
 """From a run and a pool of unlabelled audio to a session, and its rankings as tables."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,13 +14,13 @@ from tfasc.errors import UserError, printable
 from tfasc.files import csv_text
 from tfasc.inference import stored
 from tfasc.inference.opening import open_model
+from tfasc.recordings import Recording
 from tfasc.review import folder, proposals, scanning, source, suspects
-from tfasc.review.corrections import name_of
-from tfasc.review.items import ByTime, Item, Ranged
+from tfasc.review.items import ByTime, Item
 from tfasc.review.journal import Journal
 from tfasc.review.session import MAX_LISTED, Session
-from tfasc.review.source import Row, Source
-from tfasc.scoring import tested
+from tfasc.review.source import Original
+from tfasc.runs import record
 from tfasc.scoring.decisions import JOINER
 from tfasc.work.progress import Progress
 
@@ -35,24 +36,29 @@ def _inherited(corpus: str, review: folder.Folder) -> list[Item]:
     return [decision.item for decision in Journal(home).history]
 
 
-def _is_answered(asked: Item | Row, decided: ByTime[Item], has_events: bool) -> bool:
-    """A stretch in which the model hears an unmarked event moves a little with each training."""
-    earlier = decided.overlapping(asked)
-    if has_events and isinstance(asked, Item) and not asked.labels:
-        return any(set(asked.predicted) & {*item.predicted, *item.labels} for item in earlier)
-    return any((item.start, item.end) == (asked.start, asked.end) for item in earlier)
+def _open_suspects(answers: record.Record, corpus: Original, decided: list[Item], shown: Progress) -> list[Item]:
+    by_time = ByTime(item.recording for item in decided)
+    classes_heard: dict[Recording, set[str]] = defaultdict(set)
+    for item in decided:
+        classes_heard[item.recording] |= {*item.predicted, *item.labels}
 
+    def is_decided(recording: Recording) -> bool:
+        return any(earlier.id == recording.id for earlier in by_time.overlapping(recording))
 
-def _open_suspects(answers: tested.Tested, corpus: Source, decided: list[Item], shown: Progress) -> list[Item]:
-    by_time = ByTime(decided)
+    def is_answered(item: Item) -> bool:
+        """A stretch in which the model hears an unmarked event moves a little with each training."""
+        if corpus.has_events and not item.labels:
+            return any(set(item.predicted) & classes_heard[earlier] for earlier in by_time.overlapping(item.recording))
+        return is_decided(item.recording)
+
     ranked = suspects.rank(answers, corpus)
-    unranked = [row for row in suspects.unranked(ranked, corpus) if not _is_answered(row, by_time, corpus.has_events)]
+    unranked = [row for row in suspects.unranked(ranked, corpus) if not is_decided(row)]
     if unranked:
         shown.say(
             f"note: {len(unranked):,} label(s) are not ranked, as training never held them out or they have changed "
-            f"since: {examples([name_of(row) for row in unranked])}."
+            f"since: {examples([row.id for row in unranked])}."
         )
-    return [item for item in ranked if not _is_answered(item, by_time, corpus.has_events)]
+    return [item for item in ranked if not is_answered(item)]
 
 
 def _check_pool(pool: Path, run: Path) -> None:
@@ -63,7 +69,7 @@ def _check_pool(pool: Path, run: Path) -> None:
 
 
 def _open_proposals(
-    pool: Path, review: folder.Folder, corpus: Source, decided: list[Item], shown: Progress
+    pool: Path, review: folder.Folder, corpus: Original, decided: list[Item], shown: Progress
 ) -> list[Item]:
     model = runs.deployed_model(review.run)
     notes: list[str] = []
@@ -83,20 +89,20 @@ def _open_proposals(
     if files and not scanned:
         raise UserError(f"None of the audio in {pool} can be read.")
     shown.say(f"The pool has {sum(map(len, scanned.values())):,} segments in {len(scanned):,} files.")
-    settled: list[Ranged] = [*decided, *corpus.rows]
+    settled = [item.recording for item in decided] + corpus.rows
     return proposals.rank(scanned, stored.read_facts(model)["classes"], settled, MAX_LISTED)
 
 
 @contextmanager
 def opened(run: Path, pool: Path | None, shown: Progress) -> Iterator[Session]:
     """Notes go to `shown`. What was decided before is not asked again."""
-    answers = tested.read(run)
+    answers = record.read(run)
     if runs.owner(run) != run:
         raise UserError(f"{run} is an earlier state of a run. Review the run itself: {runs.owner(run)}")
     if pool:
         _check_pool(pool, run)
     with folder.held(run) as review:
-        review.check(folder.MANIFEST)
+        review.check(runs.REVIEW_MANIFEST)
         journal = Journal(review.path)
         for note in journal.notes:
             shown.say(f"note: {note}")
@@ -113,7 +119,7 @@ def opened(run: Path, pool: Path | None, shown: Progress) -> Iterator[Session]:
 
 
 def _cells(rank: int, item: Item) -> list[object]:
-    start, end = (item.start, item.end) if item.start or item.end is not None else ("", "")
+    start, end = ("", "") if item.recording.is_whole_file else (item.recording.start, item.recording.end)
     return [rank, item.file, start, end, JOINER.join(item.predicted), item.opinion[0][1], round(item.score, 6)]
 
 

@@ -1,4 +1,4 @@
-"""An item's audio as a WAV file, which every browser plays, and as a picture."""
+"""A recording's audio as a WAV file, which every browser plays, and as a picture."""
 
 import io
 from pathlib import Path
@@ -10,7 +10,7 @@ from matplotlib import image
 from scipy import fft, signal
 
 from tfasc import audio
-from tfasc.review.items import Item
+from tfasc.recordings import Recording
 
 MAX_SECONDS = 120  # Of a longer recording, only the start is played.
 MIN_RATE, MAX_RATE = 44_100, 192_000
@@ -42,11 +42,11 @@ def _spectrogram(samples: np.ndarray, rate: int, high_hz: float) -> np.ndarray:
     return 20 * np.log10(np.transpose(columns) + 1e-6)
 
 
-def render(item: Item, model_rate: int) -> Playback:
+def render(recording: Recording, model_rate: int) -> Playback:
     """Mixed down as the model hears it, and brought to one level. The picture shows the model's frequencies."""
     rate = int(np.clip(model_rate, MIN_RATE, MAX_RATE))
-    end = item.start + MAX_SECONDS if item.seconds > MAX_SECONDS else item.end
-    excerpt = audio.Excerpt(Path(item.file), item.start, end)
+    end = recording.start + MAX_SECONDS if recording.seconds > MAX_SECONDS else recording.end
+    excerpt = audio.Excerpt(Path(recording.file), recording.start, end)
     samples = np.concatenate([block for blocks in audio.read_each([excerpt], rate) for block in blocks])
     samples *= PEAK / max(np.abs(samples).max(), PEAK / MAX_GAIN)
     wav = io.BytesIO()

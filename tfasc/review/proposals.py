@@ -10,12 +10,13 @@ import numpy as np
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.errors import UserError
+from tfasc.recordings import Recording
 from tfasc.review import items, ranking
-from tfasc.review.items import PROPOSAL, TOUCH_SECONDS, Item, Ranged
-from tfasc.review.source import Source
+from tfasc.review.items import PROPOSAL, TOUCH_SECONDS, Item
+from tfasc.review.source import Original
 
 
-def files_in(pool: Path, source: Source, review: Path, notes: list[str]) -> list[str]:
+def files_in(pool: Path, source: Original, review: Path, notes: list[str]) -> list[str]:
     """The audio of a folder, or one file, without what is labelled from end to end or lies in the review's folder."""
     files = [items.full_path(pool)]
     if pool.is_dir():
@@ -26,7 +27,7 @@ def files_in(pool: Path, source: Source, review: Path, notes: list[str]) -> list
     if not files:
         raise UserError(f"--unlabelled {pool} holds no audio files.")
 
-    whole_rows = (row for row in source.rows if source.between == BACKGROUND or (row.start, row.end) == (0, None))
+    whole_rows = (row for row in source.rows if source.between == BACKGROUND or row.is_whole_file)
     labelled = {os.path.realpath(row.file) for row in whole_rows}
     unlabelled = [file for file in files if os.path.realpath(file) not in labelled]
     if len(unlabelled) < len(files):
@@ -34,12 +35,12 @@ def files_in(pool: Path, source: Source, review: Path, notes: list[str]) -> list
     return unlabelled
 
 
-def _overlaps(segments: np.ndarray, ranges: Iterable[Ranged]) -> np.ndarray:
-    """For each of one file's segments, whether it shares time with any of the ranges."""
+def _overlaps(segments: np.ndarray, recordings: Iterable[Recording]) -> np.ndarray:
+    """For each of one file's segments, whether it shares time with any of the recordings."""
     overlaps = np.zeros(len(segments), bool)
-    for ranged in ranges:
-        first = np.searchsorted(segments["end"], ranged.start + TOUCH_SECONDS)
-        stop = np.searchsorted(segments["start"], items.end_of(ranged) - TOUCH_SECONDS, side="right")
+    for recording in recordings:
+        first = np.searchsorted(segments["end"], recording.start + TOUCH_SECONDS)
+        stop = np.searchsorted(segments["start"], recording.until - TOUCH_SECONDS, side="right")
         overlaps[first:stop] = True
     return overlaps
 
@@ -48,13 +49,15 @@ def _item(file: str, segments: np.ndarray, number: int, classes: list[str]) -> I
     segment = segments[number]
     is_named = segment["classes"] >= 0
     opinion = items.opinion(classes, segment["classes"][is_named], segment["probabilities"][is_named])
-    return Item(
-        kind=PROPOSAL,
+    recording = items.asked(
         file=file,
         start=float(segment["start"]),
         end=float(segment["end"]) if len(segments) > 1 else None,
         seconds=round(float(segment["end"] - segment["start"]), 3),
-        labels=(),
+    )
+    return Item(
+        kind=PROPOSAL,
+        recording=recording,
         predicted=tuple(sorted(name for name, _ in itertools.compress(opinion, segment["predicted"]))),
         opinion=opinion,
         score=float(segment["uncertainty"]),
@@ -62,7 +65,7 @@ def _item(file: str, segments: np.ndarray, number: int, classes: list[str]) -> I
     )
 
 
-def rank(scanned: Mapping[str, np.ndarray], classes: list[str], settled: Iterable[Ranged], count: int) -> list[Item]:
+def rank(scanned: Mapping[str, np.ndarray], classes: list[str], settled: Iterable[Recording], count: int) -> list[Item]:
     """Up to `count`, best first. None overlaps what is `settled`, and what is like that comes late."""
     if not scanned:
         return []

@@ -5,13 +5,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+from tfasc import runs
 from tfasc.corpora.listing import plain_spelling
 from tfasc.errors import UserError, printable
 from tfasc.review import manifest
-from tfasc.review.folder import MANIFEST, Folder
-from tfasc.review.items import PROPOSAL, Decision, Item, Labels
+from tfasc.review.folder import Folder
+from tfasc.review.items import PROPOSAL, Decision, Item
 from tfasc.review.journal import Journal
-from tfasc.review.source import Source
+from tfasc.review.source import Original
 
 MAX_LISTED = 1000  # Open items of each kind. The next sitting lists more.
 MAX_NAME_LENGTH = 100
@@ -38,7 +39,7 @@ class Session:
     """Its methods may be called from several threads."""
 
     def __init__(
-        self, folder: Folder, source: Source, journal: Journal, suspects: list[Item], proposals: list[Item]
+        self, folder: Folder, source: Original, journal: Journal, suspects: list[Item], proposals: list[Item]
     ) -> None:
         """`suspects` and `proposals` are those that are still open, in order."""
         self.folder = folder
@@ -63,7 +64,7 @@ class Session:
         named = (label for decision in self.history for label in decision.labels or ())
         return list(dict.fromkeys([*self.source.classes, *named]))
 
-    def _labels(self, names: Sequence[str]) -> Labels:
+    def _labels(self, names: Sequence[str]) -> tuple[str, ...]:
         several = self.source.has_several_labels
         if len(names) != 1 and not several:
             raise UserError("This corpus has one label for each recording. Give exactly one.")
@@ -96,6 +97,6 @@ class Session:
                 decisions = [decision for decision in self._journal.decisions() if decision.changes_the_corpus]
             if self._written is None or self._written[0] != decisions:
                 built = manifest.build(self.source, decisions, self.folder.path)
-                self.folder.write(MANIFEST, built.text)
+                self.folder.write(runs.REVIEW_MANIFEST, built.text)
                 self._written = (decisions, built)
             return self._written[1]

@@ -5,40 +5,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tfasc.config import loading
 from tfasc.config.run import DEMO
-from tfasc.corpora.corpus import Corpus, Progress, listing_of, survey
+from tfasc.corpora.corpus import Corpus, listing_of, survey
 from tfasc.corpora.groups import likeness
+from tfasc.corpora.inspection import OnChecked
 from tfasc.corpora.listing import ListedFold, examples
 from tfasc.errors import UserError, refuse
-from tfasc.review.items import ByTime, Labels, full_path
+from tfasc.recordings import Recording
+from tfasc.review.items import ByTime, full_path
 
 TRAIN, TEST = "train", "test"
 # All the settings that decide a corpus. The others may need plugins to be read.
 SETTINGS = "corpus test_corpus groups between folds seed sample_rate segment_seconds feature_store".split()  # noqa: SIM905
 
 
-class Row(NamedTuple):
-    """A recording. With events, one event, or a file that has none."""
-
-    file: str
-    start: float
-    end: float | None
-    seconds: float
-    labels: Labels
-    group: str = ""
-    part: str = ""  # The given fold that tests it, or its side of the given split.
-    device: str = ""
-    city: str = ""
-
-
 @dataclass
-class Source:
-    rows: list[Row]
+class Original:
+    # With events, a row is one event, or a file that has none. Each names its group, and the given fold that tests it.
+    rows: list[Recording]
     colours: dict[str, np.ndarray]  # Of each file, by which groups are found.
     has_several_labels: bool
     has_events: bool
@@ -48,12 +37,12 @@ class Source:
     notes: list[str] = field(default_factory=list)
 
     @cached_property
-    def by_time(self) -> ByTime[Row]:
+    def by_time(self) -> ByTime:
         return ByTime(self.rows)
 
     @cached_property
     def classes(self) -> list[str]:
-        return sorted({label for row in self.rows for label in row.labels})
+        return sorted({label for row in self.rows for label in row.all_labels})
 
 
 def _group_names(corpus: Corpus) -> list[str]:
@@ -110,27 +99,14 @@ def _without_split_groups(groups: list[str], parts: list[str], notes: list[str])
     return ["" if group in is_split else group for group in groups]
 
 
-def _rows(corpus: Corpus, groups: list[str], parts: list[str]) -> list[list[Row]]:
-    """Those of each recording."""
-    by_recording = []
-    for recording, excerpt, info, group, part in zip(corpus.recordings, corpus.excerpts, corpus.infos, groups, parts):
-        row = Row(
-            file=full_path(excerpt.path),
-            start=recording.start,
-            end=recording.end,
-            seconds=info.seconds,
-            labels=(recording.label,) if recording.labels is None else recording.labels,
-            group=group,
-            part=part,
-            device=recording.device or "",
-            city=recording.city or "",
-        )
-        events = [
-            row._replace(start=event.start, end=event.end, seconds=event.end - event.start, labels=(event.label,))
-            for event in recording.events or ()
-        ]
-        by_recording.append(events or [row])
-    return by_recording
+def _rows(recording: Recording, group: str, folds: tuple[str, ...]) -> list[Recording]:
+    """Itself, or each of its events."""
+    row = recording._replace(file=full_path(recording.file), group=group, folds=folds, events=None)
+    events = [
+        row._replace(start=event.start, end=event.end, seconds=event.end - event.start).relabelled((event.label,))
+        for event in recording.events or ()
+    ]
+    return events or [row.relabelled(row.all_labels)]
 
 
 def _as_listed(corpus: Corpus) -> list[ListedFold]:
@@ -138,7 +114,7 @@ def _as_listed(corpus: Corpus) -> list[ListedFold]:
     return [ListedFold(fold.name, ids[fold.train].tolist(), ids[fold.test].tolist()) for fold in corpus.folds]
 
 
-def read(settings: Mapping[str, Any], progress: Progress | None = None) -> Source:
+def read(settings: Mapping[str, Any], progress: OnChecked | None = None) -> Original:
     """`settings` has the keys in SETTINGS."""
     config = loading.load("default", settings)
     for place in (config.corpus, config.test_corpus):
@@ -162,10 +138,16 @@ def read(settings: Mapping[str, Any], progress: Progress | None = None) -> Sourc
     if folds:
         parts = _sides(ids, folds[0], notes) if len(folds) == 1 else _testing_folds(ids, groups, folds, notes)
         groups = _without_split_groups(groups, parts, notes)
-    by_recording = _rows(corpus, groups, parts)
-    return Source(
-        rows=[row for rows in by_recording for row in rows if row.part or not folds],
-        colours={rows[0].file: colour for rows, colour in zip(by_recording, likeness.colours(corpus.infos))},
+    rows = []
+    colours = {}
+    for recording, colour, group, part in zip(corpus.described, likeness.colours(corpus.infos), groups, parts):
+        colours[full_path(recording.file)] = colour
+        if part or not folds:
+            is_tested = part == TEST if len(folds) == 1 else bool(part)
+            rows += _rows(recording, group, (part,) if is_tested else ())
+    return Original(
+        rows=rows,
+        colours=colours,
         has_several_labels=corpus.has_several_labels,
         has_events=corpus.has_events,
         between=listing.between,

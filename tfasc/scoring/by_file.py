@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfasc.corpora.corpus import Corpus
-from tfasc.corpora.listing import Recording
 from tfasc.files import csv_text
+from tfasc.recordings import Recording
 from tfasc.scoring import events
 from tfasc.scoring.decisions import JOINER
 from tfasc.scoring.events import Timed
@@ -14,7 +14,7 @@ from tfasc.scoring.metrics import Predictions
 from tfasc.scoring.multilabel import Detections
 from tfasc.scoring.results import answer_cells, label_cell
 
-Row = dict[str, str]
+Cells = dict[str, str]
 AS_RECORDED = "as recorded"
 
 
@@ -22,7 +22,7 @@ def _word(is_true: np.bool_ | bool) -> str:
     return "true" if is_true else "false"
 
 
-def classified(corpus: Corpus, predictions: Predictions | Detections, condition: str) -> list[Row]:
+def classified(corpus: Corpus, predictions: Predictions | Detections, condition: str) -> list[Cells]:
     rows = [
         {
             "file": recording.id,
@@ -41,7 +41,7 @@ def classified(corpus: Corpus, predictions: Predictions | Detections, condition:
     return rows
 
 
-def timed(recording: Recording, spans: Sequence[Timed], condition: str) -> Row:
+def timed(recording: Recording, spans: Sequence[Timed], condition: str) -> Cells:
     """Of a file that is labelled by time. It has no F1 if there is no event and none is answered."""
     truth = recording.events or ()
     scores = events.summarise([(truth, spans)])
@@ -54,10 +54,10 @@ def timed(recording: Recording, spans: Sequence[Timed], condition: str) -> Row:
     }
 
 
-def left_out(recording: Recording, reason: str) -> Row:
+def left_out(recording: Recording, reason: str) -> Cells:
     return {"file": recording.id, "label": label_cell(recording), "left_out": reason}
 
 
-def as_csv(rows: list[Row]) -> str:
+def as_csv(rows: list[Cells]) -> str:
     columns = [*dict.fromkeys(column for row in rows for column in row if column != "left_out"), "left_out"]
     return csv_text([columns, *([row.get(column, "") for column in columns] for row in rows)])

@@ -9,37 +9,38 @@ import numpy as np
 from tfasc import runs
 from tfasc.corpora.groups import linking
 from tfasc.corpora.listing import examples
-from tfasc.corpora.record import Entry
 from tfasc.errors import UserError
 from tfasc.files import read_json
-from tfasc.scoring import pairing, statistics, tested
+from tfasc.recordings import Recording
+from tfasc.runs import matching, record
+from tfasc.runs.record import Record
+from tfasc.scoring import statistics
 from tfasc.scoring.multilabel import f1_terms, rates
 from tfasc.scoring.statistics import Ratio
-from tfasc.scoring.tested import Tested
 
 
 class _Side(NamedTuple):
     """One run's rows for the paired recordings. The matrices are [recordings, classes]."""
 
-    entries: list[Entry]
+    recordings: list[Recording]
     truth: np.ndarray
     answered: np.ndarray
 
     @classmethod
-    def of(cls, run: Tested, rows: np.ndarray, classes: list[str]) -> Self:
+    def of(cls, run: Record, rows: np.ndarray, classes: list[str]) -> Self:
         columns = {name: column for column, name in enumerate(classes)}
-        entries = [run.recordings[row] for row in rows.tolist()]
+        recordings = [run.recordings[row] for row in rows.tolist()]
         truth = np.zeros((len(rows), len(classes)), bool)
-        for row, entry in enumerate(entries):
-            truth[row, [columns[label] for label in entry.labels if label in columns]] = True
+        for row, recording in enumerate(recordings):
+            truth[row, [columns[label] for label in recording.all_labels if label in columns]] = True
         answered = np.zeros_like(truth)
         for column, name in enumerate(run.classes):
             if name in columns:
                 answered[:, columns[name]] = run.answered[rows, column]
-        return cls(entries, truth, answered)
+        return cls(recordings, truth, answered)
 
     def only(self, wanted: np.ndarray) -> Self:
-        return type(self)(list(itertools.compress(self.entries, wanted)), self.truth[wanted], self.answered[wanted])
+        return type(self)(list(itertools.compress(self.recordings, wanted)), self.truth[wanted], self.answered[wanted])
 
     @property
     def is_right(self) -> np.ndarray:
@@ -53,7 +54,9 @@ class _Side(NamedTuple):
 
 def _groups(a: _Side, b: _Side) -> np.ndarray:
     """What either run takes for one group is one."""
-    return linking.connect([entry.group for entry in a.entries], [entry.group for entry in b.entries])
+    return linking.connect(
+        [recording.group_number for recording in a.recordings], [recording.group_number for recording in b.recordings]
+    )
 
 
 def _verdict(a: _Side, b: _Side, difference: statistics.Difference) -> str:
@@ -108,8 +111,8 @@ def _listed(a: _Side, b: _Side, wanted: np.ndarray, classes: list[str]) -> list[
 
     return [
         {
-            "name": b.entries[row].name,
-            "file": b.entries[row].file,
+            "name": b.recordings[row].name,
+            "file": b.recordings[row].file,
             "labels_a": names(a.truth[row]),
             "labels_b": names(b.truth[row]),
             "answer_a": names(a.answered[row]),
@@ -119,7 +122,7 @@ def _listed(a: _Side, b: _Side, wanted: np.ndarray, classes: list[str]) -> list[
     ]
 
 
-def _described(state: Path, run: Tested, other: Tested, paired: int) -> dict[str, Any]:
+def _described(state: Path, run: Record, other: Record, paired: int) -> dict[str, Any]:
     try:
         metrics = read_json(state / runs.METRICS)
     except (OSError, ValueError):
@@ -129,14 +132,14 @@ def _described(state: Path, run: Tested, other: Tested, paired: int) -> dict[str
         "system": run.system,
         "is_deployed": bool(metrics["deploy"]),
         "optimistic": metrics["optimistic"],
-        "has_record": bool(run.recordings[0].digest),
-        "tested_alone": sum(bool(entry.folds) for entry in run.recordings) - paired,
+        "has_record": run.knows_its_audio,
+        "tested_alone": sum(bool(recording.folds) for recording in run.recordings) - paired,
         "classes_alone": sorted(set(run.classes) - set(other.classes)),
     }
 
 
-def _nothing_in_common(a: Path, b: Path, first: Tested, second: Tested) -> UserError:
-    windows = {first.record.window_seconds, second.record.window_seconds}
+def _nothing_in_common(a: Path, b: Path, first: Record, second: Record) -> UserError:
+    windows = {first.window_seconds, second.window_seconds}
     step = "Score both on one corpus with tfasc evaluate."
     if len(windows) > 1 and all(windows):
         step = "They cut their files into windows of different lengths: train both with one segment_seconds."
@@ -145,11 +148,11 @@ def _nothing_in_common(a: Path, b: Path, first: Tested, second: Tested) -> UserE
 
 def compare(a: Path, b: Path) -> dict[str, Any]:
     """docs/comparing.md describes the result. Its figures are of the recordings that both label alike."""
-    first, second = tested.read_answers(a), tested.read_answers(b)
-    paired = pairing.pairs(first.recordings, second.recordings)
+    first, second = record.read_answers(a), record.read_answers(b)
+    paired = matching.pairs(first.recordings, second.recordings)
     if not len(paired):
         raise _nothing_in_common(a, b, first, second)
-    is_several = first.record.has_several_labels or second.record.has_several_labels
+    is_several = first.has_several_labels or second.has_several_labels
     in_both = set(first.classes) & set(second.classes)
     classes = sorted(in_both if is_several else {*first.classes, *second.classes})
     all_a, all_b = _Side.of(first, paired[:, 0], classes), _Side.of(second, paired[:, 1], classes)
@@ -165,7 +168,7 @@ def compare(a: Path, b: Path) -> dict[str, Any]:
         "b": _described(b, second, first, len(paired)),
         "measure": "F1" if is_several else "accuracy",
         **_figures(side_a, side_b),
-        "in_other_folds": sum(old.folds != new.folds for old, new in zip(side_a.entries, side_b.entries)),
+        "in_other_folds": sum(old.folds != new.folds for old, new in zip(side_a.recordings, side_b.recordings)),
         "classes": _moved_classes(side_a, side_b, classes, is_several),
         "newly_right": _listed(side_a, side_b, side_b.is_right & ~side_a.is_right, classes),
         "newly_wrong": _listed(side_a, side_b, side_a.is_right & ~side_b.is_right, classes),

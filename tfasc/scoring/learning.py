@@ -24,7 +24,7 @@ SMALL_GAIN = 0.02
 MIN_GROUPS_FOR_LEVEL = 20  # With fewer, no answer may change by chance alone.
 
 
-class Examples(NamedTuple):
+class Embedded(NamedTuple):
     values: np.ndarray  # [recordings, dims]
     targets: Targets
     strata: np.ndarray
@@ -50,7 +50,7 @@ def _kernel(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return np.exp(-GAMMA * np.maximum(distances, 0)).astype(np.float64)
 
 
-def _answers(examples: Examples, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+def _answers(examples: Embedded, train: np.ndarray, test: np.ndarray) -> np.ndarray:
     """[test, classes], by kernel ridge regression on the labels of `train`."""
     unscaled = examples.values[train]
     known, asked = standardised(unscaled, unscaled), standardised(unscaled, examples.values[test])
@@ -63,7 +63,7 @@ def _answers(examples: Examples, train: np.ndarray, test: np.ndarray) -> np.ndar
     return scores >= USUAL_THRESHOLD
 
 
-def _subset(examples: Examples, train: np.ndarray, share: float, draw: int) -> np.ndarray:
+def _subset(examples: Embedded, train: np.ndarray, share: float, draw: int) -> np.ndarray:
     """That share of each class's groups, and at least one. In one draw, each share holds the smaller ones."""
     rng = np.random.RandomState(draw)
     _, firsts, group_of = np.unique(examples.groups[train], return_index=True, return_inverse=True)
@@ -74,7 +74,7 @@ def _subset(examples: Examples, train: np.ndarray, share: float, draw: int) -> n
     return train[is_taken[group_of]]
 
 
-def _point(examples: Examples, folds: Sequence[Split], share: float) -> _Point:
+def _point(examples: Embedded, folds: Sequence[Split], share: float) -> _Point:
     sizes = []
     by_fold = []
     for fold in folds:
@@ -97,7 +97,7 @@ def _verdict(gain: statistics.Difference, reached: float, tested_groups: int) ->
     return "rising" if gain.low > 0 else "unclear"
 
 
-def curve(examples: Examples, folds: Sequence[Split]) -> dict[str, Any] | None:
+def curve(examples: Embedded, folds: Sequence[Split]) -> dict[str, Any] | None:
     """The `points`, and the `gain` from half the groups to all. None if there are too few groups to halve."""
     folds = [fold for fold in folds if len(fold.train) and len(fold.test)][:MAX_FOLDS]
     if not folds:

@@ -7,8 +7,8 @@ import numpy as np
 
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
-from tfasc.corpora.listing import Recording
 from tfasc.files import csv_text
+from tfasc.recordings import Recording
 from tfasc.scoring import metrics, statistics, unknown
 from tfasc.scoring.decisions import JOINER
 from tfasc.scoring.metrics import Predictions, main_figure, targets_of
@@ -18,15 +18,15 @@ from tfasc.scoring.targets import OneLabel, SeveralLabels
 
 UNBALANCED_RATIO = 1.5  # Of the largest class to the smallest.
 Details = dict[str, list[dict[str, Any]]]  # Each member's fit.json, by fold.
-Answers = dict[str, list[Posteriors]]  # Each system's, by fold.
-Trial = dict[str, Any]  # values, epochs, accuracy, log_loss
+FoldPosteriors = dict[str, list[Posteriors]]  # Each system's, by fold.
+TrialScores = dict[str, Any]  # values, epochs, accuracy, log_loss
 
 
 class Outcome(NamedTuple):
     """Of a search."""
 
-    trials: list[Trial]
-    best: Trial
+    trials: list[TrialScores]
+    best: TrialScores
 
 
 class Results(NamedTuple):
@@ -49,7 +49,7 @@ def _describe(corpus: Corpus) -> dict[str, Any]:
         "window_seconds": corpus.cut.window_seconds if corpus.cut else None,
         "majority_share": float(counts.max() / counts.sum()),
         "unbalanced": bool(counts.max() >= UNBALANCED_RATIO * counts.min()) and not corpus.has_several_labels,
-        "notes": corpus.notes,
+        "notes": list(corpus.notes),
     }
 
 
@@ -111,7 +111,7 @@ def _add_comparisons(systems: dict[str, Any], baseline: float | None, recordings
 
 
 def gather(
-    config: Config, corpus: Corpus, posteriors: Answers, conditions: dict[str, Answers], details: Details
+    config: Config, corpus: Corpus, posteriors: FoldPosteriors, conditions: dict[str, FoldPosteriors], details: Details
 ) -> Results:
     """The config is resolved. `posteriors` are on the recordings as they are."""
     predictions = {name: _predictions(corpus, folds) for name, folds in posteriors.items()}

@@ -1,6 +1,7 @@
 """What recordings should be classified as: one class each, or any number of them.
 
-TensorFlow is imported inside the methods that build graphs, so that scoring does without it.
+TensorFlow is imported inside the methods that build graphs, so that scoring does without it. So is scikit-learn,
+which the install for predicting lacks.
 """
 
 from abc import ABC, abstractmethod
@@ -212,12 +213,11 @@ class SeveralLabels(Targets):
 
     def average_precisions(self, posteriors: np.ndarray) -> np.ndarray:
         """[classes]: the precision at each distinct score, weighted by the recall that it adds. NaN if absent."""
+        from sklearn.metrics import average_precision_score
+
         precisions = np.full(self.classes, np.nan)
         for label in np.flatnonzero(self.counts):
-            levels = np.unique(-posteriors[:, label], return_inverse=True)[1]
-            hits = np.bincount(levels, self._matrix[:, label])
-            precision = np.cumsum(hits) / np.cumsum(np.bincount(levels))
-            precisions[label] = hits @ precision / hits.sum()
+            precisions[label] = average_precision_score(self._matrix[:, label], posteriors[:, label])
         return precisions
 
     def merit(self, posteriors: np.ndarray, balance: bool) -> float:

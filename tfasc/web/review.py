@@ -41,7 +41,7 @@ def _json(content: Any, afterwards: BackgroundTask | None = None) -> Response:
     return Response(json.dumps(content), headers=HEADERS, media_type="application/json", background=afterwards)
 
 
-class _Routes:
+class _ReviewRoutes:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._rate = session.folder.config["sample_rate"]
@@ -56,7 +56,7 @@ class _Routes:
     def _playback(self, request: Request) -> playback.Playback:
         item = self._item(request)
         with self._rendering[item]:  # The sound and the picture are asked for together, and decoded once.
-            return self._render(item, self._rate)
+            return self._render(item.recording, self._rate)
 
     def _update_manifest(self) -> None:
         with suppress(UserError, OSError):  # The page asks for `manifest` next, and shows the cause.
@@ -80,7 +80,7 @@ class _Routes:
                 "high_hz": min(self._rate, playback.MAX_RATE) / 2,
                 "separator": os.sep,
                 "command": session.folder.training_command(),
-                "items": [{"id": item_id, **item._asdict()} for item_id, item in session.items.items()],
+                "items": [{"id": item_id, **item.as_dict()} for item_id, item in session.items.items()],
                 "history": [{"id": decision.item.id, "labels": decision.labels} for decision in session.history],
             }
         )
@@ -111,7 +111,7 @@ class _Routes:
 
 def application(session: Session) -> Starlette:
     """Changes are PUT and DELETE, which no form or link of another site can send."""
-    routes = _Routes(session)
+    routes = _ReviewRoutes(session)
     return apps.application(
         [
             *pages.routes(PAGE),

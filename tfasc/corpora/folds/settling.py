@@ -1,13 +1,16 @@
 """A corpus's folds: those it lists, checked for leaks, or else our own."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from tfasc.config.run import NO_KEEPING, Config
 from tfasc.corpora.checked import Corpus
+from tfasc.corpora.folds.keeping import Kept
 from tfasc.corpora.folds.splits import NO_FOLD, Dealing, Split, deal
 from tfasc.corpora.groups import linking
 from tfasc.corpora.groups.grouping import Origin
-from tfasc.corpora.keeping import Kept
 from tfasc.corpora.listing import Listing
 
 
@@ -17,23 +20,29 @@ def _classes_of(corpus: Corpus, recordings: np.ndarray) -> set[int]:
     return set(corpus.labels[recordings].tolist())
 
 
-def _check_sides(corpus: Corpus) -> None:
+def _with_sides_checked(corpus: Corpus) -> Corpus:
+    problems, notes = [], []
     least = 1 if corpus.has_several_labels else 2
     for fold in corpus.folds:
         trained = _classes_of(corpus, fold.train)
         unseen = sorted(_classes_of(corpus, fold.test) - trained)
         if len(trained) < least or not len(fold.test):
             names = ", ".join(corpus.classes[label] for label in trained) or "nothing"
-            corpus.problems.append(
+            problems.append(
                 f"Fold {fold.name} trains on {names} and tests {len(fold.test)} recordings. "
                 "A fold needs classes to train on, and something to test."
             )
         elif unseen:
             names = ", ".join(corpus.classes[label] for label in unseen)
-            corpus.notes.append(f"Fold {fold.name} tests {names} without training on it, so those count as mistakes.")
+            notes.append(f"Fold {fold.name} tests {names} without training on it, so those count as mistakes.")
+    return corpus.adding(problems, notes)
 
 
-def _check_classes(corpus: Corpus) -> None:
+def _untestable(corpus: Corpus) -> Iterator[str]:
+    if corpus.has_several_labels:  # There, one rare class does not stop the others, and its fold gets a note.
+        if len(np.unique(corpus.groups)) == 1:
+            yield "The recordings are all of one group or copies of each other, so none is left to test. Add others."
+        return
     for name, of_class in zip(corpus.classes, linking.members(corpus.labels)):
         if len(np.unique(corpus.groups[of_class])) > 1:
             continue
@@ -44,9 +53,7 @@ def _check_classes(corpus: Corpus) -> None:
             what = f"{len(of_class)} recordings, all ranges of one file"
         else:
             what = f"{len(of_class)} recordings, all of one group or copies of each other"
-        corpus.problems.append(
-            f"The class {name} has {what}, so it cannot be both trained and tested. Add others, or remove it."
-        )
+        yield f"The class {name} has {what}, so it cannot be both trained and tested. Add others, or remove it."
 
 
 def _found_groups(corpus: Corpus, origin: Origin) -> str:
@@ -77,54 +84,48 @@ def _kept_remark(corpus: Corpus, kept: Kept, dealt: np.ndarray) -> str:
     return " ".join([*sentences, f"For new folds, set keep_folds={NO_KEEPING}."])
 
 
-def _dealt(corpus: Corpus, config: Config, kept: Kept | None) -> tuple[np.ndarray, list[str]]:
-    """Each recording's fold, and the folds' names."""
-    afresh = deal(corpus.labels, corpus.groups, config.folds, config.seed)
-    names = [str(number + 1) for number in range(config.folds)]
-    if kept is None:
-        return afresh, names
-    dealt = deal(corpus.labels, corpus.groups, len(kept.names), config.seed, kept.folds)
-    corpus.has_kept_folds = kept.names != names or not np.array_equal(dealt, afresh)
-    if corpus.has_kept_folds and not _can_be_trained(corpus, dealt):
-        corpus.has_kept_folds = False
-        corpus.remarks.append(f"The folds of {kept.state} are not kept: one would have too few classes to train on.")
-        return afresh, names
-    if corpus.has_kept_folds or not np.array_equal(dealt, kept.folds):
-        corpus.remarks.append(_kept_remark(corpus, kept, dealt))
-    return dealt, kept.names
-
-
-def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> None:
-    """Give the corpus stratified folds that keep each group whole, and each `kept` recording where it was."""
-    if not corpus.has_several_labels:  # There, one rare class does not stop the others, and its fold gets a note.
-        _check_classes(corpus)
-    elif len(np.unique(corpus.groups)) == 1:
-        corpus.problems.append(
-            "The recordings are all of one group or copies of each other, so none is left to test. Add others."
-        )
-    dealt, names = _dealt(corpus, config, kept)
-    corpus.dealing = Dealing(config.folds, config.seed, names, is_given=False)
-    corpus.folds = [
+def _with_folds(corpus: Corpus, config: Config, dealt: np.ndarray, names: list[str]) -> Corpus:
+    folds = [
         Split(names[fold], train=np.flatnonzero(dealt != fold), test=np.flatnonzero(dealt == fold))
         for fold in np.unique(dealt)
     ]
+    return replace(corpus, folds=folds, dealing=Dealing(config.folds, config.seed, names, is_given=False))
+
+
+def _dealt(corpus: Corpus, config: Config, kept: Kept | None) -> Corpus:
+    afresh = deal(corpus.labels, corpus.groups, config.folds, config.seed)
+    names = [str(number + 1) for number in range(config.folds)]
+    if kept is None:
+        return _with_folds(corpus, config, afresh, names)
+    dealt = deal(corpus.labels, corpus.groups, len(kept.names), config.seed, kept.folds)
+    differs = kept.names != names or not np.array_equal(dealt, afresh)
+    if differs and not _can_be_trained(corpus, dealt):
+        remark = f"The folds of {kept.state} are not kept: one would have too few classes to train on."
+        return _with_folds(corpus, config, afresh, names).adding(remarks=[remark])
+    if differs or not np.array_equal(dealt, kept.folds):
+        corpus = corpus.adding(remarks=[_kept_remark(corpus, kept, dealt)])
+    return replace(_with_folds(corpus, config, dealt, kept.names), has_kept_folds=differs)
+
+
+def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> Corpus:
+    """With stratified folds that keep each group whole, and each `kept` recording where it was."""
+    corpus = _dealt(corpus, config, kept).adding(problems=_untestable(corpus))
     if origin.blocks:
         sides = origin.blocks
     elif origin.clues:
         sides = f"with each group on one side ({_found_groups(corpus, origin)})"
     elif origin.given:
         sides = "with each group on one side"
-    elif any(recording.id != recording.file for recording in corpus.recordings):
+    elif any(not recording.is_whole_file for recording in corpus.recordings):
         sides = "with all the ranges of a file on one side"
     else:
         sides = _by_file(origin)
     source = "kept from an earlier training" if corpus.has_kept_folds else f"from seed {config.seed}"
-    corpus.folds_note = f"{len(corpus.folds)} stratified folds {source}, {sides}"
-    if not corpus.problems:
-        _check_sides(corpus)
+    corpus = replace(corpus, folds_note=f"{len(corpus.folds)} stratified folds {source}, {sides}")
+    return corpus if corpus.problems else _with_sides_checked(corpus)
 
 
-def _listed_splits(corpus: Corpus, listing: Listing) -> list[Split]:
+def _with_listed_folds(corpus: Corpus, listing: Listing) -> Corpus:
     """Without the recordings that could not be read, which are problems already."""
     indices = {recording.id: index for index, recording in enumerate(corpus.recordings)}
     listed = {recording.id for recording in listing.recordings}
@@ -132,12 +133,12 @@ def _listed_splits(corpus: Corpus, listing: Listing) -> list[Split]:
     def side(ids: list[str]) -> np.ndarray:
         return np.array(sorted({indices[name] for name in ids if name in indices}), int)
 
-    splits = []
+    splits, problems = [], []
     for fold in listing.folds:
         unknown = [name for name in (*fold.train, *fold.test) if name not in listed]
-        corpus.problems += [f"Fold {fold.name} names {name}, which the corpus does not list." for name in unknown]
+        problems += [f"Fold {fold.name} names {name}, which the corpus does not list." for name in unknown]
         splits.append(Split(fold.name, side(fold.train), side(fold.test)))
-    return splits
+    return replace(corpus, folds=splits).adding(problems=problems)
 
 
 def _tested_too(numbers: np.ndarray, fold: Split) -> np.ndarray:
@@ -145,61 +146,61 @@ def _tested_too(numbers: np.ndarray, fold: Split) -> np.ndarray:
     return fold.train[np.isin(numbers[fold.train], numbers[fold.test])]
 
 
-def _straddling(numbers: np.ndarray, folds: list[Split]) -> np.ndarray:
+def _straddling(numbers: np.ndarray, folds: Sequence[Split]) -> np.ndarray:
     return np.unique(np.concatenate([_tested_too(numbers, fold) for fold in folds]))
 
 
-def _check_given_groups(corpus: Corpus, published: bool) -> None:
+def _with_given_groups_checked(corpus: Corpus, published: bool) -> Corpus:
     names = [recording.group or None for recording in corpus.recordings]
     straddling = _straddling(linking.first_with_same(names), corpus.folds)
     split_groups = sorted({name for index in straddling if (name := names[index])})
     if not published:
-        corpus.problems += [
-            f"The group {group} is on both sides of a fold, which would inflate the accuracy. Give it one fold."
-            for group in split_groups
-        ]
-    elif split_groups:
-        examples = ", ".join(split_groups[:8])
-        corpus.notes.append(
-            f"The published folds put {len(split_groups)} group(s) on both sides ({examples}). They are kept."
-        )
+        problem = "is on both sides of a fold, which would inflate the accuracy. Give it one fold."
+        return corpus.adding(problems=[f"The group {group} {problem}" for group in split_groups])
+    if not split_groups:
+        return corpus
+    examples = ", ".join(split_groups[:8])
+    note = f"The published folds put {len(split_groups)} group(s) on both sides ({examples}). They are kept."
+    return corpus.adding(notes=[note])
 
 
-def _handle_duplicates(corpus: Corpus, published: bool) -> None:
+def _with_duplicates_handled(corpus: Corpus, published: bool) -> Corpus:
     copied = _straddling(corpus.duplicates, corpus.folds)
     if not len(copied):
-        return
+        return corpus
     action = "The published folds are kept" if published else "They are left out of that fold's training"
-    corpus.notes.append(
+    note = (
         f"{len(copied)} training recording(s), such as {corpus.recordings[copied[0]].id}, "
         f"repeat a test recording's audio. {action}."
     )
-    if not published:
-        corpus.folds = [
-            fold._replace(train=np.setdiff1d(fold.train, _tested_too(corpus.duplicates, fold))) for fold in corpus.folds
-        ]
+    if published:
+        return corpus.adding(notes=[note])
+    folds = [
+        fold._replace(train=np.setdiff1d(fold.train, _tested_too(corpus.duplicates, fold))) for fold in corpus.folds
+    ]
+    return replace(corpus, folds=folds).adding(notes=[note])
 
 
-def _check_other_groups(corpus: Corpus, origin: Origin) -> int:
-    """How many groups that nobody gave, found ones or the ranges of a file, lie on both sides of a fold."""
+def _other_split_groups(corpus: Corpus, origin: Origin) -> tuple[int, list[str]]:
+    """How many groups that nobody gave, found ones or the ranges of a file, lie on both sides of a fold. And a note."""
     files = linking.first_with_same([recording.file for recording in corpus.recordings])
     numbers = corpus.groups if origin.clues else files
     straddling = _straddling(numbers, corpus.folds)
     count = len(np.unique(numbers[straddling]))
-    if count:
-        corpus.notes.append(
-            f"{count:,} group(s), such as that of {corpus.recordings[straddling[0]].id}, are on both sides of a fold, "
-            "which may inflate the accuracy. The folds are kept. Without them, tfasc makes folds by group."
-        )
-    return count
+    if not count:
+        return 0, []
+    return count, [
+        f"{count:,} group(s), such as that of {corpus.recordings[straddling[0]].id}, are on both sides of a fold, "
+        "which may inflate the accuracy. The folds are kept. Without them, tfasc makes folds by group."
+    ]
 
 
-def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> None:
-    """Give the corpus the folds that its listing has."""
-    corpus.folds = _listed_splits(corpus, listing)
-    _check_given_groups(corpus, listing.published)
-    _handle_duplicates(corpus, listing.published)
-    split_groups = _check_other_groups(corpus, origin)
+def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> Corpus:
+    """With the folds that its listing has."""
+    corpus = _with_listed_folds(corpus, listing)
+    corpus = _with_given_groups_checked(corpus, listing.published)
+    corpus = _with_duplicates_handled(corpus, listing.published)
+    split_groups, notes = _other_split_groups(corpus, origin)
 
     source = "published" if listing.published else "given"
     kind = f"{len(corpus.folds)} folds" if len(corpus.folds) > 1 else "split"
@@ -212,8 +213,8 @@ def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> None:
         sides = ""
     else:
         sides = f", {_by_file(origin)}"
-    corpus.folds_note = f"the {source} {kind}{sides}"
-    _check_sides(corpus)
+    corpus = replace(corpus, folds_note=f"the {source} {kind}{sides}").adding(notes=notes)
+    return _with_sides_checked(corpus)
 
 
 def given_dealing(corpus: Corpus, config: Config) -> Dealing | None:

@@ -1,18 +1,19 @@
 """A corpus's groups: those that are given, and where none are, those that folders, names and the sound show."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tfasc.corpora.checked import Corpus
+from tfasc.corpora.checked import Corpus, known_groups
 from tfasc.corpora.groups import likeness, linking, names
 from tfasc.corpora.groups.linking import Keys
+from tfasc.corpora.inspection import Memory
 from tfasc.corpora.listing import examples
-from tfasc.corpora.memory import Memory
+from tfasc.recordings import FOLDERS, GIVEN, NAMES, SOUND
 
 MAX_GROUP_SHARE = 0.9  # Of a class. A larger group would leave its fold next to nothing to train on.
-FOLDERS, NAMES, SOUND = "sub-folders", "file names", "the sound"
 
 
 class Origin(NamedTuple):
@@ -22,12 +23,6 @@ class Origin(NamedTuple):
     searched: bool = False
     clues: tuple[str, ...] = ()  # Those of FOLDERS, NAMES and SOUND that linked any recordings.
     blocks: str = ""  # If the groups are blocks of time, a phrase that says so.
-
-
-class Grouping(NamedTuple):
-    groups: np.ndarray  # A number for each recording.
-    origin: Origin
-    notes: list[str]
 
 
 def _largest_shares(groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -62,12 +57,13 @@ def _explained(keys: Keys, labels: np.ndarray) -> np.ndarray:
     return np.array([key is not None and label in shared_in for label, key in zip(labels.tolist(), keys)])
 
 
-class _Search:
+class _GrowingGroups:
     """Groups that grow as each clue is added."""
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self.groups = corpus.known_groups(corpus.duplicates.tolist())
+        self.groups = corpus.groups
+        self.found_by: dict[int, str] = {}  # By a recording's index, the first clue that made its group grow.
         self.clues: list[str] = []
         self.notes: list[str] = []
 
@@ -87,19 +83,21 @@ class _Search:
             grown = np.unique(self.groups[newly_linked])
             example = self.corpus.recordings[newly_linked[0]]
             partner = self.corpus.recordings[partners[newly_linked[0]]]
+            linked = np.flatnonzero(np.isin(self.groups, grown)).tolist()
+            self.found_by = dict.fromkeys(linked, clue) | self.found_by
             self.clues.append(clue)
             self.notes.append(
-                f"By {clue}, {np.isin(self.groups, grown).sum():,} recordings are linked into {len(grown):,} "
+                f"By {clue}, {len(linked):,} recordings are linked into {len(grown):,} "
                 f"group(s), such as {partner.id} with {example.id}."
             )
         return _explained(keys, self.corpus.labels)
 
 
-def _search(corpus: Corpus, ungrouped: np.ndarray, memory: Memory) -> _Search:
+def _search(corpus: Corpus, ungrouped: np.ndarray, memory: Memory) -> _GrowingGroups:
     """The sound is asked only about whole files of which folders and names say nothing."""
     colours = likeness.colours(corpus.infos)
-    search = _Search(corpus)
-    explained = np.array([corpus.has_events or recording.id != recording.file for recording in corpus.recordings])
+    search = _GrowingGroups(corpus)
+    explained = np.array([corpus.has_events or not recording.is_whole_file for recording in corpus.recordings])
     explained |= search.add(FOLDERS, _only(names.by_folder(corpus.recordings), ungrouped))
     explained |= search.add(NAMES, _only(names.by_name(corpus.recordings, colours), ungrouped))
     unexplained = ungrouped & ~explained
@@ -110,19 +108,28 @@ def _search(corpus: Corpus, ungrouped: np.ndarray, memory: Memory) -> _Search:
     return search
 
 
-def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> Grouping:
-    """The given groups and, if `search`, groups for the recordings that are given none."""
+def _regrouped(corpus: Corpus, groups: np.ndarray, found_by: dict[int, str]) -> Corpus:
+    recordings = [
+        recording._replace(group_origin=GIVEN if recording.group else found_by.get(index, recording.group_origin))
+        for index, recording in enumerate(corpus.recordings)
+    ]
+    return replace(corpus, recordings=recordings, groups=groups)
+
+
+def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> tuple[Corpus, Origin]:
+    """With the given groups and, if `search`, groups for the recordings that are given none."""
     ungrouped = np.array([not recording.group for recording in corpus.recordings])
     given = not ungrouped.all()
     if has_folds and not ungrouped.any():
         # Given groups and folds are a protocol that others follow too. Copies across its folds are dealt with there.
-        return Grouping(corpus.known_groups(corpus.digests), Origin(given), notes=[])
+        return _regrouped(corpus, known_groups(corpus.recordings, corpus.digests), found_by={}), Origin(given)
     if not search or not ungrouped.any():
-        return Grouping(corpus.known_groups(corpus.duplicates.tolist()), Origin(given), notes=[])
+        return _regrouped(corpus, corpus.groups, found_by={}), Origin(given)
     found = _search(corpus, ungrouped, memory)
     notes = found.notes
     if given:
         notes.insert(0, f"{ungrouped.sum():,} recording(s) are given no group, so groups are sought for them.")
     if found.clues:
         notes.append("To give the groups yourself, use a manifest's group column. To find none, set groups=files.")
-    return Grouping(found.groups, Origin(given, searched=True, clues=tuple(found.clues)), notes)
+    corpus = _regrouped(corpus, found.groups, found.found_by).adding(notes=notes)
+    return corpus, Origin(given, searched=True, clues=tuple(found.clues))

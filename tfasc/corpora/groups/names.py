@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from tfasc.corpora.groups import likeness, linking
-from tfasc.corpora.listing import Recording
 from tfasc.corpora.readers import sides
+from tfasc.recordings import Recording
 
 Words = tuple[str, ...]
 

@@ -3,7 +3,7 @@
 import re
 
 from tfasc.corpora.readers import sides
-from tfasc.corpora.readers.tables import Table
+from tfasc.corpora.readers.tables import Sheet
 from tfasc.errors import UserError
 
 # Each role's headings, best first, without spaces, hyphens and underscores.
@@ -50,7 +50,7 @@ def holds_lists(heading: str) -> bool:
     return _bare(heading) in ("labels", "eventlabels")
 
 
-def _candidates(table: Table, role: str) -> list[str]:
+def _candidates(table: Sheet, role: str) -> list[str]:
     """The role's headings that have any cell, best first. A column of the role's own name has no rivals."""
     filled = [heading for heading, cells in table.columns.items() if any(cells)]
     if role in filled:
@@ -59,29 +59,29 @@ def _candidates(table: Table, role: str) -> list[str]:
     return sorted(headings, key=lambda heading: _RANKS[_bare(heading)])
 
 
-def _distinct(table: Table, heading: str) -> set[str]:
+def _distinct(table: Sheet, heading: str) -> set[str]:
     return set(table.columns[heading]) - {""}
 
 
-def _lies_within(table: Table, inner: str, outer: str) -> bool:
+def _lies_within(table: Sheet, inner: str, outer: str) -> bool:
     """Whether rows that agree in the inner column also agree in the outer one."""
     pairs = {pair for pair in zip(table.columns[inner], table.columns[outer]) if pair[0]}
     return len(pairs) == len(_distinct(table, inner)) and all(value for _, value in pairs)
 
 
-def _ambiguous(table: Table, role: str, headings: list[str]) -> UserError:
+def _ambiguous(table: Sheet, role: str, headings: list[str]) -> UserError:
     return UserError(
         f"In {table.path}, each of the columns {' and '.join(headings)} could be the {role}, and they differ. "
         f"Rename the right one to {role}."
     )
 
 
-def _file(table: Table) -> str | None:
+def _file(table: Sheet) -> str | None:
     """Of a path and a name, the one that tells most files apart."""
     return max(_candidates(table, "file"), key=lambda heading: len(_distinct(table, heading)), default=None)
 
 
-def _agreed(table: Table, role: str) -> str | None:
+def _agreed(table: Sheet, role: str) -> str | None:
     """The best heading, provided that its rivals sort the rows in the same way, as a class's name and number do."""
     headings = _candidates(table, role)
     for rival in headings[1:]:
@@ -90,7 +90,7 @@ def _agreed(table: Table, role: str) -> str | None:
     return headings[0] if headings else None
 
 
-def _group(table: Table) -> str | None:
+def _group(table: Sheet) -> str | None:
     """Of nested groups, such as sessions within sites, the widest: it keeps the others whole too."""
     headings = _candidates(table, "group")
     if headings == ["group"]:
@@ -106,7 +106,7 @@ def _group(table: Table) -> str | None:
     return None
 
 
-def _fold_or_split(table: Table) -> dict[str, str | None]:
+def _fold_or_split(table: Sheet) -> dict[str, str | None]:
     fold = _agreed(table, "fold")
     splits = [
         heading
@@ -124,7 +124,7 @@ def _fold_or_split(table: Table) -> dict[str, str | None]:
     return {"fold": fold, "split": splits[0] if splits else None}
 
 
-def _times(table: Table) -> dict[str, str | None]:
+def _times(table: Sheet) -> dict[str, str | None]:
     """The columns of a range. One that holds only dates or words is not among them."""
 
     def first(role: str) -> str | None:
@@ -146,17 +146,17 @@ def _times(table: Table) -> dict[str, str | None]:
     return {"start": start if start == "start" else None, "end": end if end == "end" else None}
 
 
-def has_files(table: Table) -> bool:
+def has_files(table: Sheet) -> bool:
     return bool(_candidates(table, "file"))
 
 
-def lists_recordings(table: Table) -> bool:
+def lists_recordings(table: Sheet) -> bool:
     """Whether it has a column of files, and another that would change how they are trained on or scored."""
     others = [role for role in HEADINGS if role not in ("file", "duration", "between")]
     return has_files(table) and any(_candidates(table, role) for role in others)
 
 
-def choose(table: Table, with_groups: bool) -> dict[str, str]:
+def choose(table: Sheet, with_groups: bool) -> dict[str, str]:
     """The heading of each role that the table fills."""
     chosen = {
         "file": _file(table),
@@ -171,7 +171,7 @@ def choose(table: Table, with_groups: bool) -> dict[str, str]:
     return {role: heading for role, heading in chosen.items() if heading}
 
 
-def describe(table: Table, headings: dict[str, str], with_groups: bool) -> list[str]:
+def describe(table: Sheet, headings: dict[str, str], with_groups: bool) -> list[str]:
     """Notes on the columns that are read under another name, and on those that are not read."""
     name = table.path.name
     notes = []

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tfasc.corpora.listing import examples, plain_spelling
 from tfasc.corpora.readers.inventory import Inventory
-from tfasc.corpora.readers.tables import Table
+from tfasc.corpora.readers.tables import Sheet
 
 
 def _endings(file: str) -> set[str]:
@@ -53,7 +53,7 @@ class _Finder:
 
 
 def resolve(
-    table: Table, cells: list[str], labels: list[str], inventory: Inventory, problems: list[str], notes: list[str]
+    table: Sheet, cells: list[str], labels: list[str], inventory: Inventory, problems: list[str], notes: list[str]
 ) -> list[str]:
     """Each row's file. A name that matches no file is kept, and is reported when the audio is opened."""
     finder = _Finder(inventory)

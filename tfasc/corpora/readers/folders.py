@@ -6,10 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tfasc.corpora.listing import ListedFold, Listing, Recording, examples, folds_by_column, plain_spelling
+from tfasc.corpora.listing import ListedFold, Listing, examples, folds_by_column, plain_spelling
 from tfasc.corpora.readers import sides
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.errors import UserError
+from tfasc.recordings import Recording
 
 LAYOUT = "one folder per class"
 # A lone folder of such a name holds the class folders, and is not a class.
@@ -17,7 +18,7 @@ WRAPPERS = {"audio", "clips", "data", "dataset", "recordings", "sounds", "wav", 
 _VEHICLE = re.compile(r"[\d\W_]*train(?:[\W_]*(?:audio|sounds|clips|samples|recordings))?", re.IGNORECASE)
 
 
-class Place(NamedTuple):
+class PathParts(NamedTuple):
     """What the folders above a file say of it."""
 
     label: str | None = None
@@ -57,7 +58,7 @@ def _take(names: list[str], meaning: Callable[[str], str | None]) -> str | None:
     return None
 
 
-def places(files: list[str]) -> list[Place]:
+def places(files: list[str]) -> list[PathParts]:
     """The place of each file. A split or a fold may lie above the class's folder or below it."""
     folders = [posixpath.dirname(file) for file in files]
     paths = {folder: folder.split("/") if folder else [] for folder in folders}
@@ -65,7 +66,7 @@ def places(files: list[str]) -> list[Place]:
     inner_names = {name for path in paths.values() for name in path[len(levels) + 1 :]}
     has_inner_parts = any(sides.part_named(name) and not _is_vehicle(name) for name in inner_names)
 
-    def place(path: list[str]) -> Place:
+    def place(path: list[str]) -> PathParts:
         outer = dict(zip(levels, path))
         label = path[len(levels)] if len(path) > len(levels) else None
         inner = path[len(levels) + 1 :]
@@ -73,13 +74,13 @@ def places(files: list[str]) -> list[Place]:
         if has_inner_parts and not part:
             part = _take(inner, sides.part_named)
         fold = sides.fold_named(outer.get("fold", "")) or _take(inner, sides.fold_named)
-        return Place(label, part, fold, subfolder=inner[0] if inner else None)
+        return PathParts(label, part, fold, subfolder=inner[0] if inner else None)
 
     by_folder = {folder: place(path) for folder, path in paths.items()}
     return [by_folder[folder] for folder in folders]
 
 
-def check_classes(root: Path, placed: list[Place]) -> None:
+def check_classes(root: Path, placed: list[PathParts]) -> None:
     """Refuse a folder that lies among the classes, but looks like a split or a fold."""
     labels = {place.label for place in placed if place.label}
     suspects = {label for label in labels if sides.part_named(label) or sides.fold_named(label)}
@@ -108,7 +109,7 @@ def _require_all(ids: list[str], values: list[str | None], what: str) -> list[st
     return [value for value in values if value]
 
 
-def _split_in_each_fold(ids: list[str], placed: list[Place], notes: list[str]) -> list[ListedFold]:
+def _split_in_each_fold(ids: list[str], placed: list[PathParts], notes: list[str]) -> list[ListedFold]:
     """For `fold1/train/CLASS`. Empty unless every fold has both sides."""
     folds = []
     for fold in folds_by_column(ids, [place.fold or "" for place in placed]):
@@ -119,7 +120,7 @@ def _split_in_each_fold(ids: list[str], placed: list[Place], notes: list[str]) -
     return folds
 
 
-def folds(ids: list[str], placed: list[Place], notes: list[str]) -> list[ListedFold]:
+def folds(ids: list[str], placed: list[PathParts], notes: list[str]) -> list[ListedFold]:
     """The split or the folds that the recordings' folders give, if any."""
     part_names = {place.part for place in placed}
     fold_names = {place.fold for place in placed}

@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import replace
 from itertools import groupby
 
-from tfasc.corpora.listing import Event, ListedFold, Listing, Recording, examples
+from tfasc.corpora.listing import ListedFold, Listing, examples
+from tfasc.recordings import Event, Recording
 
 BACKGROUND, UNLABELLED = "background", "unlabelled"
 NO_LABEL = "(no label)"
@@ -16,12 +17,8 @@ FULL_COVERAGE = 0.95
 SLOPPY_SECONDS, SLOPPY_SHARE = 0.5, 0.1
 
 
-def _end(recording: Recording) -> float:
-    return math.inf if recording.end is None else recording.end
-
-
 def in_order(recordings: list[Recording]) -> list[Recording]:
-    return sorted(recordings, key=lambda recording: (recording.file, recording.start, _end(recording)))
+    return sorted(recordings, key=lambda recording: (recording.file, recording.start, recording.until))
 
 
 def _by_file(recordings: list[Recording]) -> list[list[Recording]]:
@@ -32,10 +29,10 @@ def _first_overlap(rows: list[Recording]) -> tuple[Recording, Recording] | None:
     """Of two labels, in one file's rows."""
     open_rows: list[Recording] = []
     for row in rows:
-        open_rows = [earlier for earlier in open_rows if _end(earlier) > row.start]
+        open_rows = [earlier for earlier in open_rows if earlier.until > row.start]
         for earlier in open_rows:
-            shared = min(_end(earlier), _end(row)) - row.start
-            shorter = min(_end(earlier) - earlier.start, _end(row) - row.start)
+            shared = min(earlier.until, row.until) - row.start
+            shorter = min(earlier.until - earlier.start, row.until - row.start)
             if earlier.label != row.label and shared >= min(SLOPPY_SECONDS, SLOPPY_SHARE * shorter):
                 return earlier, row
         open_rows.append(row)
@@ -91,7 +88,7 @@ def _one_row_each(listing: Listing, files: list[list[Recording]], with_events: b
         whole = Recording(rows[0].file, "", rows[0].group, rows[0].device, rows[0].city)
         if any((row.group, row.device, row.city) != (whole.group, whole.device, whole.city) for row in rows):
             listing.problems.append(f"The rows of {whole.file} differ in group, device or city. Make them agree.")
-        events = [Event(row.start, _end(row), row.label, listing.places.get(row.id, "")) for row in rows if row.label]
+        events = [Event(row.start, row.until, row.label, listing.places.get(row.id, "")) for row in rows if row.label]
         labels = tuple(sorted({event.label for event in events}))
         recordings.append(whole._replace(labels=labels, events=tuple(events) if with_events else None))
     file_of = {row.id: row.file for rows in files for row in rows}
@@ -118,7 +115,7 @@ def settle(listing: Listing, between: str | None = None, several: bool = False) 
             f"Some audio has several labels, such as {first.id} ({first.label}) and {second.id} ({second.label}). "
             "So the corpus is multi-label."
         )
-    if all(row.id == row.file for row in listing.recordings):
+    if all(row.is_whole_file for row in listing.recordings):
         if between:
             listing.notes.append("The setting `between` is not used: the corpus has no ranges.")
         listing.between = None

@@ -6,11 +6,12 @@ import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from tfasc.corpora.listing import Listing, Recording, examples, plain_spelling
+from tfasc.corpora.listing import Listing, examples, plain_spelling
 from tfasc.corpora.readers import columns, folders, labelling, manifest, published, sidecars, tracks
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.corpora.readers.tables import read_table
 from tfasc.errors import UserError
+from tfasc.recordings import Recording
 
 MANIFESTS = ("manifest.csv", "manifest.tsv")
 LIST_SUFFIXES = (".txt", ".tsv", ".csv", ".ann")

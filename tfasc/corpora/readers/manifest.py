@@ -1,18 +1,18 @@
 """A corpus that a user's table lists."""
 
-import re
 from collections import Counter
 
-from tfasc.corpora.listing import ListedFold, Listing, Recording, folds_by_column
+from tfasc.corpora.listing import ListedFold, Listing, folds_by_column
 from tfasc.corpora.readers import columns, filenames, folders, labelling, ranges, sides
 from tfasc.corpora.readers.inventory import Inventory
-from tfasc.corpora.readers.tables import Table
+from tfasc.corpora.readers.tables import Sheet
 from tfasc.errors import UserError
+from tfasc.recordings import FORMULA_GUARD, Recording
 
 LAYOUT = "manifest"
 DITTO_MARKS = {'"', "''", "〃", "ditto"}
 # What `files.csv_text` puts before text that a spreadsheet would run.
-FORMULA_GUARD = re.compile(r"^'(?=\s*[=+\-@])")
+
 UNMERGE = "If cells were merged, repeat the value on every row."
 
 
@@ -24,7 +24,7 @@ def _fold_name(cell: str) -> str:
         return cell.lower()
 
 
-def _folds(table: Table, heading: str, ids: list[str], listing: Listing) -> list[ListedFold]:
+def _folds(table: Sheet, heading: str, ids: list[str], listing: Listing) -> list[ListedFold]:
     cells = table.columns[heading]
     names = [_fold_name(cell) for cell in cells]
     numbered = any(name.isdecimal() for name in names)
@@ -38,7 +38,7 @@ def _folds(table: Table, heading: str, ids: list[str], listing: Listing) -> list
     return folds_by_column(ids, names)
 
 
-def _split(table: Table, heading: str, ids: list[str], listing: Listing) -> list[ListedFold]:
+def _split(table: Sheet, heading: str, ids: list[str], listing: Listing) -> list[ListedFold]:
     parts = []
     for row, cell in enumerate(table.columns[heading]):
         part = sides.part_named(cell)
@@ -50,7 +50,7 @@ def _split(table: Table, heading: str, ids: list[str], listing: Listing) -> list
     return [sides.split("1", ids, parts, listing.notes)]
 
 
-def _check_groups(table: Table, heading: str, listing: Listing) -> None:
+def _check_groups(table: Sheet, heading: str, listing: Listing) -> None:
     """Refuse the gaps that merged cells leave: one filled row, and empty ones below it.
 
     Such a row may belong to the group above or to none, and taking it for none would leak. A gap at the top, or
@@ -74,7 +74,7 @@ def _check_groups(table: Table, heading: str, listing: Listing) -> None:
         )
 
 
-def _between(table: Table, heading: str) -> str:
+def _between(table: Sheet, heading: str) -> str:
     meanings = {cell.lower() for cell in table.columns[heading] if cell}
     if meanings not in ({labelling.BACKGROUND}, {labelling.UNLABELLED}):
         raise UserError(
@@ -88,14 +88,14 @@ def _folder_labels(files: list[str], inventory: Inventory) -> list[str]:
     return [place.label or "" for place in folders.places([inventory.relative(file) for file in files])]
 
 
-def _lacks_columns(table: Table) -> UserError:
+def _lacks_columns(table: Sheet) -> UserError:
     if columns.has_files(table) and "label" in table.columns:
         return UserError(f"{table.place(0)} has no label, and nor has any other row. Fill the label column.")
     found = ", ".join(table.columns)[:200] or "nothing"
     return UserError(f"{table.path} needs a header row with the columns file and label. It has: {found}.")
 
 
-def read(table: Table, inventory: Inventory, with_groups: bool) -> Listing:
+def read(table: Sheet, inventory: Inventory, with_groups: bool) -> Listing:
     """Without a label column, each file's folder gives its label."""
     if table.columns and not table.lines:
         raise UserError(f"{table.path} has no rows below its header.")

@@ -4,13 +4,16 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from tfasc.corpora.listing import ListedFold, Listing, Recording, folds_by_column
+from tfasc.corpora.listing import ListedFold, Listing, folds_by_column
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.corpora.readers.tables import read_columns, read_lines
 from tfasc.errors import UserError
+from tfasc.recordings import Recording
 
 SETUP = "evaluation_setup"
-Reader = Callable[[Inventory, Path], Listing]  # Given the corpus's folder, and the file that it was recognised by.
+LayoutReader = Callable[
+    [Inventory, Path], Listing
+]  # Given the corpus's folder, and the file that it was recognised by.
 
 
 def _fields(path: Path, count: int) -> list[list[str]]:
@@ -144,7 +147,7 @@ def read_urbansound(inventory: Inventory, meta: Path) -> Listing:
 
 
 # The first marker that exists decides.
-READERS: dict[str, Reader] = {
+READERS: dict[str, LayoutReader] = {
     "meta.txt": read_tut,
     f"{SETUP}/evaluate.txt": read_tut,
     "meta.csv": read_tau,
@@ -164,7 +167,7 @@ def _is_published(marker: Path) -> bool:
         return SIGNATURES[marker.name] in file.read(4096)
 
 
-def recognise(root: Path) -> tuple[Reader, Path] | None:
+def recognise(root: Path) -> tuple[LayoutReader, Path] | None:
     """The reader of the published corpus in this folder, and the file that shows which it is."""
     for pattern, reader in READERS.items():
         marker = next(root.glob(pattern), None)

@@ -2,7 +2,7 @@
 
 import re
 
-from tfasc.corpora.readers.tables import Table
+from tfasc.corpora.readers.tables import Sheet
 
 _TIME = re.compile(r"((?:\d+:){0,2})(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?\s*s?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
@@ -28,7 +28,7 @@ def _has_decimal_commas(cells: list[str]) -> bool:
 
 
 def read(
-    table: Table, headings: dict[str, str], problems: list[str], allow_points: bool = False
+    table: Sheet, headings: dict[str, str], problems: list[str], allow_points: bool = False
 ) -> list[tuple[float, float | None]]:
     """Each row's start and end. An empty cell stands for the start or the end of the file."""
     given = {role: table.columns[headings[role]] for role in ("start", "end", "duration") if role in headings}

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tfasc.corpora.listing import Listing, examples, plain_spelling
 from tfasc.corpora.readers import columns, folders, tables
 from tfasc.corpora.readers.inventory import Inventory
-from tfasc.corpora.readers.tables import Table
+from tfasc.corpora.readers.tables import Sheet
 from tfasc.errors import UserError
 
 USUAL_NAMES = {"annotation", "annotations", "groups", "label", "labels", "manifest", "meta", "metadata"}
@@ -33,7 +33,7 @@ def _mentions_audio(file: str, inventory: Inventory) -> bool:
     return any(suffix.encode(errors="replace") in start for suffix in suffixes)
 
 
-def _names_audio(table: Table, inventory: Inventory) -> bool:
+def _names_audio(table: Sheet, inventory: Inventory) -> bool:
     """Whether some column holds the names of the corpus's audio files."""
     names = {posixpath.basename(sound) for sound in inventory.audio}
     stems = {posixpath.splitext(name)[0] for name in names}
@@ -44,7 +44,7 @@ def _names_audio(table: Table, inventory: Inventory) -> bool:
     return False
 
 
-def _open(file: str, inventory: Inventory, notes: list[str]) -> Table | None:
+def _open(file: str, inventory: Inventory, notes: list[str]) -> Sheet | None:
     """The table, if it lists recordings. One that seems to, but cannot be read, is refused."""
     path = inventory.root / file
     name = PurePosixPath(file.lower())
@@ -72,7 +72,7 @@ def _open(file: str, inventory: Inventory, notes: list[str]) -> Table | None:
     return None
 
 
-def find(inventory: Inventory, notes: list[str]) -> Table | None:
+def find(inventory: Inventory, notes: list[str]) -> Sheet | None:
     """The one table in the corpus's folder that lists recordings. Notes name the other tables."""
     opened = {file: _open(file, inventory, notes) for file in inventory.files if _may_be_table(file)}
     usable = {file: table for file, table in opened.items() if table}
@@ -84,7 +84,7 @@ def find(inventory: Inventory, notes: list[str]) -> Table | None:
     return next(iter(usable.values()), None)
 
 
-def _labels_by_folder(listing: Listing, place_of: dict[str, folders.Place]) -> dict[str, Counter[str]]:
+def _labels_by_folder(listing: Listing, place_of: dict[str, folders.PathParts]) -> dict[str, Counter[str]]:
     """How often each class folder's files have each label. Empty if the folders are not classes, but sites, say."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for recording in listing.recordings:
@@ -95,7 +95,7 @@ def _labels_by_folder(listing: Listing, place_of: dict[str, folders.Place]) -> d
     return counts if one_label_each or labels & counts.keys() else {}
 
 
-def _mislabelled(listing: Listing, place_of: dict[str, folders.Place]) -> list[str]:
+def _mislabelled(listing: Listing, place_of: dict[str, folders.PathParts]) -> list[str]:
     """The recordings whose label is not that of their class's folder."""
     counts = _labels_by_folder(listing, place_of)
     labels = {label for count in counts.values() for label in count}
@@ -109,12 +109,12 @@ def _mislabelled(listing: Listing, place_of: dict[str, folders.Place]) -> list[s
     return wrong
 
 
-def _places(listing: Listing, inventory: Inventory) -> dict[str, folders.Place]:
+def _places(listing: Listing, inventory: Inventory) -> dict[str, folders.PathParts]:
     files = [recording.file for recording in listing.recordings]
     return dict(zip(files, folders.places([inventory.relative(file) for file in files])))
 
 
-def reconcile(table: Table, listing: Listing, inventory: Inventory) -> None:
+def reconcile(table: Sheet, listing: Listing, inventory: Inventory) -> None:
     """Add the folders' split or folds to the table's listing. Where the two disagree, neither is preferred."""
     place_of = _places(listing, inventory)
     if wrong := _mislabelled(listing, place_of):
@@ -134,7 +134,7 @@ def reconcile(table: Table, listing: Listing, inventory: Inventory) -> None:
         _reconcile_folds(table, listing, place_of)
 
 
-def _reconcile_folds(table: Table, listing: Listing, place_of: dict[str, folders.Place]) -> None:
+def _reconcile_folds(table: Sheet, listing: Listing, place_of: dict[str, folders.PathParts]) -> None:
     ids = [recording.id for recording in listing.recordings]
     placed = [place_of[recording.file] for recording in listing.recordings]
     notes: list[str] = []
@@ -148,7 +148,7 @@ def _reconcile_folds(table: Table, listing: Listing, place_of: dict[str, folders
         listing.problems.append(f"{table.path} gives another split or other folds than the folders do. {REMEDY}")
 
 
-def overruled(table: Table, listing: Listing, inventory: Inventory) -> list[str]:
+def overruled(table: Sheet, listing: Listing, inventory: Inventory) -> list[str]:
     """Notes on what the folders and other tables say, when the user has chosen this table over them."""
     notes = []
     place_of = _places(listing, inventory)

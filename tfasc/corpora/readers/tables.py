@@ -24,7 +24,7 @@ Line = tuple[int, list[str]]  # A line's number, and its cells.
 
 
 @dataclass
-class Table:
+class Sheet:
     path: Path
     lines: list[int]  # The line number of each row.
     columns: dict[str, list[str]]  # Lower-case heading -> a cell for each row.
@@ -138,7 +138,7 @@ def _workbook_lines(path: Path, is_known: IsKnown, notes: list[str]) -> Iterator
     yield from enumerate(sheets[chosen][skipped:], skipped + 1)
 
 
-def read_table(path: Path, is_known: IsKnown) -> Table:
+def read_table(path: Path, is_known: IsKnown) -> Sheet:
     """The rows below the header, without empty ones and repeats of the header. Every cell is text."""
     notes: list[str] = []
     is_workbook = path.suffix.lower() in WORKBOOKS
@@ -165,7 +165,7 @@ def read_table(path: Path, is_known: IsKnown) -> Table:
         cells = [row[index] for row in rows]
         if name or any(cells):
             columns[name or f"unnamed column {index + 1}"] = cells
-    return Table(path, numbers, columns, notes)
+    return Sheet(path, numbers, columns, notes)
 
 
 def read_columns(path: Path, *names: str) -> list[tuple[str, ...]]:

@@ -8,11 +8,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from tfasc.audio.finding import SUFFIXES
-from tfasc.corpora.listing import Listing, Recording, examples
+from tfasc.corpora.listing import Listing, examples
 from tfasc.corpora.readers import columns, folders, ranges, tables
 from tfasc.corpora.readers.inventory import Inventory
-from tfasc.corpora.readers.tables import Line, Table
+from tfasc.corpora.readers.tables import Line, Sheet
 from tfasc.errors import UserError
+from tfasc.recordings import Recording
 
 LAYOUT = "label tracks"
 POINT_SECONDS = 1.0
@@ -57,8 +58,8 @@ def _lines(path: Path) -> list[Line]:
     return list(itertools.dropwhile(lambda row: _is_title(row[1]), rows))
 
 
-def _as_table(path: Path, rows: list[Line], headings: list[str]) -> Table:
-    table = Table(path, lines=[number for number, _ in rows], columns={heading: [] for heading in headings})
+def _as_table(path: Path, rows: list[Line], headings: list[str]) -> Sheet:
+    table = Sheet(path, lines=[number for number, _ in rows], columns={heading: [] for heading in headings})
     for number, cells in rows:
         if any(cells[len(headings) :]):
             raise UserError(f"{path}, line {number}, has more cells than {', '.join(headings)}.")
@@ -81,7 +82,7 @@ def is_event_list(path: Path) -> bool:
     return bool(match and _names_audio(match["file"]))
 
 
-def read_event_list(path: Path) -> Table:
+def read_event_list(path: Path) -> Sheet:
     """As a manifest. A file alone on its row has no events."""
     rows = _lines(path)
     first_event = next(cells for _, cells in rows if any(cells[1:]))
@@ -108,7 +109,7 @@ def _is_track(path: Path) -> bool:
     return any(map(_ROW_OF_TRACK.match, lines[: TITLE_LINES + 1])) or _has_header(lines)
 
 
-def _headed(path: Path) -> tuple[Table, dict[str, str]]:
+def _headed(path: Path) -> tuple[Sheet, dict[str, str]]:
     """Raven's selection table, or any other with a header. Raven repeats a selection for each view of the sound."""
     table = tables.read_table(path, _is_heading)
     for heading in ("begin file", "begin path"):
@@ -123,7 +124,7 @@ def _headed(path: Path) -> tuple[Table, dict[str, str]]:
     return table, {"label": labelled[0], **headings} if labelled else headings
 
 
-def _audacity(path: Path, with_frequencies: list[Path]) -> tuple[Table, dict[str, str]]:
+def _audacity(path: Path, with_frequencies: list[Path]) -> tuple[Sheet, dict[str, str]]:
     rows = _lines(path)
     timed = [(number, cells) for number, cells in rows if cells[0] != "\\"]
     if len(timed) < len(rows):

@@ -5,11 +5,11 @@ import pytest
 
 import tfasc
 from tests.support import ROOT, rows
-from tfasc.scoring import tested
+from tfasc.runs.record import read
 
 
 def test_the_record_agrees_with_the_manifest_and_with_predictions_csv(trained, corpus):
-    record = tested.read(trained.out)
+    record = read(trained.out)
     listed = {row["file"]: row for row in rows(corpus / "manifest.csv")}
     predicted = {row["file"]: row for row in rows(trained.out / "predictions.csv") if row["system"] == record.system}
     assert record.system == "calibrated"
@@ -19,7 +19,7 @@ def test_the_record_agrees_with_the_manifest_and_with_predictions_csv(trained, c
     )  # The training side's are from inner splits.
     for entry, posteriors, answered in zip(record.recordings, record.posteriors, record.answered):
         row = listed[entry.name]
-        assert (entry.file, entry.labels, entry.given_group) == (
+        assert (entry.file, entry.labels, entry.group) == (
             str(corpus / entry.name),
             (row["label"],),
             row["group"],
@@ -32,9 +32,9 @@ def test_the_record_agrees_with_the_manifest_and_with_predictions_csv(trained, c
 
 def test_a_run_without_a_record_says_what_to_do(trained, tmp_path):
     with pytest.raises(tfasc.UserError, match=r"earlier tfasc\. Train it again"):
-        tested.read(ROOT / "tests/fixtures/run-format-1")
+        read(ROOT / "tests/fixtures/run-format-1")
     with pytest.raises(tfasc.UserError, match="is not a run"):
-        tested.read(tmp_path)
+        read(tmp_path)
     shutil.copy(trained.out / "run.json", tmp_path)
     with pytest.raises(tfasc.UserError, match="is damaged or missing"):
-        tested.read(tmp_path)
+        read(tmp_path)

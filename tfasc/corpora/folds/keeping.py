@@ -1,7 +1,5 @@
 """Finding the folds that recordings had in an earlier training, so that they can keep them."""
 
-import bisect
-from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +7,11 @@ import numpy as np
 
 from tfasc import runs
 from tfasc.config.run import NO_KEEPING, Config
-from tfasc.corpora import unrecorded
 from tfasc.corpora.checked import Corpus
 from tfasc.corpora.folds.splits import NO_FOLD, Dealing
-from tfasc.corpora.record import Entry, Record
 from tfasc.errors import UserError
-from tfasc.files import is_whole
+from tfasc.recordings import Recording
+from tfasc.runs import matching, record
 
 
 class Earlier(NamedTuple):
@@ -31,13 +28,8 @@ class Kept(NamedTuple):
 
 
 def _dealing(state: Path) -> Dealing | None:
-    index = runs.read_index(state) if runs.has_index(state) else {}
-    if "dealing" in index:
-        return index["dealing"] and Dealing(**index["dealing"])
-    try:
-        return unrecorded.read(state).dealing
-    except UserError:
-        return None
+    dealing = runs.read_index(state)["dealing"] if runs.has_index(state) else None
+    return dealing and Dealing(**dealing)
 
 
 def _latest_alike(run: Path, config: Config, remarks: list[str]) -> Earlier | None:
@@ -73,51 +65,10 @@ def earlier(config: Config, run: Path | None, remarks: list[str]) -> list[Earlie
     return [state for state in states if state]
 
 
-def _recordings(state: Path, remarks: list[str]) -> list[Entry]:
-    folder = runs.record_folder(state) if runs.has_index(state) else None
-    if folder and is_whole(folder):
-        return Record.load(folder).recordings
-    remarks.append(f"{state} has no whole record of its audio, so only files that have not moved are known again.")
-    try:
-        return unrecorded.read(state).record.recordings
-    except UserError:
-        return []
-
-
-def _by_audio(corpus: Corpus, entries: list[Entry]) -> list[Entry | None]:
-    """By its digest, or where the run kept none, by its place."""
-    known = {entry.digest or entry.file: entry for entry in entries}
-    root = corpus.root.absolute()
-    return [
-        known.get(digest) or known.get(str(root / recording.id))
-        for recording, digest in zip(corpus.recordings, corpus.digests)
-    ]
-
-
-def _by_time(corpus: Corpus, entries: list[Entry]) -> list[Entry | None]:
-    """The earlier recording of the same uncut audio, or the same file, that holds each one's middle."""
-    stretches = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: entry.start):
-        stretches[entry.source or entry.digest].append(entry)
-        stretches[entry.file].append(entry)
-
-    def holding(key: str, middle: float) -> Entry | None:
-        candidates = stretches.get(key, [])
-        after = bisect.bisect_right(candidates, middle, key=lambda entry: entry.start)
-        latest = candidates[after - 1] if after else None
-        return latest if latest and middle <= latest.start + latest.seconds else None
-
-    matches = []
-    for excerpt, info, (digest, _) in zip(corpus.excerpts, corpus.infos, corpus.origins):
-        middle = excerpt.start + info.seconds / 2
-        matches.append(holding(digest, middle) or holding(str(excerpt.path), middle))
-    return matches
-
-
-def _fill(folds: np.ndarray, matches: list[Entry | None], names: list[str], groups: np.ndarray) -> None:
+def _fill(folds: np.ndarray, matches: list[Recording | None], names: list[str], groups: np.ndarray) -> None:
     """Give the matches' folds to the groups of which no recording has one yet."""
     numbers: dict[tuple[str, ...], int] = {(name,): number for number, name in enumerate(names)}
-    matched = np.array([numbers.get(entry.folds, NO_FOLD) if entry else NO_FOLD for entry in matches])
+    matched = np.array([numbers.get(match.folds, NO_FOLD) if match else NO_FOLD for match in matches])
     is_open = ~np.isin(groups, groups[folds != NO_FOLD])
     folds[is_open] = matched[is_open]
 
@@ -129,10 +80,10 @@ def recall(corpus: Corpus, states: list[Earlier], remarks: list[str]) -> Kept | 
         if kept and kept.names != dealing.names:
             continue
         folds = kept.folds if kept else np.full(len(corpus.recordings), NO_FOLD)
-        entries = _recordings(state, remarks)
-        for match in (_by_audio, _by_time):
+        known = record.read_recordings(state, remarks)
+        for match in (matching.by_audio, matching.by_time):
             if (folds == NO_FOLD).any():
-                _fill(folds, match(corpus, entries), dealing.names, corpus.groups)
+                _fill(folds, match(corpus.described, known), dealing.names, corpus.groups)
         if (folds == NO_FOLD).all():
             remarks.append(f"No recording is one of those of {state}, so its folds are not kept.")
         elif kept is None:

@@ -1,0 +1,117 @@
+"""Bringing an old run up to date as it is opened. That happens in memory, and its folder stays as it is.
+
+The first release kept no record of its recordings, and told of its folds only in a sentence. Up to 0.2.0, a run named
+its plugins only in the heading of its config, and did not say where its groups came from.
+"""
+
+import csv
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from tfasc.errors import UserError
+from tfasc.files import read_json
+from tfasc.recordings import FORMULA_GUARD, GIVEN, UNRECORDED, Recording
+from tfasc.runs.names import CONFIG, METRICS, PREDICTIONS
+
+UNREADABLE = (OSError, ValueError, KeyError, TypeError, csv.Error, yaml.YAMLError)
+
+
+class Named(NamedTuple):
+    """What the results of a run tell of its tested recordings: their names, and neither their audio nor groups."""
+
+    recordings: list[Recording]  # Each in a group of its own, and with an empty digest.
+    classes: list[str]
+    has_several_labels: bool
+    system: str
+    predicted: list[str]  # For each recording, by the first fold that tested it.
+
+
+def _dealing(state: Path) -> dict[str, Any] | None:
+    """None unless tfasc made the folds."""
+    try:
+        corpus = read_json(state / METRICS)["corpus"]
+        made = re.match(r"(\d+) stratified folds from seed (\d+)", corpus["folds_note"])
+        names = corpus["folds"]
+    except UNREADABLE:
+        return None
+    return {"folds": int(made[1]), "seed": int(made[2]), "names": names, "is_given": False} if made else None
+
+
+def _plugins(state: Path) -> list[str]:
+    try:
+        heading = (state / CONFIG).read_text(encoding="utf-8").partition("\n")[0]
+    except UNREADABLE:
+        return []
+    return heading.split(" --plugin ")[1:]
+
+
+def index(state: Path, stored: dict[str, Any]) -> dict[str, Any]:
+    """The stored index, with the entries that it lacks. One whose training has not finished lacks most."""
+    absent: dict[str, Any] = dict.fromkeys(["key", "deployed", "record", "keep_folds", "written"])
+    complete = {**absent, "earlier": [], "publishing": False, **stored}
+    if "dealing" not in stored:
+        complete["dealing"] = _dealing(state)
+    if "plugins" not in stored:
+        complete["plugins"] = _plugins(state)
+    return complete
+
+
+def group_origins(path: Path, given_groups: list[str | None]) -> list[str]:
+    """Those in a record's file of them, or else what its given groups tell."""
+    if path.exists():
+        return read_json(path)
+    return [GIVEN if group else UNRECORDED for group in given_groups]
+
+
+def _rows_by_name(state: Path, system: str) -> dict[str, list[dict[str, str]]]:
+    by_name = defaultdict(list)
+    with (state / PREDICTIONS).open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            if row["system"] == system:
+                cells = {key: FORMULA_GUARD.sub("", row[key]) for key in ("file", "fold", "label", "predicted")}
+                by_name[cells["file"]].append(cells)
+    if not by_name:
+        raise ValueError(f"no row is of {system}")
+    return by_name
+
+
+def _named(state: Path) -> Named:
+    metrics = read_json(state / METRICS)
+    accuracies = {name: scores.get("accuracy", 0) for name, scores in metrics["systems"].items()}
+    system = metrics["deploy"] or max(accuracies, key=accuracies.__getitem__)
+    corpus = Path(yaml.safe_load((state / CONFIG).read_bytes())["corpus"])
+    root = corpus.parent if corpus.is_file() else corpus
+    by_name = _rows_by_name(state, system)
+    recordings = [
+        Recording(
+            file=str(root / name),
+            label=rows[0]["label"],
+            group_origin=UNRECORDED,
+            name=name,
+            group_number=number,
+            folds=tuple(row["fold"] for row in rows),
+        )
+        for number, (name, rows) in enumerate(by_name.items())
+    ]
+    return Named(
+        recordings=recordings,
+        classes=metrics["corpus"]["classes"],
+        has_several_labels=metrics["corpus"].get("multi_label", False),
+        system=system,
+        predicted=[rows[0]["predicted"] for rows in by_name.values()],
+    )
+
+
+def named(state: Path) -> Named:
+    """In place of a record."""
+    try:
+        return _named(state)
+    except UNREADABLE:
+        raise UserError(
+            f"{state} has no results that can be read: its training has not finished, or {PREDICTIONS}, "
+            f"{METRICS} or {CONFIG} was changed. Train it again."
+        ) from None
