@@ -35,7 +35,7 @@ def server(tmp_path):
             archive.writestr(f"corpus/{name}/file.txt", name)
     checksums = {name: checksum(site / name) for name in ("meta.zip", "audio.zip")}
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=site)) as httpd:
-        threading.Thread(target=httpd.serve_forever, daemon=True).start()
+        threading.Thread(target=httpd.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         yield {"url": f"http://127.0.0.1:{httpd.server_port}/", "archives": checksums}, site, asked
         httpd.shutdown()
 

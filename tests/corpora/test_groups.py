@@ -9,6 +9,7 @@ from tests.support import noise, rows, write_rows
 from tfasc.config import loading
 from tfasc.corpora.corpus import survey
 from tfasc.corpora.groups import likeness
+from tfasc.recordings import GIVEN, NAMES, OWN_FILE, SOUND
 
 LABELS = ("dog", "sea waves")
 
@@ -90,7 +91,18 @@ def test_groups_are_found_from_the_sound(tmp_path, sources):
     corpus = surveyed(tmp_path)
     assert partition(corpus.groups.tolist()) == partition([truth[r.file] for r in corpus.recordings])
     assert "found from the sound" in corpus.folds_note
+    assert {recording.group_origin for recording in corpus.recordings} == {SOUND}
     assert any(note.startswith(f"By the sound, {8 * sources} recordings are linked") for note in corpus.notes)
+
+
+def test_each_recording_says_where_its_group_came_from(tmp_path):
+    files = sorted(make(tmp_path, "walk{source}_{scattered}.wav", sound=in_a_room))
+    table = [{"file": file, "label": file.split("/")[0], "group": ""} for file in files]
+    table[-1]["group"] = "mine"
+    manifest = write_rows(tmp_path / "manifest.csv", table)
+    origins = {each.file: each.group_origin for each in surveyed(manifest).recordings}
+    assert origins == dict.fromkeys(files, NAMES) | {files[-1]: GIVEN}
+    assert {each.group_origin for each in surveyed(manifest, groups="files").recordings} == {OWN_FILE}
 
 
 def test_the_sound_decides_how_much_of_a_name_is_the_source(tmp_path):

@@ -54,6 +54,7 @@ def listed(page, count):
     return page.locator("#list li span").all_text_contents()[:count]
 
 
+@pytest.mark.slow
 def test_nothing_is_lost_by_reloading_or_by_killing_the_server(run, page):
     with command(run) as address:
         first, second, third, *_ = httpx.get(f"{address}/state").json()["items"]
@@ -83,6 +84,7 @@ def test_nothing_is_lost_by_reloading_or_by_killing_the_server(run, page):
         expect(page.locator("#rows")).to_have_text("The manifest has 54 rows.")
 
 
+@pytest.mark.slow
 def test_with_100000_segments_a_key_is_answered_before_the_server_is_and_names_stay_text(
     run, page, tmp_path, monkeypatch
 ):
@@ -112,6 +114,7 @@ def test_with_100000_segments_a_key_is_answered_before_the_server_is_and_names_s
         assert [decision.item for decision in session.history] == session.proposals[:3]
 
 
+@pytest.mark.slow
 def test_with_several_labels_digits_change_the_set_and_enter_saves_it(run, page):
     with opened(run) as session:
         session.source.has_several_labels = True
@@ -124,6 +127,7 @@ def test_with_several_labels_digits_change_the_set_and_enter_saves_it(run, page)
         assert session.history[0].labels == tuple(sorted([*item.labels, *item.predicted]))
 
 
+@pytest.mark.slow
 def test_another_site_can_neither_hear_nor_change_anything(run, page):
     with opened(run) as session, hosted(application(session)) as address:
         item = f"{address}/items/{session.suspects[0].id}"

@@ -5,6 +5,7 @@ import pytest
 
 import tfasc
 from tests.support import ROOT, rows
+from tfasc.recordings import GIVEN
 from tfasc.runs.record import read
 
 
@@ -24,6 +25,7 @@ def test_the_record_agrees_with_the_manifest_and_with_predictions_csv(trained, c
             (row["label"],),
             row["group"],
         )
+        assert entry.group_origin == GIVEN
         assert bool(entry.folds) == answered.any() == (row["split"] == "test")
         if entry.folds:
             assert record.classes[answered.argmax()] == predicted[entry.name]["predicted"]

@@ -61,7 +61,7 @@ class TrainedOn(NamedTuple):
         digests = set(self.digests)
         heard = np.array([digest in digests for digest in corpus.digests], bool)
         if self.sketches is None:
-            for index in np.flatnonzero(~heard):
+            for index in np.flatnonzero(~heard).tolist():
                 recording = corpus.recordings[index]
                 if recording.is_whole_file:
                     heard[index] = libsndfile_digest(corpus.root / recording.file) in digests

@@ -70,8 +70,8 @@ def _results(plan: Plan, trained: TrainedSystems, searches: dict[str, Any]) -> R
     details = {
         name: [read_json(trained.folder(name, fold) / DETAILS) for fold in plan.folds] for name in config.variants
     }
-    as_*altered = answers.read(plan, trained, [None, *plan.conditions.values()])
-    gathered = results.gather(config, plan.corpus, as_dict(zip(plan.conditions, altered)), details)
+    as_recorded, *altered = answers.read(plan, trained, [None, *plan.conditions.values()])
+    gathered = results.gather(config, plan.corpus, as_recorded, dict(zip(plan.conditions, altered)), details)
     gathered.metrics.update(
         optimistic=tuning.is_optimistic(config, plan.corpus),
         tuning=searches,
@@ -156,9 +156,10 @@ def publish(
         name: {split.name: trained.folder(name, split).relative_to(run).as_posix() for split in plan.splits(name)}
         for name in config.systems
     }
-    described = [config.as_dict(), config.systems, corpus.described, corpus.window_seconds, corpus.notes, corpus.folds_note]
+    settings = [config.as_dict(), config.systems]
+    surveyed = [corpus.described, corpus.window_seconds, corpus.notes, corpus.folds_note]
     conditions = [hearing.identity() for hearing in plan.conditions.values()]
-    key = fingerprint(VERSION, library_version("tfasc"), folders, described, conditions)
+    key = fingerprint(VERSION, library_version("tfasc"), folders, settings, surveyed, conditions)
     index = runs.read_index(run)
     needs_model = model is not None and not is_whole(model.folder)
     is_current = index["key"] == key and not index["publishing"]

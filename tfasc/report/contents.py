@@ -21,7 +21,7 @@ def _classes(corpus: Corpus) -> Table:
     else:
         by_class = linking.members(corpus.labels)
     for name, of_class in zip(corpus.classes, by_class):
-        infos = [corpus.infos[index] for index in of_class]
+        infos = [corpus.infos[index] for index in of_class.tolist()]
         seconds = [info.seconds for info in infos]
         kilohertz = [info.sample_rate / 1000 for info in infos]
         table.append(
