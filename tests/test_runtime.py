@@ -1,6 +1,7 @@
 """What rests on the insides of TensorFlow and Keras. `make test-all` also runs this on the oldest Keras allowed."""
 
 import gc
+import os
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import tensorflow as tf
 
 from tests import stores
 from tests.support import MEMBERS, ROOT, noise
+from tfasc import runtime
 from tfasc.config.member import Member
 from tfasc.models import network_training
 from tfasc.models.recurrent import LONG
@@ -36,6 +38,17 @@ def live_training_graphs():
 def test_tensorflow_starts_without_keras_which_can_still_be_imported():
     done = subprocess.run([sys.executable, "-c", STARTING], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_stderr_comes_back_when_the_first_thread_to_silence_it_is_not_the_last_to_finish(capfd):
+    first, second = runtime.quiet(), runtime.quiet()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    os.write(2, b"dropped")
+    second.__exit__(None, None, None)
+    os.write(2, b"kept")
+    assert capfd.readouterr().err == "kept"
 
 
 def test_a_search_keeps_no_graph_of_its_earlier_networks():

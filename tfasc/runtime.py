@@ -9,24 +9,44 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 
-@contextmanager
-def quiet() -> Iterator[None]:
+class _Silence:
+    """The process has one stderr. The first thread to enter redirects it, and the last to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entered = 0
+        self._stderr = -1
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._entered:
+                sys.stderr.flush()
+                self._stderr = os.dup(2)
+                with open(os.devnull, "w") as null:
+                    os.dup2(null.fileno(), 2)
+            self._entered += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._entered -= 1
+            if not self._entered:
+                os.dup2(self._stderr, 2)
+                os.close(self._stderr)
+
+
+_SILENCE = _Silence()
+
+
+def quiet() -> AbstractContextManager[None]:
     """Drop what native code writes to stderr. TensorFlow logs its banners before it reads its log level."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with open(os.devnull, "w") as null:
-            os.dup2(null.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+    return _SILENCE
 
 
 def collect_rarely() -> None:

@@ -18,6 +18,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_set_params
 
 import tfasc
 from tests.support import LDA, LSTM, MEMBERS, RATE, noise, rows, vector, write_rows
@@ -234,8 +235,10 @@ def test_parameters_survive_clone_and_a_mistake_in_one_is_named(fitted):
     assert clone(classifier).get_params() == classifier.get_params()
     assert classifier.overrides == {"seed": 1, "members.lda.balance": False}
     assert is_classifier(classifier)
-    with pytest.raises(tfasc.UserError, match="Did you mean copies"):
-        classifier.set_params(copiess=1)
+    check_set_params("Classifier", classifier)
+    for expected in (tfasc.UserError, ValueError):
+        with pytest.raises(expected, match="Did you mean copies"):
+            classifier.set_params(copiess=1)
     with pytest.raises(NotFittedError):
         clone(fitted).predict([noise(RATE)])
 
@@ -335,6 +338,7 @@ print(json.dumps([done["test_score"][0], unpickled]))
     environment = {**os.environ, "TMPDIR": str(tmp_path / "temp")}
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
     in_worker, unpickled = json.loads(done.stdout)
     assert in_worker == unpickled > 1 / 6
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["job", "temp"]
@@ -361,6 +365,7 @@ TWO = [noise(RATE, 0), noise(RATE, 1)]
     [
         ({"sample_rate": None}, (TWO, [0, 1]), "sample_rate is None"),
         ({"sample_rate": 16}, (TWO, [0, 1]), "sample rate of 16 Hz"),
+        ({"overrides": ["seed=1"]}, (TWO, [0, 1]), "Give a dict of settings"),
         ({"workers": 0}, (TWO, [0, 1]), "workers is 0"),
         ({"overrides": {"deploy": "none"}}, (TWO, [0, 1]), "Set deploy to one of: lda"),
         ({"overrides": {"conditions": ["phone"]}}, (TWO, [0, 1]), "does not use the setting conditions"),

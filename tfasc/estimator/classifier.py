@@ -30,6 +30,10 @@ LAYOUT = "given to tfasc.Classifier"
 NOT_USED: dict[str, Any] = {"corpus": None, "test_corpus": None, "between": None, "conditions": [], "baseline": None}
 
 
+class UnknownParameter(UserError, ValueError):
+    """scikit-learn expects a ValueError."""
+
+
 def _listing(root: Path, files: list[str], y: labels.Labels, groups: list[str | None], config: Config) -> Listing:
     """Files are put in the order in which a corpus has them, since the order settles ties in the inner splits."""
     if y.matrix_dtype is None:
@@ -101,9 +105,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With `deep`, also each of the overrides, with __ for its dots."""
         parameters = super().get_params(deep)
-        if not deep:
+        if not deep or not isinstance(self.overrides, Mapping):  # A parameter may be anything until it is used.
             return parameters
-        return {key.replace(".", "__"): value for key, value in (self.overrides or {}).items()} | parameters
+        return {key.replace(".", "__"): value for key, value in self.overrides.items()} | parameters
 
     def set_params(self, **params: Any) -> Self:
         """Any key but the constructor's is a setting, with dots or __ between its parts. It joins the overrides.
@@ -117,17 +121,22 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             section = key.partition(".")[0]
             if section not in Config.model_fields:
                 advice = suggest(section, [*arguments, *Config.model_fields])
-                raise UserError(f"{key} is neither a parameter of Classifier nor a setting. {advice}")
+                raise UnknownParameter(f"{key} is neither a parameter of Classifier nor a setting. {advice}")
         super().set_params(**{key: value for key, value in params.items() if key in arguments})
         if settings:
             # Overrides apply in order, so a key that is set again goes last.
-            earlier = {key: value for key, value in (self.overrides or {}).items() if key not in settings}
+            earlier = {key: value for key, value in self._overrides().items() if key not in settings}
             self.overrides = earlier | settings
         return self
 
+    def _overrides(self) -> Mapping[str, Any]:
+        if not isinstance(self.overrides, Mapping | None):
+            raise UserError(f"overrides is {self.overrides!r}. Give a dict of settings by their dotted keys.")
+        return self.overrides or {}
+
     def _configured(self, feature_store: Path) -> Config:
         """The features are kept only where an override asks for that."""
-        overrides = dict(self.overrides or {})
+        overrides = self._overrides()
         refuse(
             f"A Classifier does not use the setting {key}: it is given its recordings, and tests nothing. "
             "Remove it, or use tfasc.run."

@@ -1,7 +1,6 @@
 """A run's model, held in memory, so that a fitted estimator needs no files and can be pickled."""
 
 import tempfile
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +8,6 @@ from typing import Any
 
 from tfasc.inference.model import Model
 from tfasc.inference.opening import open_model
-
-_opening = threading.Lock()  # Opening redirects the process's stderr for a moment.
 
 
 @contextmanager
@@ -42,8 +39,7 @@ class PackedRun:
 
     @property
     def model(self) -> Model:
-        with _opening:
-            if self._model is None:
-                with self.unpacked() as run:
-                    self._model = open_model(run)
-            return self._model
+        if self._model is None:
+            with self.unpacked() as run:
+                self._model = open_model(run)
+        return self._model

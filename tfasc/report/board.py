@@ -6,7 +6,6 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import tensorflow as tf
-from tensorboard.plugins.hparams import api as hp
 
 from tfasc.config.member import value_text
 from tfasc.files import remove
@@ -42,6 +41,8 @@ def write(folder: Path, metrics: Metrics) -> None:
 
 
 def write_trials(folder: Path, name: str, fold: str, trials: list[dict[str, Any]]) -> None:
+    from tensorboard.plugins.hparams import api as hp  # It imports Keras, which takes over a second.
+
     for number, trial in enumerate(trials, 1):
         values = {key: v if isinstance(v, int | float | str) else value_text(v) for key, v in trial["values"].items()}
         trial_id = f"{slug(name)}/fold-{slug(fold)}/{number}"

@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from tfasc import __version__
 from tfasc.errors import UserError, refuse
 
 CONNECT_SECONDS = 10
@@ -18,13 +18,15 @@ PLUGIN = "tfasc-never-pause"
 
 def _check_workers(client: Any, needed: list[Path]) -> None:
     paths = [str(path) for path in needed]
-    wanted = version("tfasc")
 
     def shortcomings() -> list[str]:  # Nested, so that it travels by value to a worker that may lack tfasc.
         lacks = [f"cannot see {path}" for path in paths if not os.access(path, os.R_OK)]
         try:
-            if version("tfasc") != wanted:
-                lacks.append(f"has tfasc {version('tfasc')}, not {wanted}")
+            # The code's own version: an editable install's metadata keeps the one that it was installed at.
+            from tfasc import __version__ as of_worker
+
+            if of_worker != __version__:
+                lacks.append(f"has tfasc {of_worker}, not {__version__}")
         except ImportError:
             lacks.append("does not have tfasc installed")
         return lacks

@@ -64,7 +64,12 @@ class Scheduler(ExitStack):
 
     @cached_property
     def _core_pool(self) -> Executor:
-        return self.enter_context(Pool([Seat()] * self.cores, self.log))
+        pool = self.enter_context(Pool([Seat()] * self.cores, self.log))
+        if self.cores > 1:
+            # Even the smallest run ends with two tasks, the model and the report. This one has a second worker start
+            # TensorFlow beside the first, and not at the end.
+            pool.submit(worker.call, None, runtime.start_tensorflow)
+        return pool
 
     @cached_property
     def _gpus(self) -> int:
