@@ -20,19 +20,32 @@ PYWAVELETS = "PyWavelets, one call per level"
 TARGETS = {"wpte": 10, "wef": 7}
 
 
-def _framed(x: np.ndarray, kind: str) -> list[Row]:
-    """As training computes them, and as an export or `tfasc features` does. Only wavelets differ, by XLA."""
+def _check_agreement(ours: partial, peer: partial) -> None:
+    assert np.corrcoef(ours().ravel(), peer().ravel())[0, 1] > 0.999
+
+
+def _wavelets(x: np.ndarray, kind: str) -> list[Row]:
+    """As training computes them, with XLA, and as an export or `tfasc features` does."""
     from tfasc.features import whole
 
-    peer = partial(scripts.logmel, x, RATE) if kind == "logmel" else partial(scripts.wavelet_frames, x, kind)
+    peer = partial(scripts.wavelet_frames, x, kind)
     compiled = partial(tfasc.extract, x, RATE, kind)
     plain = partial(whole.features, [x], RATE, loading.features({"kind": kind}), xla=False)
-    for ours in (compiled, plain):
-        assert np.corrcoef(ours().ravel(), peer().ravel())[0, 1] > 0.999
+    _check_agreement(compiled, peer)
+    _check_agreement(plain, peer)
     with_xla, without_xla, theirs = in_turns(compiled, plain, peer, rounds=WARM_ROUNDS)
-    name = "librosa" if kind == "logmel" else PYWAVELETS
-    rows = [Row(f"{kind} frames", with_xla, name, theirs, TARGETS.get(kind, 2))]
-    return rows if kind == "logmel" else [*rows, Row(f"{kind} frames, without XLA", without_xla, name, theirs)]
+    return [
+        Row(f"{kind} frames", with_xla, PYWAVELETS, theirs, TARGETS[kind]),
+        Row(f"{kind} frames, without XLA", without_xla, PYWAVELETS, theirs),
+    ]
+
+
+def _logmel(x: np.ndarray) -> Row:
+    ours = partial(tfasc.extract, x, RATE, "logmel")
+    peer = partial(scripts.logmel, x, RATE)
+    _check_agreement(ours, peer)
+    times = in_turns(ours, peer, rounds=WARM_ROUNDS)
+    return Row("logmel frames", times[0], "librosa", times[1], 2)
 
 
 def _cold(file: Path, scratch: Path) -> Row:
@@ -73,5 +86,5 @@ def run(setup: Setup) -> list[Row]:
     runtime.confine(threads=1, gpu=None)
     file = audio.find(setup.data)[0]
     x = np.concatenate(list(audio.file_blocks(file, RATE)))
-    framed = [row for kind in ("wpte", "wef", "logmel") for row in _framed(x, kind)]
+    framed = [*_wavelets(x, "wpte"), *_wavelets(x, "wef"), _logmel(x)]
     return [*framed, _cold(file, setup.scratch), *_yamnet(x), *_compare(x)]

@@ -51,7 +51,8 @@ def run(setup: Setup) -> list[Row]:
 
     from tfasc.models import networks
 
-    patches = [contextlib.nullcontext(), mock.patch.multiple(networks, Lstm=keras.layers.LSTM, Gru=keras.layers.GRU)]
+    stock_layers = mock.patch.multiple(networks, LstmLayer=keras.layers.LSTM, GruLayer=keras.layers.GRU)
+    patches = [contextlib.nullcontext(), stock_layers]
     for network in NETWORKS:
         by_round = [[_epoch_seconds(network, patch) for patch in patches] for _ in range(ROUNDS)]
         ours, stock = np.median(by_round, axis=0)

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import tfasc
-from tests.support import ROOT, command, index, noise
+from tests.support import ROOT, command, index, launch, noise
 from tfasc.config import loading
 from tfasc.config.features import FEATURES
 from tfasc.config.member import Member
@@ -39,6 +39,7 @@ def test_the_tutorial_has_the_readmes_commands():
     assert not others
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_run(own_corpus, tmp_path):
     (own_corpus / "manifest.csv").unlink()
     shutil.copy(own_corpus / "low-slow/place0-0.wav", tmp_path / "street.wav")
@@ -50,7 +51,7 @@ def test_the_readmes_commands_run(own_corpus, tmp_path):
     for words in local:
         if words[0] in not_run or ({"best", "compare"} & set(words) and not has_weights):
             continue
-        done = command(*words, *(["--csv"] if words[0] == "review" else []), cwd=tmp_path)
+        done = launch(*words, *(["--csv"] if words[0] == "review" else []), cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         assert not re.search("tensorflow|absl|oneDNN|Warning", done.stderr)
     (script,) = blocks(PAGES[0], "python")
@@ -103,6 +104,7 @@ def test_the_plugin_example_trains_tunes_fuses_and_exports_and_an_edit_redoes_it
     assert tfasc.load(tfasc.export(run, tmp_path / "export")).predict(noise(8000), 8000).label in index(run)["classes"]
 
 
+@pytest.mark.slow
 def test_a_wheel_holds_the_shipped_configs_and_answers_mistakes_without_tensorflow(tmp_path):
     uv = Path(sys.executable).with_name("uv")
     subprocess.run([uv, "build", "-q", "--wheel", "--python", sys.executable, "-o", tmp_path, ROOT], check=True)

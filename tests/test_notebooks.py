@@ -27,6 +27,7 @@ def cells_of(html):
     return [[cell.text for cell in row] for row in table.iter("tr")]
 
 
+@pytest.mark.slow
 def test_the_example_goes_from_a_folder_to_a_tflite_file_with_progress_and_a_table(tmp_path, monkeypatch):
     notebook = nbformat.read(EXAMPLE, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)

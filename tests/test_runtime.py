@@ -74,3 +74,4 @@ def test_xla_can_compile_a_mixed_lstm_of_an_odd_shape(changes):
     settings = {"clip_steps": LONG, "mixed_precision": True, **changes}
     trained = train("lstm", **{f"model.{key}": value for key, value in settings.items()})
     assert trained.history[0]["loss"] < 1
+    assert trained.number_type == "bfloat16"

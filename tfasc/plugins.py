@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 from pydantic import create_model
 
 from tfasc.config import loading
-from tfasc.config.augment import PLUGIN_AUGMENTATIONS, Augment
 from tfasc.config.base import Settings
 from tfasc.config.features import FEATURES, Framed, PluginFeatures
-from tfasc.config.member import Member
+from tfasc.config.member import PLUGIN_AUGMENTATIONS, Augment, Member
 from tfasc.config.models import MODELS, Network, PluginNetwork
 from tfasc.config.run import Config
 from tfasc.errors import UserError
@@ -37,12 +36,12 @@ class Source(NamedTuple):
         return hashlib.sha256(self.code).hexdigest()
 
 
-class Plugin(NamedTuple):
+class Registration(NamedTuple):
     function: Function
     source: Source
 
 
-REGISTERED: dict[tuple[str, str], Plugin] = {}  # By role and name.
+REGISTERED: dict[tuple[str, str], Registration] = {}  # By role and name.
 _registered_from: dict[Path, Source] = {}
 _executed: dict[Path, Source] = {}  # Those of them that were run for their graphs, and so under known seeds.
 _executing: list[Source] = []
@@ -87,7 +86,7 @@ def _register(role: str, name: str, function: Function, taken: Iterable[str], ba
         raise UserError(f"{source.path}: every {role} already has the setting {clash.pop()}. Rename that parameter.")
     if replaced := REGISTERED.get((role, name)):
         _forget(replaced.source.path)  # So that the other file is run again when it is next asked for.
-    REGISTERED[role, name] = Plugin(function, source)
+    REGISTERED[role, name] = Registration(function, source)
     return create_model(name, __base__=base, **fields)
 
 

@@ -22,7 +22,7 @@ from sklearn.utils.estimator_checks import check_set_params
 
 import tfasc
 from tests.support import LDA, LSTM, MEMBERS, RATE, noise, rows, vector, write_rows
-from tfasc.data import recent
+from tfasc.data import records
 from tfasc.estimator import labels
 from tfasc.experiment import deploying, planning, systems, tasks
 from tfasc.features import hearings
@@ -253,25 +253,27 @@ def test_it_transforms_a_column_in_a_pipeline(training, testing):
 def test_a_second_fit_computes_only_the_features_of_new_recordings(training, monkeypatch):
     heard = []
     hear = hearings.heard
-    monkeypatch.setattr(recent, "FEATURES", recent.Recent(1e8))
+    records._recent.clear()
     monkeypatch.setattr(hearings, "heard", lambda *arguments: heard.append(1) or hear(*arguments))
     classifier = tfasc.Classifier(SMALL, RATE)
     classifier.fit(training["waveform"][::2], training["label"][::2])
     remembering = classifier.fit(training["waveform"], training["label"]).predict_proba([noise(RATE)])
     assert len(heard) == len(training)
 
-    monkeypatch.setattr(recent, "FEATURES", recent.Recent(0))
+    records._recent.clear()
+    monkeypatch.setattr(records, "RECENT_BYTES", 0)
     forgetting = classifier.fit(training["waveform"], training["label"]).predict_proba([noise(RATE)])
     np.testing.assert_allclose(remembering, forgetting, atol=1e-3)
 
 
 def test_the_memory_of_features_drops_what_was_used_longest_ago():
-    memory = recent.Recent(max_bytes=2 * (8000 + recent.ENTRY_BYTES))
-    memory.keep("first", np.zeros(1000))
-    memory.keep("second", np.ones(1000))
-    memory.recall("first")
-    memory.keep("third", np.ones(1000))
-    assert [memory.recall(key) is None for key in ("first", "second", "third")] == [False, True, False]
+    memory = records._recent
+    nearly_half = np.broadcast_to(np.uint8(0), int(records.RECENT_BYTES * 0.45))
+    memory["first"] = memory["second"] = nearly_half
+    memory.get("first")
+    memory["third"] = nearly_half
+    assert set(memory) == {"first", "third"}
+    memory.clear()
 
 
 def test_an_export_gives_the_same_answers_and_claims_no_accuracy(fitted, testing, tmp_path):
@@ -319,6 +321,7 @@ def test_it_leaves_no_files_even_after_an_error(training, empty_folders, monkeyp
     assert not empty_folders()
 
 
+@pytest.mark.slow
 def test_a_plugins_model_is_fitted_in_scikit_learns_workers_and_its_pickle_needs_no_plugin(training, tmp_path):
     plugin = tmp_path / "mine.py"
     plugin.write_text(PLUGIN)
@@ -342,6 +345,16 @@ print(json.dumps([done["test_score"][0], unpickled]))
     in_worker, unpickled = json.loads(done.stdout)
     assert in_worker == unpickled > 1 / 6
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["job", "temp"]
+
+
+def test_scikit_learns_workers_share_a_large_array_without_a_word():
+    script = """
+import joblib, numpy, tfasc
+tfasc.Classifier()
+print(sum(joblib.Parallel(2)(joblib.delayed(numpy.sum)(x) for x in [numpy.ones(500_000)] * 2)))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("1000000.0\n", "")
 
 
 def test_cross_val_score_takes_a_matrix_of_waveforms(table):

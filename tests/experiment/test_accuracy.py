@@ -24,6 +24,7 @@ def first_fold(real_data, tmp_path_factory):
     return write_rows(tmp_path_factory.mktemp("esc10") / "manifest.csv", table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("config", "floor"), [("default", 0.9), ("best", 0.95)])
 def test_the_accuracy_on_esc10_stays_over_its_floor(train, first_fold, config, floor):
     if config == "best" and not (weights.folder() / weights.YAMNET).is_file():

@@ -54,18 +54,19 @@ def arguments(corpus, tmp_path):
 def start():
     started = []
 
-    def launch(*words, **options):
+    def in_background(*words, **options):
         started.append(
             psutil.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, start_new_session=True, **options)
         )
         return started[-1]
 
-    yield launch
+    yield in_background
     for process in started:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_after_kills_a_full_disk_and_a_dead_worker_the_predictions_are_an_unbroken_runs(
     arguments, start, trained, tmp_path
 ):
@@ -91,6 +92,7 @@ def test_after_kills_a_full_disk_and_a_dead_worker_the_predictions_are_an_unbrok
     assert stamps(tmp_path / "store", "*/*.tfrecord") == shards
 
 
+@pytest.mark.slow
 def test_a_second_process_is_refused_and_ctrl_c_stops_every_worker(arguments, start, tmp_path):
     in_foreground = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
     driver = start(
@@ -107,6 +109,7 @@ def test_a_second_process_is_refused_and_ctrl_c_stops_every_worker(arguments, st
     assert "Traceback" not in driver.stderr.read()
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_store_and_rebuild_its_damaged_shards(arguments, start, trained, tmp_path):
     linear = ["--set", "members.lstm=null"]
     expected = [row for row in unbroken(trained) if row["system"] != "lstm"]
@@ -143,7 +146,7 @@ def test_training_resumes_from_its_checkpoint_to_the_same_weights(tmp_path, monk
     resumed, _, number_type = network_training.train(
         member, data, tmp_path / "second.npz", lambda history: seen.append(len(history))
     )
-    assert number_type == ("bfloat16" if mixed else "float32")
+    assert number_type == ("float32 and bfloat16" if mixed else "float32")
     assert seen == [2, 3, 4]
     assert {layer.compute_dtype for layer in resumed.layers[1:]} == {"float32"}
     np.testing.assert_equal(resumed.get_weights(), whole)
@@ -193,6 +196,7 @@ def test_a_run_of_a_newer_format_is_refused(train, tmp_path):
             action(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(arguments, start, trained, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -208,8 +212,16 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_results(arguments, sta
 
     from tfasc.work import cluster
 
+    (tmp_path / "earlier").mkdir()
+    (tmp_path / "earlier/tfasc.py").write_text('__version__ = "0.2.0"')
+    earlier = start(dask, "worker", address, *small, *options, **local, env={**os.environ, "PYTHONPATH": "earlier"})
     with Client(address, timeout=60) as client:
-        client.wait_for_workers(2, 60)
+        client.wait_for_workers(3, 60)
+        refusal = f"has tfasc 0.2.0, not {tfasc.__version__}"
+        with pytest.raises(tfasc.UserError, match=refusal), cluster.connect(address, []):
+            pass
+        earlier.kill()
+        wait_for(lambda: len(client.nthreads()) == 2)
     with (
         pytest.raises(tfasc.UserError, match=r"cannot see .*elsewhere"),
         cluster.connect(address, [tmp_path / "elsewhere"]),

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 from tensorboard.plugins.hparams import metadata
 
 import tfasc
-from tests.support import LDA, command, noise, rows, stamps, write_rows
+from tests.support import LDA, command, noise, rows, stamps, tasks_in_this_process, write_rows
 from tfasc.config.search import Tune
 from tfasc.corpora import demo
 from tfasc.experiment.oracle import Oracle
@@ -112,7 +112,8 @@ def test_tune_resumes_and_writes_a_config_that_is_marked_as_optimistic(train, ow
     shutil.rmtree(run / "searches")
     shutil.rmtree(next(run.glob("fits/*")))
     kept = stamps(run, "fits/*/fit.json")
-    tfasc.search(tmp_path / "c.yaml", own_corpus, run, workers=1, quiet=True)
+    with tasks_in_this_process():
+        tfasc.search(tmp_path / "c.yaml", own_corpus, run, workers=1, quiet=True)
     assert (run / "best.yaml").read_text() == best
     assert len(stamps(run, "fits/*/fit.json").items() - kept.items()) == 1
 
@@ -123,7 +124,8 @@ def test_tune_resumes_and_writes_a_config_that_is_marked_as_optimistic(train, ow
     assert "optimistic" not in str(train(run / "best.yaml", tmp_path / "other run", tmp_path / "other"))
 
     space = {"members.lda.tune.space": {"model.shrinkage": [0.5]}}
-    _, outcomes = tfasc.search(config, own_corpus, run, overrides=space, workers=1, quiet=True)
+    with tasks_in_this_process():
+        _, outcomes = tfasc.search(config, own_corpus, run, overrides=space, workers=1, quiet=True)
     assert [trial["values"] for trial in outcomes["lda"].trials] == [{"model.shrinkage": 0.5}]
     assert len(list(run.glob("searches/*"))) == 2
 

@@ -13,7 +13,7 @@ import soundfile
 import tensorflow as tf
 
 import tfasc
-from tests.support import command, noise
+from tests.support import command, launch, noise
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
 from tfasc.features import bank, fourier, framing, lite, whole
@@ -207,7 +207,7 @@ def test_compare_works_in_a_folder_that_is_not_ascii(tmp_path, monkeypatch):
 
 def test_the_command_covers_the_whole_file_at_44100_hz(tmp_path):
     soundfile.write(tmp_path / "a.flac", noise(32_000), 16_000)
-    done = command(
+    done = launch(
         "features", "a.flac", "--kind", "wef", "--view", "episodes", "--out", "x.npy", "--names", cwd=tmp_path
     )
     assert np.load(tmp_path / "x.npy").shape == (3, 1148) == (3, len(done.stdout.splitlines()))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfasc.models.recurrent import LONG, Gru, Lstm
+from tfasc.models.recurrent import LONG, GruLayer, LstmLayer
 
 
 @pytest.mark.parametrize("steps", [1, 7, LONG])
@@ -11,9 +11,9 @@ from tfasc.models.recurrent import LONG, Gru, Lstm
 @pytest.mark.parametrize(
     ("ours", "stock", "options"),
     [
-        (Lstm, keras.layers.LSTM, {}),
-        (Gru, keras.layers.GRU, {"reset_after": True}),
-        (Gru, keras.layers.GRU, {"reset_after": False}),
+        (LstmLayer, keras.layers.LSTM, {}),
+        (GruLayer, keras.layers.GRU, {"reset_after": True}),
+        (GruLayer, keras.layers.GRU, {"reset_after": False}),
     ],
 )
 def test_outputs_and_gradients_are_those_of_keras(ours, stock, options, sequences, steps):
@@ -33,13 +33,13 @@ def test_outputs_and_gradients_are_those_of_keras(ours, stock, options, sequence
 
     for layer in layers:
         layer.set_weights(weights)
-    found = tf.function(lambda: results(layers[0]), jit_compile=ours is Lstm and steps == LONG, autograph=False)()
+    found = tf.function(lambda: results(layers[0]), jit_compile=ours is LstmLayer and steps == LONG, autograph=False)()
     for a, b in zip(found, results(layers[1]), strict=True):
         np.testing.assert_allclose(a, b, atol=2e-5)
 
 
 @pytest.mark.parametrize("sequences", [False, True])
-@pytest.mark.parametrize(("ours", "stock"), [(Lstm, keras.layers.LSTM), (Gru, keras.layers.GRU)])
+@pytest.mark.parametrize(("ours", "stock"), [(LstmLayer, keras.layers.LSTM), (GruLayer, keras.layers.GRU)])
 def test_mixed_precision_keeps_the_gradients_of_a_long_memory(ours, stock, sequences):
     """The gates are set to forget so slowly that a state in bfloat16 would stop moving."""
     rng = np.random.default_rng(0)
@@ -49,7 +49,7 @@ def test_mixed_precision_keeps_the_gradients_of_a_long_memory(ours, stock, seque
     for layer in (mixed, exact):
         layer.build(x.shape)
     weights = [0.1 * rng.standard_normal(weight.shape) for weight in exact.weights]
-    if ours is Lstm:
+    if ours is LstmLayer:
         weights[2][:8] = np.repeat([-5, 6], 4)
     else:
         weights[2][0, :4] = 6
@@ -61,6 +61,6 @@ def test_mixed_precision_keeps_the_gradients_of_a_long_memory(ours, stock, seque
 
     for layer in (mixed, exact):
         layer.set_weights(weights)
-    found = tf.function(lambda: gradients(mixed), jit_compile=ours is Lstm, autograph=False)()
+    found = tf.function(lambda: gradients(mixed), jit_compile=ours is LstmLayer, autograph=False)()
     for a, b in zip(found, gradients(exact), strict=True):
         assert np.linalg.norm(a - b) < 0.03 * np.linalg.norm(b)

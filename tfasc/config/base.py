@@ -12,7 +12,7 @@ def _word(value: Any) -> Any:
 
 
 Word = BeforeValidator(_word)
-Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+AsList = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Width = Annotated[int, Field(ge=1, le=16_384)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from tfasc.config.base import Listed, Positive, Problem, Seconds, Settings, Word
+from tfasc.config.base import AsList, Positive, Problem, Seconds, Settings, Word
 
 Functional = Literal[
     "max",
@@ -75,7 +75,7 @@ class Compare(Features):
 class Framed(Features):
     """Features whose frames are computed in the graph, and summarised by our functionals."""
 
-    functionals: Annotated[tuple[Annotated[Functional, Word], ...], Listed, Field(min_length=1)] = (
+    functionals: Annotated[tuple[Annotated[Functional, Word], ...], AsList, Field(min_length=1)] = (
         "max",
         "mean",
         "min",
@@ -182,7 +182,7 @@ class Wef(Wpte):
 
 
 class Yamnet(Windowed):
-    layers: Annotated[tuple[Annotated[int, Field(ge=0, lt=YAMNET_CONVOLUTIONS)], ...], Listed, Field(min_length=1)] = (
+    layers: Annotated[tuple[Annotated[int, Field(ge=0, lt=YAMNET_CONVOLUTIONS)], ...], AsList, Field(min_length=1)] = (
         YAMNET_CONVOLUTIONS - 1,
     )
     hop_seconds: Annotated[float, Field(ge=0.01, le=0.96)] = 0.96

@@ -1,27 +1,55 @@
-"""A member: features plus one model, and the variants that a sweep or seeds make of it."""
+"""A member: features, augmentations and one model, and the variants that a sweep or seeds make of it."""
 
 import itertools
 import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, SerializeAsAny, ValidationError, model_validator
+from pydantic import ConfigDict, Field, SerializeAsAny, ValidationError, model_validator
 
 from tfasc.config import dotted
-from tfasc.config.augment import Augment, Sequence
-from tfasc.config.base import Count, Listed, Positive, Problem, Seed, Settings, Word, by_kind
+from tfasc.config.base import AsList, Count, Positive, Problem, Seed, Settings, Word, by_kind
 from tfasc.config.features import FEATURES, Features
 from tfasc.config.messages import explain
-from tfasc.config.models import MODELS, Model, Network
+from tfasc.config.models import MODELS, ModelSettings, Network
 from tfasc.config.search import Tune
+from tfasc.errors import suggest
 
 FRAMES_PER_CLIP = 128
 MAX_VARIANTS = 1000
+PLUGIN_AUGMENTATIONS: dict[str, Any] = {}
+
+
+class Sequence(Settings):
+    length: Count = 64
+    segmentation: Annotated[Literal["const", "random"], Word] = "random"
+    concatenate: bool = True
+
+
+class Augment(Settings):
+    model_config = ConfigDict(extra="allow")  # The keys of plugins.
+
+    sequence: Sequence | None = None
+    mixup: Annotated[float, Field(gt=0, le=10)] | None = None  # Both parameters of the Beta distribution.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plugin_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key in data:
+            if key not in (known := [*cls.model_fields, *PLUGIN_AUGMENTATIONS]):
+                raise Problem(key, f"is not an augmentation. {suggest(key, known)} Your own needs --plugin.")
+        return {
+            key: PLUGIN_AUGMENTATIONS[key](value) if key in PLUGIN_AUGMENTATIONS else value
+            for key, value in data.items()
+            if value is not None
+        }
 
 
 class Member(Settings):
     features: Annotated[SerializeAsAny[Features], by_kind(FEATURES)]
-    model: Annotated[SerializeAsAny[Model], by_kind(MODELS)]
+    model: Annotated[SerializeAsAny[ModelSettings], by_kind(MODELS)]
     augment: Augment | None = None
     balance: bool = True
     standardise: Annotated[Literal["each", "together"], Word] = "each"
@@ -30,7 +58,7 @@ class Member(Settings):
     seed: Seed | None = None
     tune: Tune | None = None
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None
-    seeds: Annotated[tuple[Seed, ...], Listed, Field(min_length=2)] | None = None
+    seeds: Annotated[tuple[Seed, ...], AsList, Field(min_length=2)] | None = None
 
     @property
     def clip_steps(self) -> int | None:

@@ -4,16 +4,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from tfasc.config.base import Count, Listed, Positive, Problem, Settings, Share, Width, Word
+from tfasc.config.base import AsList, Count, Positive, Problem, Settings, Share, Width, Word
 
-Widths = Annotated[tuple[Width, ...], Listed, Field(max_length=16)]
+Widths = Annotated[tuple[Width, ...], AsList, Field(max_length=16)]
 
 
-class Model(Settings):
+class ModelSettings(Settings):
     kind: str
 
 
-class Network(Model):
+class Network(ModelSettings):
     epochs: Count = 50
     batch_size: Width = 64
     learning_rate: Positive = 1e-3
@@ -58,8 +58,8 @@ class PluginNetwork(Network):
     model_config = ConfigDict(extra="allow")
 
 
-class Svm(Model):
-    C: Annotated[tuple[Positive, ...], Listed, Field(min_length=1, max_length=64)] = (0.1,)
+class Svm(ModelSettings):
+    C: Annotated[tuple[Positive, ...], AsList, Field(min_length=1, max_length=64)] = (0.1,)
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -68,12 +68,12 @@ class Svm(Model):
         return self
 
 
-class Lda(Model):
+class Lda(ModelSettings):
     shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.1
     unit_scale: bool = False
 
 
-class Kernel(Model):
+class Kernel(ModelSettings):
     ridge: Positive = 0.1
     gamma: Positive = 0.5
     centres: Width = 2000

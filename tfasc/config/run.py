@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tfasc.config.base import Count, Listed, Problem, Seconds, Seed, Settings, Word
+from tfasc.config.base import AsList, Count, Problem, Seconds, Seed, Settings, Word
 from tfasc.config.member import Member, Variant, variants
 from tfasc.errors import suggest
 
@@ -43,7 +43,7 @@ class Config(Settings):
     copies: Annotated[int, Field(ge=0, le=32)] | None = None
     impulse_responses: str | None = None
     noise: str | None = None
-    conditions: Annotated[tuple[str, ...], Listed, Field(max_length=32)] = ()
+    conditions: Annotated[tuple[str, ...], AsList, Field(max_length=32)] = ()
     simulate: bool = True  # Whether to test on simulated other recorders too.
     unknown: bool = False
     unknown_share: Annotated[float, Field(gt=0, le=0.5)] = 0.03

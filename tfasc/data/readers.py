@@ -21,7 +21,7 @@ def order(count: int, seed: np.ndarray | None) -> np.ndarray:
     return tf.random.experimental.stateless_shuffle(tf.range(count), seed).numpy()
 
 
-class Reader(ABC):
+class SegmentReader(ABC):
     def __init__(self, steps: int, dims: int, memory_bytes: float) -> None:
         self.steps = steps
         self.dims = dims
@@ -55,7 +55,7 @@ class Reader(ABC):
         self.cached = kept or None
 
 
-class ArrayReader(Reader):
+class ArrayReader(SegmentReader):
     """Features that are already in memory. Without `positions`, each segment is a recording."""
 
     def __init__(self, values: np.ndarray, positions: np.ndarray | None = None, memory_bytes: float = 1e9) -> None:

@@ -10,16 +10,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from cachetools import LRUCache
 
 from tfasc import audio
 from tfasc.config.features import AudioFormat, Features
-from tfasc.data import recent
-from tfasc.data.readers import Chunk, Reader, order
+from tfasc.data.readers import Chunk, SegmentReader, order
 from tfasc.data.store import Content, Shard, Source
 from tfasc.features import bank, hearings
 from tfasc.files import atomic
 
 BATCH_SAMPLES = 1 << 20
+RECENT_BYTES = 4e8  # Under the growth at which a pool replaces its worker.
+ENTRY_BYTES = 400  # What an entry takes beside its values.
+
+# The features that this process last computed, so that fits on overlapping recordings extract each segment once.
+# A worker takes its tasks in turn, so this needs no lock.
+_recent: LRUCache = LRUCache(RECENT_BYTES, getsizeof=lambda values: values.nbytes + ENTRY_BYTES)
 
 
 class _Segment(NamedTuple):
@@ -87,9 +93,9 @@ class _Extraction:
 
     def __call__(self, batch: list[_Segment], shard: Shard) -> list[list[np.ndarray]]:
         """For each file, the features of each segment. A folder's name is a fingerprint of all that decides them."""
-        memory = recent.FEATURES if shard.is_remembered else recent.NOTHING
+        memory = _recent if shard.is_remembered else {}
         places = [_place(segment, shard) for segment in batch]
-        by_file: list[list[Any]] = [[memory.recall((path.parent.name, at)) for at in places] for path in self.paths]
+        by_file: list[list[Any]] = [[memory.get((path.parent.name, at)) for at in places] for path in self.paths]
         rows = [row for row in range(len(batch)) if any(values[row] is None for values in by_file)]
         if not rows:
             return by_file
@@ -97,7 +103,8 @@ class _Extraction:
         for path, values, computed in zip(self.paths, by_file, self.extract(np.stack(heard))):
             for row, features in zip(rows, computed):
                 values[row] = features
-                memory.keep((path.parent.name, places[row]), features)
+                if shard.is_remembered and features.nbytes + ENTRY_BYTES <= RECENT_BYTES:
+                    _recent[path.parent.name, places[row]] = features.copy()  # A row would hold on to its batch.
         return by_file
 
 
@@ -129,7 +136,7 @@ def write_shard(shard: Shard, audio_format: AudioFormat, outputs: dict[Path, Con
                     _write(writers[path], values, batch, shard, is_last=not following)
 
 
-class ShardReader(Reader):
+class ShardReader(SegmentReader):
     """Some recordings' features, from the store. `recordings` are ascending numbers in the source."""
 
     def __init__(self, source: Source, recordings: np.ndarray, memory_bytes: float) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tfasc.data.readers import Reader
+from tfasc.data.readers import SegmentReader
 from tfasc.scoring.targets import Targets
 
 # In deviations. A dimension that barely moved in training must not decide a prediction alone.
@@ -50,7 +50,7 @@ class Training:
 
     def __init__(
         self,
-        reader: Reader,
+        reader: SegmentReader,
         targets: Targets,
         parts: np.ndarray,
         balance: bool,

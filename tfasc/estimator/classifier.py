@@ -34,7 +34,7 @@ class UnknownParameter(UserError, ValueError):
     """scikit-learn expects a ValueError."""
 
 
-def _listing(root: Path, files: list[str], y: labels.Labels, groups: list[str | None], config: Config) -> Listing:
+def _listing(root: Path, files: list[str], y: labels.GivenLabels, groups: list[str | None], config: Config) -> Listing:
     """Files are put in the order in which a corpus has them, since the order settles ties in the inner splits."""
     if y.matrix_dtype is None:
         recordings = [Recording(file, label, group) for file, (label,), group in zip(files, y.by_row, groups)]

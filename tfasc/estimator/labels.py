@@ -11,7 +11,7 @@ from tfasc.errors import UserError
 SEVERAL = "For several labels, give a matrix of 0 and 1 with a column for each class, as MultiLabelBinarizer makes."
 
 
-class Labels(NamedTuple):
+class GivenLabels(NamedTuple):
     classes: np.ndarray  # As they were given, in scikit-learn's order.
     names: list[str]  # What the model calls each class.
     by_row: list[tuple[str, ...]]
@@ -62,7 +62,7 @@ def _ordered(y: np.ndarray) -> np.ndarray:
         return np.array(sorted(set(y), key=str), dtype=object)
 
 
-def _one_each(y: np.ndarray) -> Labels:
+def _one_each(y: np.ndarray) -> GivenLabels:
     for row, label in enumerate(y):
         if isinstance(label, list | tuple | set | frozenset | np.ndarray):
             raise UserError(f"y[{row}] is a {type(label).__name__}. {SEVERAL}")
@@ -73,10 +73,10 @@ def _one_each(y: np.ndarray) -> Labels:
         raise UserError(f"y has only one class, {classes[0]}. It needs at least two.")
     names = _names(classes)
     name_of = dict(zip(classes, names))
-    return Labels(classes, names, by_row=[(name_of[label],) for label in y], matrix_dtype=None)
+    return GivenLabels(classes, names, by_row=[(name_of[label],) for label in y], matrix_dtype=None)
 
 
-def _several(y: np.ndarray, headings: Any) -> Labels:
+def _several(y: np.ndarray, headings: Any) -> GivenLabels:
     if y.ndim != 2 or y.dtype.kind not in "biuf" or not np.isin(y, (0, 1)).all():
         raise UserError(f"y has the shape {y.shape}, and is not a matrix of 0 and 1. {SEVERAL}")
     if not y.any():
@@ -84,10 +84,10 @@ def _several(y: np.ndarray, headings: Any) -> Labels:
     classes = np.arange(y.shape[1]) if headings is None else np.asarray(headings)
     names = _names(classes)
     by_row = [tuple(sorted(names[column] for column in np.flatnonzero(row))) for row in y]
-    return Labels(classes, names, by_row, matrix_dtype=y.dtype)
+    return GivenLabels(classes, names, by_row, matrix_dtype=y.dtype)
 
 
-def read(y: Any, rows: int) -> Labels:
+def read(y: Any, rows: int) -> GivenLabels:
     values = _array(y)
     _check_length(values, "y", rows)
     if values.shape[1:] in ((), (1,)):

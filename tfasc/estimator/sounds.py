@@ -13,7 +13,7 @@ from scipy import sparse
 from tfasc import audio
 from tfasc.errors import UserError, refuse
 
-Sound = Path | np.ndarray
+FileOrArray = Path | np.ndarray
 EXPECTED = "Give a list of files or of waveforms, or an array of [recordings, samples]."
 
 
@@ -32,7 +32,7 @@ def _items(X: Any) -> list[Any]:
     return list(array)
 
 
-def _sound(item: Any, row: int, sample_rate: Any) -> Sound:
+def _sound(item: Any, row: int, sample_rate: Any) -> FileOrArray:
     if isinstance(item, str | os.PathLike):
         path = Path(item).expanduser().absolute()
         if path.is_dir():
@@ -53,7 +53,7 @@ def _sound(item: Any, row: int, sample_rate: Any) -> Sound:
     return samples
 
 
-def read(X: Any, sample_rate: Any) -> list[Sound]:
+def read(X: Any, sample_rate: Any) -> list[FileOrArray]:
     """An absolute path or an array for each row."""
     sounds = [_sound(item, row, sample_rate) for row, item in enumerate(_items(X))]
     if not sounds:
@@ -71,7 +71,7 @@ def _write(samples: np.ndarray, sample_rate: int, path: Path) -> None:
             file.write(block)
 
 
-def as_files(sounds: list[Sound], sample_rate: int, folder: Path) -> list[str]:
+def as_files(sounds: list[FileOrArray], sample_rate: int, folder: Path) -> list[str]:
     """Each sound's file. Arrays are written into `folder`, and named relative to it by words that suggest no group."""
     folder.mkdir()
     files = []

@@ -121,7 +121,7 @@ def extract(waveform: np.ndarray, rate: int, views: Sequence[Features]) -> list[
     return features
 
 
-def build(wanted: Sequence[Features], rate: int, xla: bool) -> Callable[[np.ndarray], list[np.ndarray]]:
+def build(wanted: Sequence[Features], rate: int) -> Callable[[np.ndarray], list[np.ndarray]]:
     def compute(waveforms: np.ndarray) -> list[np.ndarray]:
         by_waveform = [extract(waveform, rate, wanted) for waveform in waveforms]
         return [np.stack(values) for values in zip(*by_waveform)]

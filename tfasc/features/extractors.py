@@ -20,7 +20,7 @@ Built = Callable[[Any], list[Any]]
 class Code(Protocol):
     """What the module of a kind of features provides."""
 
-    def build(self, wanted: Sequence[Any], rate: int, xla: bool) -> Built: ...
+    def build(self, wanted: Sequence[Any], rate: int) -> Built: ...
 
     def names(self, settings: Any) -> list[str] | None:
         """Of the dimensions that `build` gives, or None to number them."""
@@ -28,6 +28,8 @@ class Code(Protocol):
 
 class Extractor(NamedTuple):
     code: Callable[[], Code]
+    # In place of its `build`, where XLA may be used. An export may not use it.
+    build_with_xla: Callable[[Sequence[Any], int], Built] | None = None
     # In the graph, `build` takes tensors and gives frames, which our functionals summarise. Outside it, `build` takes
     # arrays and gives finished views, and a deployed model has them as inputs.
     in_graph: bool = True
@@ -55,6 +57,12 @@ def _wavelets() -> Code:
     return wavelets
 
 
+def _compiled_wavelets(wanted: Sequence[Any], rate: int) -> Built:
+    from tfasc.features import wavelets
+
+    return wavelets.build(wanted, rate, xla=True)
+
+
 def _yamnet() -> Code:
     from tfasc.features import yamnet
 
@@ -73,7 +81,7 @@ def _plugin() -> Code:
     return plugin
 
 
-_WPTE = Extractor(_wavelets, digest=lambda settings: library_version("pywavelets"))
+_WPTE = Extractor(_wavelets, build_with_xla=_compiled_wavelets, digest=lambda settings: library_version("pywavelets"))
 EXTRACTORS = {
     "logmel": Extractor(_mel, shared_work=lambda settings, rate: (settings.framing(rate), settings.decimation(rate))),
     "wpte": _WPTE,
@@ -133,7 +141,8 @@ class Group:
         extractor = of(settings[0])
         own_rate = extractor.own_rate(settings[0]) or rate
         self.settings = settings
-        self.built = extractor.code().build(settings, own_rate, xla)
+        build = extractor.build_with_xla if xla and extractor.build_with_xla else extractor.code().build
+        self.built = build(settings, own_rate)
         self.resample: Callable[[Any], Any] = lambda waveforms: waveforms
         if own_rate != rate:
             from tfasc.features.resampling import resampler

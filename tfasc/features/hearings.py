@@ -18,7 +18,7 @@ MAX_RESPONSE_SECONDS = 20
 OWN_SOUND_SHARE = 0.5  # Of copies, that take one of the user's impulse responses; and likewise their noise.
 
 
-class Sound(NamedTuple):
+class OwnSound(NamedTuple):
     """A user's impulse response or noise."""
 
     path: Path
@@ -33,16 +33,16 @@ class Place(NamedTuple):
     segment: int
 
 
-def _sounds(folder: str, key: str) -> tuple[Sound, ...]:
+def _sounds(folder: str, key: str) -> tuple[OwnSound, ...]:
     paths = audio.find(Path(folder).expanduser().absolute())
     if not paths:
         raise UserError(f"{key} names {folder}, which is not a folder of audio files.")
     infos = {path: audio.inspect(path) for path in paths}
     refuse(f"{path}, in {key}, is silent. Remove it." for path, info in infos.items() if info.is_silent)
-    return tuple(Sound(path, info.digest, info.seconds) for path, info in infos.items())
+    return tuple(OwnSound(path, info.digest, info.seconds) for path, info in infos.items())
 
 
-def read_responses(folder: str | None, key: str) -> tuple[Sound, ...]:
+def read_responses(folder: str | None, key: str) -> tuple[OwnSound, ...]:
     responses = _sounds(folder, key) if folder else ()
     refuse(
         f"{sound.path}, in {key}, lasts {sound.seconds:.0f} s; the limit for an impulse response is "
@@ -53,16 +53,16 @@ def read_responses(folder: str | None, key: str) -> tuple[Sound, ...]:
     return responses
 
 
-def read_noises(folder: str | None) -> tuple[Sound, ...]:
+def read_noises(folder: str | None) -> tuple[OwnSound, ...]:
     return _sounds(folder, "noise") if folder else ()
 
 
 @lru_cache(256)
-def _response(sound: Sound, rate: int) -> np.ndarray:
+def _response(sound: OwnSound, rate: int) -> np.ndarray:
     return np.concatenate(list(audio.file_blocks(sound.path, rate, sound.digest)))
 
 
-def _stretch_of_noise(sound: Sound, samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+def _stretch_of_noise(sound: OwnSound, samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
     spare_seconds = sound.seconds - samples / rate
     excerpt = audio.Excerpt(sound.path)
     if spare_seconds > 0:
@@ -72,7 +72,7 @@ def _stretch_of_noise(sound: Sound, samples: int, rate: int, rng: np.random.Gene
     return np.resize(np.concatenate(blocks), samples)
 
 
-def _drawn(sounds: tuple[Sound, ...], rng: np.random.Generator) -> Sound:
+def _drawn(sounds: tuple[OwnSound, ...], rng: np.random.Generator) -> OwnSound:
     return sounds[rng.integers(len(sounds))]
 
 
@@ -89,8 +89,8 @@ class Copy:
 
     number: int
     seed: int
-    responses: tuple[Sound, ...] = ()
-    noises: tuple[Sound, ...] = ()
+    responses: tuple[OwnSound, ...] = ()
+    noises: tuple[OwnSound, ...] = ()
 
     def identity(self) -> Any:
         digests = [[sound.digest for sound in sounds] for sounds in (self.responses, self.noises)]
@@ -128,7 +128,7 @@ class Named:
 class Convolved:
     """With one of the impulse responses, drawn for each recording. The level is kept."""
 
-    responses: tuple[Sound, ...]
+    responses: tuple[OwnSound, ...]
 
     def identity(self) -> Any:
         return {"version": VERSION, "responses": [sound.digest for sound in self.responses]}

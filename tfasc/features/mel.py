@@ -66,7 +66,7 @@ def _scale(settings: Logmel) -> Hashable:
     return settings.bands, settings.low_hz, settings.high_hz, settings.equalise
 
 
-def build(wanted: Sequence[Logmel], rate: int, xla: bool) -> Callable[[tf.Tensor], list[tf.Tensor]]:
+def build(wanted: Sequence[Logmel], rate: int) -> Callable[[tf.Tensor], list[tf.Tensor]]:
     """ln(mel(|STFT|²) + floor), with a periodic Hann window and tf.signal's filters.
 
     The settings have one framing and decimation, and so share one spectrum.

@@ -9,7 +9,7 @@ from tfasc.config.features import PluginFeatures
 from tfasc.features.framing import each
 
 
-def build(wanted: Sequence[PluginFeatures], rate: int, xla: bool) -> Callable[[tf.Tensor], list[tf.Tensor]]:
+def build(wanted: Sequence[PluginFeatures], rate: int) -> Callable[[tf.Tensor], list[tf.Tensor]]:
     """The settings differ only in their view."""
     function = plugins.function("feature", wanted[0].kind)
     options = wanted[0].model_extra or {}

@@ -69,7 +69,7 @@ def _repeated(waveform: tf.Tensor, least: int) -> tf.Tensor:
     return tf.tile(waveform, [(least - 1) // samples + 1])[:length]
 
 
-class _Frames(tf.Module):
+class _SavedmodelFrames(tf.Module):
     """The settings differ only in their output and view, so one call of the model serves them all."""
 
     def __init__(self, wanted: Sequence[Savedmodel]) -> None:
@@ -115,8 +115,8 @@ class _Frames(tf.Module):
         return each(self._describe, waveforms, outputs=self.outputs)
 
 
-def build(wanted: Sequence[Savedmodel], rate: int, xla: bool) -> _Frames:
-    return _Frames(wanted)
+def build(wanted: Sequence[Savedmodel], rate: int) -> _SavedmodelFrames:
+    return _SavedmodelFrames(wanted)
 
 
 def names(settings: Savedmodel) -> None:

@@ -82,7 +82,7 @@ def _band_statistics(squares: list[tf.Tensor]) -> tf.Tensor:
     return tf.concat(statistics, axis=0)
 
 
-def build(wanted: Sequence[Wpte], rate: int, xla: bool) -> Callable[[tf.Tensor], list[tf.Tensor]]:
+def build(wanted: Sequence[Wpte], rate: int, xla: bool = False) -> Callable[[tf.Tensor], list[tf.Tensor]]:
     """From frames without a window or padding. The settings differ only in their view."""
     settings = wanted[0]
     wavelet = pywt.Wavelet(settings.wavelet)

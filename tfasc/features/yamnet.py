@@ -55,7 +55,7 @@ def _network(digest: str) -> _Network:
     return _Network(yamnet_file.read(weights.yamnet()))
 
 
-class _Frames(tf.Module):
+class _YamnetFrames(tf.Module):
     """The settings differ only in their layers and views, so one pass through the network serves them all."""
 
     def __init__(self, wanted: Sequence[Yamnet]) -> None:
@@ -100,8 +100,8 @@ class _Frames(tf.Module):
         return [tf.sqrt(values) if root else values for values, root in zip(features, self.roots)]
 
 
-def build(wanted: Sequence[Yamnet], rate: int, xla: bool) -> _Frames:
-    return _Frames(wanted)
+def build(wanted: Sequence[Yamnet], rate: int) -> _YamnetFrames:
+    return _YamnetFrames(wanted)
 
 
 def names(settings: Yamnet) -> list[str]:

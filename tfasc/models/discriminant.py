@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from tfasc.config.models import Kernel, Lda
 from tfasc.data.training import Training, evenly
-from tfasc.models.linear import Affine, Arrays, Solution, expand, held_out_scores, rows, step_means
+from tfasc.models.linear import Affine, LinearArrays, Solution, expand, held_out_scores, rows, step_means
 from tfasc.scoring.targets import SeveralLabels
 
 JITTER = 1e-3
@@ -26,7 +26,7 @@ class Moments(NamedTuple):
         return Moments(self.scatter - part.scatter, self.sums - part.sums, self.mass - part.mass)
 
 
-def _moments_by_part(data: Training, arrays: Arrays) -> tuple[dict[int, Moments], list[np.ndarray]]:
+def _moments_by_part(data: Training, arrays: LinearArrays) -> tuple[dict[int, Moments], list[np.ndarray]]:
     """Also the `step_means` of the expanded rows, if they fit in memory, which saves expanding them again."""
     width = len(arrays["centres"]) if arrays else data.reader.dims
     outputs = data.targets[:1].for_loss.shape[1]
@@ -51,7 +51,7 @@ def _moments_by_part(data: Training, arrays: Arrays) -> tuple[dict[int, Moments]
     return by_part, means
 
 
-def _solve(data: Training, arrays: Arrays, solver: Callable[[Moments], Affine]) -> Solution:
+def _solve(data: Training, arrays: LinearArrays, solver: Callable[[Moments], Affine]) -> Solution:
     """One pass gives every inner fit too: each is the sum of all the parts but its own."""
     by_part, kept_means = _moments_by_part(data, arrays)
     total = Moments(*(reduce(np.add, terms) for terms in zip(*by_part.values())))

@@ -15,7 +15,7 @@ from tfasc.models import per_class
 from tfasc.models.calibration import Examples, calibrate
 from tfasc.scoring.targets import OneLabel, SeveralLabels, Targets
 
-Arrays = dict[str, np.ndarray]
+LinearArrays = dict[str, np.ndarray]
 ABSENT = -1e4  # The logit of a class that training lacked.
 ROWS_AT_ONCE = 4096
 
@@ -26,7 +26,7 @@ class Affine(NamedTuple):
 
 
 class Solution(NamedTuple):
-    arrays: Arrays  # `weights` and `bias`; a kernel's `centres` and `gamma`; an SVM's `pairs`.
+    arrays: LinearArrays  # `weights` and `bias`; a kernel's `centres` and `gamma`; an SVM's `pairs`.
     held_out: np.ndarray  # [segments, outputs]: each one's scores from the inner fit that did not train on it.
 
 
@@ -54,7 +54,7 @@ def rows(data: Training) -> Iterator[Rows]:
             )
 
 
-def expand(x: tf.Tensor, arrays: Arrays) -> tf.Tensor:
+def expand(x: tf.Tensor, arrays: LinearArrays) -> tf.Tensor:
     """What the weights multiply: the rows themselves, or exp(-gamma * mean squared distance) to each centre."""
     if "centres" not in arrays:
         return x
@@ -82,7 +82,7 @@ def held_out_scores(data: Training, means: Iterable[np.ndarray], inner_fits: dic
     return scores
 
 
-def logits(scores: tf.Tensor, calibration: tf.Tensor, arrays: Arrays) -> tf.Tensor:
+def logits(scores: tf.Tensor, calibration: tf.Tensor, arrays: LinearArrays) -> tf.Tensor:
     """A temperature, after one-against-one scores are coupled: 1 / p = 1 + the sum of the odds against the class.
 
     That is exact when the pairwise odds agree. A sum over a class's pairs would let irrelevant ones decide.
@@ -95,21 +95,22 @@ def logits(scores: tf.Tensor, calibration: tf.Tensor, arrays: Arrays) -> tf.Tens
     return scores * calibration[0] + arrays["offset"]
 
 
-def _calibrated(scores: tf.Tensor, arrays: Arrays) -> tf.Tensor:
+def _calibrated(scores: tf.Tensor, arrays: LinearArrays) -> tf.Tensor:
     if "by_class" in arrays:
         return SeveralLabels.activation(per_class.logits(scores[:, None], arrays["by_class"]) + arrays["offset"])
     return OneLabel.activation(logits(scores, arrays["calibration"], arrays))
 
 
-def posteriors(features: tf.Tensor, arrays: Arrays) -> tf.Tensor:
+def posteriors(features: tf.Tensor, arrays: LinearArrays) -> tf.Tensor:
     """[batch, steps, dims] -> [batch, classes]. The scores of a segment's steps are averaged."""
     _, steps, dims = features.shape
     standardised = Scale(arrays["mean"], arrays["factor"])(features)
     expanded = expand(tf.reshape(standardised, [-1, dims]), arrays)
     by_segment = tf.reduce_mean(tf.reshape(expanded, [-1, steps, arrays["weights"].shape[0]]), axis=1)
     # A kernel's weights largely cancel, and 8 bits would move its probabilities by tenths.
-    scores = lite.narrow_product(by_segment, tf.transpose(arrays["weights"]), bits=16) + arrays["bias"]
-    return _calibrated(scores, arrays)
+    with tf.name_scope(lite.NARROW_SCOPES[16]):
+        products = tf.matmul(by_segment, arrays["weights"])
+    return _calibrated(products + arrays["bias"], arrays)
 
 
 def _single_precision(array: np.ndarray) -> np.ndarray:
@@ -123,7 +124,7 @@ def _starting_calibration(scores: np.ndarray, paired: bool) -> list[float]:
     return [1.0, unit] if paired else [unit]
 
 
-def finish(solution: Solution, data: Training) -> tuple[Arrays, np.ndarray]:
+def finish(solution: Solution, data: Training) -> tuple[LinearArrays, np.ndarray]:
     """The calibrated member, and its posteriors for the training segments that an inner split held out."""
     offset = np.where(data.targets.counts, 0, ABSENT)
     arrays = {**solution.arrays, **data.scale._asdict(), "offset": offset}
@@ -147,11 +148,11 @@ class _ArraysOnly(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def save(arrays: Arrays, path: Path) -> None:
+def save(arrays: LinearArrays, path: Path) -> None:
     path.write_bytes(pickle.dumps(arrays, protocol=4))
 
 
-def load(path: Path) -> Arrays:
+def load(path: Path) -> LinearArrays:
     try:
         with path.open("rb") as file:
             return _ArraysOnly(file).load()

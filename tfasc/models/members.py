@@ -11,7 +11,7 @@ import tensorflow as tf
 from tfasc.config.member import Member
 from tfasc.config.models import Network
 from tfasc.data.pipeline import clip_steps
-from tfasc.data.readers import Reader
+from tfasc.data.readers import SegmentReader
 from tfasc.data.training import Training
 from tfasc.models import discriminant, linear, novelty, svm
 from tfasc.runtime import loadable
@@ -107,7 +107,7 @@ def load(folder: Path) -> Saved:
     return Saved(score, owner=[model.owner, space.landmarks])
 
 
-def posteriors(score: Score, reader: Reader) -> Posteriors:
+def posteriors(score: Score, reader: SegmentReader) -> Posteriors:
     """Of every segment that the reader holds."""
     parts = []
     at_once = max(STEPS_AT_ONCE // reader.steps, 1)

@@ -20,17 +20,17 @@ from tfasc.data.training import Training
 from tfasc.errors import UserError
 from tfasc.files import atomic, fingerprint
 from tfasc.models import networks
-from tfasc.models.optimizer import optimizer_for
 from tfasc.models.recurrent import is_long
 from tfasc.runtime import accelerator, has_bfloat16, own_seeds, without_autograph
 from tfasc.scoring.targets import Targets
 
 CHECKPOINT_SECONDS = 5
+WARM_UP_SHARE = 0.1
 History = list[dict[str, float]]
 Shape = tuple[int | None, int, int]  # Steps, dims and classes.
 
 
-class Trained(NamedTuple):
+class TrainedNetwork(NamedTuple):
     model: keras.Model  # In float32. The next training may reuse it.
     history: History
     number_type: str  # Of the products in training.
@@ -45,6 +45,14 @@ class _Compiled(NamedTuple):
 
 # Tracing and compiling take seconds, so the folds of a member that one worker trains share the last network built.
 _last: dict[str, _Compiled] = {}
+
+
+def _optimizer(spec: Network, steps: int) -> keras.Optimizer:
+    if spec.schedule == "constant":
+        return keras.optimizers.Adam(spec.learning_rate)
+    warm = max(int(steps * WARM_UP_SHARE), 1)
+    cosine = keras.optimizers.schedules.CosineDecay
+    return keras.optimizers.Adam(cosine(0.0, max(steps - warm, 1), warmup_target=spec.learning_rate, warmup_steps=warm))
 
 
 def _step(
@@ -77,19 +85,25 @@ def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
     return concrete
 
 
-def _is_mixed(spec: Network) -> bool:
+def _with_precision_decided(spec: Network) -> Network:
     """`auto` takes bfloat16 for the GRU, on a processor that has it. The LSTM may lose accuracy by it."""
     if spec.mixed_precision != "auto":
-        return spec.mixed_precision
-    return isinstance(spec, Gru) and has_bfloat16() and not accelerator()
+        return spec
+    is_mixed = isinstance(spec, Gru) and has_bfloat16() and not accelerator()
+    return spec.model_copy(update={"mixed_precision": is_mixed})
+
+
+def _is_unrolled(feed: Batches) -> bool:
+    """Whether a recurrent layer trains on these clips step by step, and not in a loop."""
+    return not is_long(feed.dataset.element_spec[0].shape[1]) and not accelerator()
 
 
 def _compile(spec: Network, shape: Shape, steps: int, feed: Batches, form: type[Targets]) -> _Compiled:
-    model = networks.build(spec, *shape, _is_mixed(spec))
-    optimizer = optimizer_for(spec, steps)
+    model = networks.build(spec, *shape, mixed=spec.mixed_precision is True)
+    optimizer = _optimizer(spec, steps)
     optimizer.build(model.trainable_weights)
     # On a CPU, XLA repays its compilation only in an LSTM's long loop.
-    xla = isinstance(spec, Lstm) and is_long(feed.dataset.element_spec[0].shape[1]) and not accelerator()
+    xla = isinstance(spec, Lstm) and not _is_unrolled(feed) and not accelerator()
     trim = isinstance(spec, Gru) and not accelerator()
     step = tf.function(_step(model, optimizer, form, trim), jit_compile=xla, autograph=False)
     state = [*model.variables, *optimizer.variables]
@@ -99,12 +113,7 @@ def _compile(spec: Network, shape: Shape, steps: int, feed: Batches, form: type[
 
 def _compiled(spec: Network, seed: int, shape: Shape, feed: Batches, form: type[Targets]) -> _Compiled:
     steps = feed.per_epoch * spec.epochs if spec.schedule == "cosine" else 0
-    graph = {
-        **spec.as_dict(),
-        "epochs": None,
-        "mixed_precision": _is_mixed(spec),
-        "plugin": plugins.digest("model", spec.kind),
-    }
+    graph = {**spec.as_dict(), "epochs": None, "plugin": plugins.digest("model", spec.kind)}
     key = fingerprint(graph, seed, shape, steps, str(feed.dataset.element_spec))
     if key not in _last:
         _last.clear()
@@ -129,10 +138,10 @@ def _resumed(checkpoint: Path | None) -> tuple[list[np.ndarray], History]:
 
 def train(
     member: Member, data: Training, checkpoint: Path | None, on_epoch: Callable[[History], None] | None
-) -> Trained:
+) -> TrainedNetwork:
     """Train to the last epoch, from the checkpoint if there is one."""
-    spec = member.model
-    assert isinstance(spec, Network)
+    assert isinstance(member.model, Network)
+    spec = _with_precision_decided(member.model)
     clip_length = clip_steps(member, data.reader.steps).shape[1]
     tests_longer_clips = member.sequence is not None and not member.sequence.concatenate
     shape = (None if tests_longer_clips else clip_length, data.reader.dims, data.classes)
@@ -158,11 +167,12 @@ def train(
             saved_at = time.monotonic()
         if on_epoch:
             on_epoch(history)
-    if not _is_mixed(spec):
-        return Trained(compiled.model, history, number_type="float32")
+    if not spec.mixed_precision:
+        return TrainedNetwork(compiled.model, history, number_type="float32")
     in_float32 = networks.build(spec, *shape)
     in_float32.set_weights(compiled.model.get_weights())
-    return Trained(in_float32, history, number_type="bfloat16")
+    has_float32_steps = isinstance(spec, Lstm) and _is_unrolled(feed)
+    return TrainedNetwork(in_float32, history, number_type="float32 and bfloat16" if has_float32_steps else "bfloat16")
 
 
 def scorer(model: keras.Model, data: Training, clips: np.ndarray) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:

@@ -8,7 +8,7 @@ from keras import KerasTensor, layers
 
 from tfasc import plugins
 from tfasc.config import models as settings
-from tfasc.models.recurrent import Gru, Lstm
+from tfasc.models.recurrent import GruLayer, LstmLayer
 
 
 def _l2(spec: settings.Recurrent) -> keras.Regularizer | None:
@@ -27,14 +27,14 @@ def _recurrent(x: KerasTensor, spec: settings.Recurrent, layer: Any, dropout: fl
 
 
 def _lstm(x: KerasTensor, spec: settings.Lstm) -> KerasTensor:
-    x = _recurrent(x, spec, Lstm, dropout=0)
+    x = _recurrent(x, spec, LstmLayer, dropout=0)
     for units in spec.dense:
         x = layers.Dropout(spec.dropout)(layers.Dense(units, "relu", kernel_regularizer=_l2(spec))(x))
     return x
 
 
 def _gru(x: KerasTensor, spec: settings.Gru) -> KerasTensor:
-    return _recurrent(x, spec, Gru, spec.dropout, reset_after=spec.reset_after)
+    return _recurrent(x, spec, GruLayer, spec.dropout, reset_after=spec.reset_after)
 
 
 def _cnn(x: KerasTensor, spec: settings.Cnn) -> KerasTensor:

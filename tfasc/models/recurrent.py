@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from tfasc.runtime import accelerator
 
-Tensors = tuple[tf.Tensor, ...]
+TensorTuple = tuple[tf.Tensor, ...]
 LONG = 32
 
 
@@ -38,8 +38,8 @@ def _product(left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
 
 
 def _scan(
-    step: Callable[[Tensors, Tensors], tuple[Tensors, Sequence[tf.Tensor]]],
-    state: Tensors,
+    step: Callable[[TensorTuple, TensorTuple], tuple[TensorTuple, Sequence[tf.Tensor]]],
+    state: TensorTuple,
     inputs: Sequence[tf.Tensor],
     outputs: Sequence[tf.DType],
     training: bool,
@@ -56,7 +56,7 @@ def _scan(
 
     steps = inputs[0].shape[0] or tf.shape(inputs[0])[0]
 
-    def body(done: tf.Tensor, state: Tensors, arrays: list[tf.TensorArray]) -> Any:
+    def body(done: tf.Tensor, state: TensorTuple, arrays: list[tf.TensorArray]) -> Any:
         t = steps - 1 - done if reverse else done
         state, values = step(tuple(sequence[t] for sequence in inputs), state)
         return done + 1, state, [array.write(t, value) for array, value in zip(arrays, values)]
@@ -81,7 +81,7 @@ def _lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, sequences: bool, tra
         kept_types.append(narrow)
 
     def forward(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
-        def step(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
+        def step(now: TensorTuple, state: TensorTuple) -> tuple[TensorTuple, list[tf.Tensor]]:
             previous_h, previous_cell = state
             joined = tf.concat([now[0], tf.cast(previous_h, narrow)], axis=1)
             i, f, g, o = tf.split(_product(joined, kernel) + bias, 4, axis=1)
@@ -100,10 +100,10 @@ def _lstm(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, sequences: bool, tra
 
         (last_h, _), kept = _scan(step, (zeros, zeros), [x], kept_types, training)
 
-        def backward(upstream: tf.Tensor) -> Tensors:
+        def backward(upstream: tf.Tensor) -> TensorTuple:
             recurrent_kernel = tf.transpose(kernel[dims:])
 
-            def step_back(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
+            def step_back(now: TensorTuple, state: TensorTuple) -> tuple[TensorTuple, list[tf.Tensor]]:
                 f, i_slope, f_slope, g_slope, o_slope, cell_slope = (_float32(value) for value in now[:6])
                 joined_transposed = now[6]
                 dh, dcell, dkernel, dbias = state
@@ -144,7 +144,7 @@ def _gru(
         gates_kernel, candidate_kernel = tf.split(kernel, [2 * units, units])
         bias += zeros
 
-        def step(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
+        def step(now: TensorTuple, state: TensorTuple) -> tuple[TensorTuple, list[tf.Tensor]]:
             (previous,) = state
             gates_input, candidate_input = tf.split(now[0], [2 * units, units])
             update, reset = tf.split(tf.sigmoid(gates_kernel @ previous + gates_input), 2)
@@ -163,12 +163,12 @@ def _gru(
 
         (last_h,), kept = _scan(step, (zeros,), [x], kept_types, training)
 
-        def backward(upstream: tf.Tensor) -> Tensors:
+        def backward(upstream: tf.Tensor) -> TensorTuple:
             previous, update, reset, gated, candidate, carried = kept[:6]
             gates_transposed = tf.transpose(gates_kernel)
             candidate_transposed = tf.transpose(candidate_kernel)
 
-            def step_back(now: Tensors, state: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
+            def step_back(now: TensorTuple, state: TensorTuple) -> tuple[TensorTuple, list[tf.Tensor]]:
                 update, reset, update_slope, reset_slope, candidate_slope = now[:5]
                 dh = state[0] + now[5] if sequences else state[0]
                 dcandidate = dh * candidate_slope
@@ -205,7 +205,7 @@ def _gru(
     return tf.custom_gradient(forward)(x, kernel, bias) if training else forward(x, kernel, bias)[0]
 
 
-class Lstm(keras.layers.LSTM):
+class LstmLayer(keras.layers.LSTM):
     def call(self, sequences: tf.Tensor, initial_state: None = None, training: bool = False) -> tf.Tensor:
         if training and accelerator():
             return super().call(sequences, training=True)
@@ -217,7 +217,7 @@ class Lstm(keras.layers.LSTM):
         return tf.cast(tf.transpose(out, [1, 0, 2]) if self.return_sequences else out, sequences.dtype)
 
 
-class Gru(keras.layers.GRU):
+class GruLayer(keras.layers.GRU):
     def call(self, sequences: tf.Tensor, initial_state: None = None, training: bool = False) -> tf.Tensor:
         if training and accelerator():
             return super().call(sequences, training=True)

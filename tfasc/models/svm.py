@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from tfasc.config.models import Svm
 from tfasc.data.training import Training
-from tfasc.models.linear import Affine, Arrays, Solution, held_out_scores, rows, step_means
+from tfasc.models.linear import Affine, LinearArrays, Solution, held_out_scores, rows, step_means
 from tfasc.scoring.targets import OneLabel
 
 MAX_PAIRED_CLASSES = 100
@@ -70,7 +70,7 @@ class _Dual:
         votes = (scores > 0) @ first_classes + (scores <= 0) @ second_classes
         return _Trial(c=c, scores=scores, decisions=votes.argmax(axis=1), is_limited=is_limited)
 
-    def fit(self, c: float) -> Arrays:
+    def fit(self, c: float) -> LinearArrays:
         coefficients, bias = self._fit(c, np.arange(len(self.gram)), self.gram)
         return {"weights": self.x.T @ coefficients.astype(np.float32), "bias": bias, "pairs": self.pairs}
 
@@ -109,7 +109,7 @@ class _Primal:
         scores = held_out_scores(self.data, means, inner_fits)
         return _Trial(c=c, scores=scores, decisions=OneLabel.decide(scores))
 
-    def fit(self, c: float) -> Arrays:
+    def fit(self, c: float) -> LinearArrays:
         return self._fit(c, None)._asdict()
 
 

@@ -1,7 +1,9 @@
 """Local worker processes behind the concurrent.futures interface. One that dies is replaced."""
 
+import multiprocessing.context
 import os
 import queue
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import loky
+from loky.backend.context import LokyContext
 
 from tfasc.errors import UserError
 from tfasc.work import worker
@@ -19,6 +22,12 @@ ATTEMPTS = 3
 LARGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # And so fewer faults.
 MAX_GROWTH = 6e8  # In bytes. Compiled code is never all freed, so a worker that has grown this much is replaced.
 NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky's own would replace a worker after one large fit.
+
+# loky and joblib's copy of it register one start method, and the last import wins. Started by ours, scikit-learn's
+# workers report shared arrays to the wrong tracker, which prints tracebacks. So joblib gets the name back, and our
+# pools are given their context.
+if _of_joblib := sys.modules.get("joblib.externals.loky.backend.context"):
+    multiprocessing.context._concrete_contexts["loky"] = _of_joblib.ctx_loky  # type: ignore[attr-defined]
 
 
 @dataclass
@@ -62,6 +71,7 @@ class Pool(Executor):
                 threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(self.seats[number].threads))
                 executor = loky.ProcessPoolExecutor(
                     1,
+                    context=LokyContext(),
                     initializer=worker.start,
                     initargs=(self.seats[number], self.log, os.getpid()),
                     env=LARGE_PAGES | NO_LEAK_CHECK | threads,

@@ -1,5 +1,6 @@
 """One progress display for a whole run."""
 
+import html
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -9,9 +10,33 @@ from rich import progress as bars
 from rich.console import Console
 
 from tfasc.errors import printable
-from tfasc.work.cell import CellBar
 
 LOG_SECONDS = 30
+REFRESH_SECONDS = 0.5
+
+
+class CellBar:
+    """A progress bar in a notebook's cell. It is plain HTML that is replaced in place, so it needs no widgets."""
+
+    def __init__(self) -> None:
+        from IPython.display import DisplayHandle  # A notebook has it, and tfasc does not depend on it.
+
+        self._handle = DisplayHandle()
+        self._handle.display({"text/plain": ""}, raw=True)
+        self._drawn_at = 0.0
+        self._stage = ""
+
+    def draw(self, text: str, share: float) -> None:
+        stage = text.partition(" ")[0]
+        now = time.monotonic()
+        if stage == self._stage and now - self._drawn_at < REFRESH_SECONDS:
+            return
+        self._stage, self._drawn_at = stage, now
+        bar = f'<progress value="{share:.3f}"></progress> {html.escape(printable(text))}'
+        self._handle.update({"text/html": bar, "text/plain": printable(text)}, raw=True)
+
+    def close(self) -> None:
+        self._handle.update({"text/plain": ""}, raw=True)
 
 
 class Progress:
