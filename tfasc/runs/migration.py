@@ -20,7 +20,7 @@ from tfasc.runs.names import CONFIG, METRICS, PREDICTIONS
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, csv.Error, yaml.YAMLError)
 
 
-class Named(NamedTuple):
+class KnownByName(NamedTuple):
     """What the results of a run tell of its tested recordings: their names, and neither their audio nor groups."""
 
     recordings: list[Recording]  # Each in a group of its own, and with an empty digest.
@@ -79,7 +79,7 @@ def _rows_by_name(state: Path, system: str) -> dict[str, list[dict[str, str]]]:
     return by_name
 
 
-def _named(state: Path) -> Named:
+def _named(state: Path) -> KnownByName:
     metrics = read_json(state / METRICS)
     accuracies = {name: scores.get("accuracy", 0) for name, scores in metrics["systems"].items()}
     system = metrics["deploy"] or max(accuracies, key=accuracies.__getitem__)
@@ -97,7 +97,7 @@ def _named(state: Path) -> Named:
         )
         for number, (name, rows) in enumerate(by_name.items())
     ]
-    return Named(
+    return KnownByName(
         recordings=recordings,
         classes=metrics["corpus"]["classes"],
         has_several_labels=metrics["corpus"].get("multi_label", False),
@@ -106,7 +106,7 @@ def _named(state: Path) -> Named:
     )
 
 
-def named(state: Path) -> Named:
+def named(state: Path) -> KnownByName:
     """In place of a record."""
     try:
         return _named(state)
