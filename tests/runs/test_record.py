@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -40,3 +42,8 @@ def test_a_run_without_a_record_says_what_to_do(trained, tmp_path):
     shutil.copy(trained.out / "run.json", tmp_path)
     with pytest.raises(tfasc.UserError, match="is damaged or missing"):
         read(tmp_path)
+
+
+def test_opening_a_run_imports_no_numerical_library():
+    script = "import sys, tfasc.runs; print(sorted({'numpy', 'scipy', 'sklearn', 'tensorflow'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

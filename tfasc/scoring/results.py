@@ -46,7 +46,7 @@ def _describe(corpus: Corpus) -> dict[str, Any]:
         "folds": [fold.name for fold in corpus.folds],
         "folds_note": corpus.folds_note,
         "multi_label": corpus.has_several_labels,
-        "window_seconds": corpus.cut.window_seconds if corpus.cut else None,
+        "window_seconds": corpus.window_seconds,
         "majority_share": float(counts.max() / counts.sum()),
         "unbalanced": bool(counts.max() >= UNBALANCED_RATIO * counts.min()) and not corpus.has_several_labels,
         "notes": list(corpus.notes),
@@ -142,7 +142,7 @@ def gather(
 
 
 def label_cell(recording: Recording) -> str:
-    return recording.label if recording.labels is None else JOINER.join(recording.labels)
+    return JOINER.join(recording.all_labels)
 
 
 def answer_cells(corpus: Corpus, predictions: Predictions | Detections) -> list[tuple[str, str]]:
