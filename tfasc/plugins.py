@@ -25,7 +25,7 @@ from tfasc.runtime import start_tensorflow
 Function = Callable[..., Any]
 
 
-class Source(NamedTuple):
+class PluginFile(NamedTuple):
     """A plugin's file as it was read. Workers are sent this, so an edit during a run changes nothing in that run."""
 
     path: Path
@@ -38,13 +38,13 @@ class Source(NamedTuple):
 
 class Registration(NamedTuple):
     function: Function
-    source: Source
+    source: PluginFile
 
 
 REGISTERED: dict[tuple[str, str], Registration] = {}  # By role and name.
-_registered_from: dict[Path, Source] = {}
-_executed: dict[Path, Source] = {}  # Those of them that were run for their graphs, and so under known seeds.
-_executing: list[Source] = []
+_registered_from: dict[Path, PluginFile] = {}
+_executed: dict[Path, PluginFile] = {}  # Those of them that were run for their graphs, and so under known seeds.
+_executing: list[PluginFile] = []
 
 
 class _Kind(NamedTuple):
@@ -142,18 +142,18 @@ def register_augmentation(name: str) -> Callable[[Function], Function]:
     return register
 
 
-def read(path: str | Path) -> Source:
+def read(path: str | Path) -> PluginFile:
     path = Path(path).expanduser().resolve()
     if not path.is_file():
         raise UserError(f"The plugin {path} does not exist.")
-    return Source(path, path.read_bytes())
+    return PluginFile(path, path.read_bytes())
 
 
-def is_executed(source: Source) -> bool:
+def is_executed(source: PluginFile) -> bool:
     return _executed.get(source.path) == source
 
 
-def _run(source: Source) -> None:
+def _run(source: PluginFile) -> None:
     start_tensorflow()
     module = types.ModuleType(f"tfasc_plugin_{source.digest[:12]}")
     module.__file__ = str(source.path)
@@ -167,7 +167,7 @@ def _run(source: Source) -> None:
     _registered_from[source.path] = source
 
 
-def execute(source: Source) -> None:
+def execute(source: PluginFile) -> None:
     """Run a plugin's code, though loading a config may have done so: the weights that it drew then were not seeded."""
     _run(source)
     _executed[source.path] = source
@@ -187,7 +187,7 @@ def digest(role: str, name: str) -> str | None:
     return REGISTERED[role, name].source.digest if (role, name) in REGISTERED else None
 
 
-def used_by(member: Member) -> list[Source]:
+def used_by(member: Member) -> list[PluginFile]:
     keys = [("feature", member.features.kind), ("model", member.model.kind)]
     if member.augment:
         keys += [("augmentation", name) for name in member.augment.model_extra or ()]

@@ -6,10 +6,10 @@ import soundfile
 import tfasc
 from tests.support import noise
 from tfasc.features import hearings, recorders
-from tfasc.features.hearings import Copy, Place
+from tfasc.features.hearings import Copy, SegmentId
 
 RATE = 44_100
-PLACE = Place("abc123", 0)
+PLACE = SegmentId("abc123", 0)
 
 
 def under(condition, samples, rate=RATE, place=PLACE):
@@ -49,7 +49,7 @@ def test_a_folder_gives_each_recording_one_of_its_responses(tmp_path):
         (delay,) = [d for d in (1, 5) if np.allclose(heard[d:], samples[:-d], atol=5e-3)]
         return delay
 
-    by_recording = [{delay_at(Place(f"{number:x}", segment)) for segment in range(3)} for number in range(12)]
+    by_recording = [{delay_at(SegmentId(f"{number:x}", segment)) for segment in range(3)} for number in range(12)]
     assert set(map(frozenset, by_recording)) == {frozenset({1}), frozenset({5})}
 
 

@@ -75,9 +75,9 @@ def _batches(shard: Shard, audio_format: AudioFormat) -> Iterator[list[_Segment]
         yield batch
 
 
-def _place(segment: _Segment, shard: Shard) -> hearings.Place:
+def _place(segment: _Segment, shard: Shard) -> hearings.SegmentId:
     digest, offset = shard.origins[segment.recording]
-    return hearings.Place(digest, offset + segment.number)
+    return hearings.SegmentId(digest, offset + segment.number)
 
 
 class _Extraction:

@@ -45,7 +45,7 @@ def _plan(config: Config, listing: Listing, run: Path, shown: progress.Progress)
     return replace(planning.make(config, corpus, run, copies, conditions), remembers_features=True)
 
 
-def _prepare_worker(working_folder: Path, run: Path, sources: list[plugins.Source]) -> None:
+def _prepare_worker(working_folder: Path, run: Path, sources: list[plugins.PluginFile]) -> None:
     """The worker may have been started elsewhere, for an earlier fit. What libraries leave behind goes with the run."""
     os.chdir(working_folder)
     tempfile.tempdir = str(run)

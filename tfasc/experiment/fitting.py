@@ -9,7 +9,7 @@ import tensorflow as tf
 from tfasc.data.records import ShardReader
 from tfasc.data.training import Training
 from tfasc.experiment.jobs import DETAILS, SHARE_DONE, FitJob
-from tfasc.files import is_whole, library_versions, remove, sealed, write_json, write_text
+from tfasc.files import is_whole, library_versions, remove, sealed, write_json
 from tfasc.models import members, novelty
 from tfasc.runtime import without_autograph
 from tfasc.scoring import posteriors
@@ -31,7 +31,9 @@ def _reporting(job: FitJob) -> Iterator[members.OnEpoch]:
                 for name, value in values.items():
                     tf.summary.scalar(name, value, epoch)
         reported = len(history)
-        write_text(job.scratch / SHARE_DONE, str(reported / getattr(job.member.model, "epochs", 1)))
+        share_done = reported / getattr(job.member.model, "epochs", 1)
+        job.scratch.mkdir(parents=True, exist_ok=True)
+        (job.scratch / SHARE_DONE).write_text(str(share_done))  # In place: Windows cannot replace a file being read.
 
     yield on_epoch
     writer.close()

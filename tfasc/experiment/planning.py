@@ -142,7 +142,7 @@ def _space(member: Member) -> dict:
     return member.tune.space if member.tune else {}
 
 
-def plugin_sources(config: Config) -> list[plugins.Source]:
+def plugin_sources(config: Config) -> list[plugins.PluginFile]:
     return sorted({source for _, member in candidates(config) for source in plugins.used_by(member)})
 
 

@@ -20,7 +20,7 @@ from tfasc.exporting.blueprint import Blueprint
 from tfasc.scoring.results import Results
 
 
-def load_plugins(sources: list[plugins.Source]) -> None:
+def load_plugins(sources: list[plugins.PluginFile]) -> None:
     """Seeded, so that weights that a plugin draws when it is loaded are the same in every worker."""
     import tensorflow as tf
 

@@ -26,7 +26,7 @@ class OwnSound(NamedTuple):
     seconds: float
 
 
-class Place(NamedTuple):
+class SegmentId(NamedTuple):
     """Which segment of which recording is being heard. All that is drawn at random depends on this."""
 
     digest: str
@@ -96,7 +96,7 @@ class Copy:
         digests = [[sound.digest for sound in sounds] for sounds in (self.responses, self.noises)]
         return {"version": VERSION, "copy": self.number, "seed": self.seed, "sounds": digests}
 
-    def hear(self, samples: np.ndarray, rate: int, place: Place) -> np.ndarray:
+    def hear(self, samples: np.ndarray, rate: int, place: SegmentId) -> np.ndarray:
         from tfasc.features import recorders  # It imports SciPy, which predicting does not need.
 
         segment = place.segment if self.number else 0
@@ -120,7 +120,7 @@ class Named:
     def identity(self) -> Any:
         return {"version": VERSION, "condition": self.name}
 
-    def hear(self, samples: np.ndarray, rate: int, place: Place) -> np.ndarray:
+    def hear(self, samples: np.ndarray, rate: int, place: SegmentId) -> np.ndarray:
         return CONDITIONS[self.name](samples, rate)
 
 
@@ -133,7 +133,7 @@ class Convolved:
     def identity(self) -> Any:
         return {"version": VERSION, "responses": [sound.digest for sound in self.responses]}
 
-    def hear(self, samples: np.ndarray, rate: int, place: Place) -> np.ndarray:
+    def hear(self, samples: np.ndarray, rate: int, place: SegmentId) -> np.ndarray:
         from tfasc.features import recorders
 
         response = _response(_drawn(self.responses, np.random.default_rng(int(place.digest, 16))), rate)
@@ -143,7 +143,7 @@ class Convolved:
 Hearing = Copy | Named | Convolved
 
 
-def heard(hearing: Hearing | None, samples: np.ndarray, rate: int, place: Place) -> np.ndarray:
+def heard(hearing: Hearing | None, samples: np.ndarray, rate: int, place: SegmentId) -> np.ndarray:
     """None is the recording as it is."""
     return hearing.hear(samples, rate, place).astype(np.float32, copy=False) if hearing else samples
 

@@ -15,7 +15,7 @@ from tfasc.corpora.trained_on import TrainedOn
 from tfasc.corpora.unheard import Unheard
 from tfasc.errors import UserError
 from tfasc.features import hearings
-from tfasc.features.hearings import Copy, Hearing, Place
+from tfasc.features.hearings import Copy, Hearing, SegmentId
 from tfasc.inference.model import Model, Prediction, Segments
 from tfasc.inference.timelines import Span
 from tfasc.scoring import by_file, events, metrics
@@ -32,7 +32,7 @@ class Evaluation(NamedTuple):
 
 def _heard(model: Model, blocks: Iterator[np.ndarray], digest: str, hearing: Hearing | None) -> Segments:
     for number, (end, samples) in enumerate(audio.segments(blocks, model.segment_samples, model.hop_samples)):
-        yield end, hearings.heard(hearing, samples, model.sample_rate, Place(digest, number))
+        yield end, hearings.heard(hearing, samples, model.sample_rate, SegmentId(digest, number))
 
 
 def _classify(
