@@ -1,4 +1,4 @@
-"""Two exports that open in a moment, and sounds of their classes."""
+"""Exports that open in a moment, and sounds of their classes."""
 
 import io
 
@@ -9,6 +9,7 @@ from tests.support import RATE, ROOT, noise
 
 SCENES = ROOT / "tests/fixtures/exports-format-2/unknown"
 EVENTS = ROOT / "tests/fixtures/exports-format-2/events"
+LITE = ROOT / "tests/fixtures/lite-format-1/model.tflite"
 
 
 def hums_and_whistles(seconds, rate=RATE):

@@ -20,6 +20,7 @@ from ai_edge_litert.interpreter import Interpreter
 import tfasc
 from tests.support import MEL, MEMBERS, RATE, ROOT, command, index, noise, vector
 from tfasc.exporting import narrowing
+from tfasc.inference import lite as lite_reading
 
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -118,6 +119,24 @@ def test_a_damaged_file_is_refused_by_name(file, tmp_path, damage, message):
     (tmp_path / "bad.tflite").write_bytes(damage(file.read_bytes()))
     with pytest.raises(tfasc.UserError, match=rf"bad\.tflite .*{message}"):
         tfasc.load(tmp_path / "bad.tflite")
+
+
+def test_any_flipped_bit_in_the_zip_records_is_harmless_or_refused_by_name(tmp_path):
+    whole = FIXTURES / "lite-format-1/model.tflite"
+    content, facts = whole.read_bytes(), lite_reading.read_facts(whole)
+    archive = content[facts["model_bytes"] :]
+    first_record = archive.index(b"PK\1\2")
+    outcomes = []
+    for place in [*range(30), *range(first_record, first_record + 46), *range(len(archive) - 22, len(archive))]:
+        for bit in range(8):
+            damaged = bytearray(content)
+            damaged[facts["model_bytes"] + place] ^= 1 << bit
+            (tmp_path / "bad.tflite").write_bytes(damaged)
+            try:
+                outcomes.append(lite_reading.read_facts(tmp_path / "bad.tflite") == facts)
+            except tfasc.UserError as error:
+                outcomes.append("bad.tflite" in str(error))
+    assert all(outcomes)
 
 
 def test_a_model_that_narrowing_spoils_is_not_written(tmp_path, monkeypatch, train):

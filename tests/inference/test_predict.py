@@ -42,9 +42,9 @@ def test_files_with_much_less_to_hear_than_training_had_are_classified_with_a_no
     done = command("predict", trained.out, ".", "--json", cwd=tmp_path)
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 4)
     low, short = done.stderr.splitlines()
-    assert low.startswith("note: low.wav is sampled far below")
+    assert low.startswith("note: low.wav: The audio is sampled far below")
     assert low.endswith(f"sample_rate={RATE // 2}.")
-    assert short.startswith("note: 2 files, such as short1.wav, are under half as long")
+    assert short.startswith("note: 2 files, such as short1.wav: The audio is under half as long")
 
 
 def test_one_bad_file_is_reported_and_the_rest_are_classified_in_order(trained, model, corpus, tmp_path):
@@ -148,6 +148,13 @@ def test_versions_count_up_and_other_classes_need_force(trained, tmp_path):
     assert "--force" in done.stderr
     assert command("export", trained.out, tmp_path, "--force").stdout.strip() == str(tmp_path / "3")
     assert tfasc.load(tmp_path).classes == trained.metrics["corpus"]["classes"]
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "m.H5", "m.keras"])
+def test_a_format_that_we_do_not_write_is_refused(tmp_path, name):
+    with pytest.raises(tfasc.UserError, match=r"writes no \.\w+ files"):
+        tfasc.export(FIXTURE, tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_model_that_fails_its_check_never_appears(tmp_path):

@@ -23,7 +23,7 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 import tfasc
 from tests.support import LDA, MEMBERS, RATE, ROOT, command, index, noise, vector
 from tfasc import audio
-from tfasc.inference import messages
+from tfasc.inference import client
 from tfasc.models import fusion, members
 
 COMPARE = {
@@ -169,7 +169,7 @@ def test_with_batching_it_would_fail_them_all(exports):
 
 def test_our_messages_are_the_official_ones():
     arrays = {"floats": noise((2, 3)), "integers": np.array([7, -1], np.int32)}
-    request = PredictRequest.FromString(messages.request("scenes", "wav", arrays, version=3))
+    request = PredictRequest.FromString(client.request("scenes", "wav", arrays, version=3))
     assert (request.model_spec.name, request.model_spec.signature_name) == ("scenes", "wav")
     assert request.model_spec.version.value == 3
     np.testing.assert_equal({key: tf.make_ndarray(value) for key, value in request.inputs.items()}, arrays)
@@ -182,7 +182,7 @@ def test_our_messages_are_the_official_ones():
         tensor.ClearField("tensor_content")
         getattr(tensor, field)[:] = values
         response.outputs[field].CopyFrom(tensor)
-    outputs, version = messages.response(response.SerializeToString())
+    outputs, version = client.response(response.SerializeToString())
     assert {key: array.tolist() for key, array in outputs.items()} == {key: [row] for key, row in fields.items()}
     assert version == 3
 

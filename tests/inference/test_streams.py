@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 import tfasc
-from tests.inference.small_models import EVENTS, SCENES, hums_and_whistles, joined, wav_bytes
+from tests.inference.small_models import EVENTS, LITE, SCENES, hums_and_whistles, joined, wav_bytes
 from tests.support import COMMAND, RATE, command, noise, vector
 from tfasc.inference.model import Model
 from tfasc.inference.timelines import Span
@@ -64,6 +64,30 @@ def test_an_answer_waits_for_no_later_audio_than_it_needs(models):
         blocks = iter(np.split(hums_and_whistles(2), 16))
         assert next(models[name].stream(blocks, RATE)).start == 0
         assert 2 - len(list(blocks)) / 8 == awaited_seconds
+
+
+@pytest.mark.parametrize(
+    ("seconds", "rate", "expected"), [(1, RATE, []), (0.1, RATE, ["too_short"]), (1, RATE // 2, ["low_rate"])]
+)
+def test_every_kind_of_answer_carries_its_warnings(models, tmp_path, seconds, rate, expected):
+    model, samples = models["scenes"], hums_and_whistles(seconds, rate)
+    soundfile.write(tmp_path / "a.wav", samples, rate)
+    for source in (samples, tmp_path / "a.wav"):
+        answers = [model.predict(source, rate), *model.predict([source], rate), model.steps(source, rate)]
+        answers += [*model.timeline(source, rate), *model.stream(source, rate), *model.stream_steps(source, rate)]
+        assert [list(answer.warnings) for answer in answers] == [expected] * len(answers)
+
+
+def test_an_unknown_span_has_no_confidence(models):
+    spans = models["scenes"].timeline(np.zeros(RATE), RATE, min_confidence=1)
+    assert [(span, span.known) for span in spans] == [((0, 1, "unknown", 0), False)]
+
+
+@pytest.mark.parametrize(("form", "lines"), [("table", 2 + 2), ("csv", 1 + 2), ("json", 3)])
+def test_a_streams_table_has_no_row_for_the_scrap_at_its_end(form, lines):
+    words = [COMMAND, "predict", LITE, "-", "--timeline", "--format", form]
+    done = subprocess.run(words, input=wav_bytes(hums_and_whistles(2.01)), capture_output=True, check=True)
+    assert len(done.stdout.splitlines()) == lines
 
 
 def test_a_source_may_reuse_its_buffer(models):
@@ -142,13 +166,13 @@ def test_a_recorders_pipe_is_answered_while_it_is_open_and_ctrl_c_finishes_it(mo
     assert len((tmp_path / "stdin.labels.txt").read_text().splitlines()) == len(expected)
 
 
-def test_bare_samples_on_stdin_get_one_answer(models):
+def test_bare_samples_on_stdin_get_one_answer():
     samples = hums_and_whistles(1, 16_000)
-    words = [COMMAND, "predict", SCENES, "-", "--json", "--sample-rate=16000", "--channels=2", "--encoding=f32le"]
+    words = [COMMAND, "predict", LITE, "-", "--json", "--sample-rate=16000", "--channels=2", "--encoding=f32le"]
     done = subprocess.run(words, input=np.repeat(samples, 2).tobytes(), capture_output=True, check=True)
     answer = json.loads(done.stdout)
     assert answer["file"] == "-"
-    assert answer["probabilities"] == pytest.approx(models["scenes"].predict(samples, 16_000).probabilities, abs=1e-5)
+    assert answer["probabilities"] == pytest.approx(tfasc.load(LITE).predict(samples, 16_000).probabilities, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,73 @@
 """Writing a run's model for use elsewhere."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from filelock import FileLock
+
 from tfasc import runs
+from tfasc.config.features import AudioFormat
 from tfasc.errors import UserError, refuse
 from tfasc.experiment.tasks import load_plugins
-from tfasc.exporting import blueprint, card, versions
+from tfasc.exporting import blueprint, card
 from tfasc.features import extractors
-from tfasc.files import Place
+from tfasc.files import SEAL, Place, atomic, write_text
 from tfasc.inference import lite, stored
+from tfasc.inference.opening import open_model
 from tfasc.plugins import files_of
 from tfasc.plugins import read as read_plugin
 from tfasc.runtime import start_tensorflow
+
+TOLERANCE = 1e-3
+# Of models and archives that we do not write. A folder of such a name would pass for one.
+OTHER_FORMATS = (
+    *(".onnx", ".ort", ".h5", ".hdf5", ".keras", ".pb", ".pt", ".pth", ".pte", ".ckpt", ".safetensors", ".gguf"),
+    *(".mlmodel", ".mlpackage", ".engine", ".trt", ".lite", ".litert", ".tfl", ".tfjs", ".json", ".bin"),
+    *(".pkl", ".pickle", ".joblib", ".npz", ".zip", ".tar", ".gz", ".tgz"),
+)
+
+
+def _differences(last: Path, before: dict[str, Any], facts: dict[str, Any]) -> list[str]:
+    """What would surprise the clients of the last model, from its facts and the new one's."""
+    return [
+        f"{last} has {key.replace('_', ' ')} {before[key]}, and this model has {facts[key]}"
+        for key in ("classes", "sample_rate")
+        if before[key] != facts[key]
+    ]
+
+
+def _from_last_version(last: Path, facts: dict[str, Any]) -> list[str]:
+    if not (last / stored.FACTS).exists():
+        return [f"{last} is not a model of tfasc"]
+    return _differences(last, stored.read_facts(last), facts)
+
+
+def _answers_as_in_training(model: Path, facts: dict[str, Any]) -> bool:
+    audio_format = AudioFormat(facts["sample_rate"], facts["segment_samples"])
+    answer = open_model(model).predict(blueprint.probe(audio_format), audio_format.sample_rate)
+    return np.allclose(list(answer.probabilities.values()), facts["probe"], rtol=0, atol=TOLERANCE)
+
+
+def _add_version(source: Path, facts: dict[str, Any], card_text: str, destination: Path, force: bool) -> Path:
+    destination.mkdir(parents=True, exist_ok=True)
+    with FileLock(destination / ".tfasc.lock"):
+        earlier = stored.versions(destination)
+        if earlier and not force:
+            refuse(
+                f"{difference}. A new version goes live at once. Export to another folder, or pass --force."
+                for difference in _from_last_version(earlier[-1], facts)
+            )
+        number = int(earlier[-1].name) + 1 if earlier else 1
+        version = destination / str(number)
+        with atomic(version) as partial:
+            shutil.copytree(source, partial, ignore=shutil.ignore_patterns(SEAL))
+            write_text(partial / card.FILE, card_text)
+            if not _answers_as_in_training(partial, facts):
+                raise UserError(f"{source} does not give the answer that it gave in training. Train again.")
+    return version
 
 
 def _check_replaceable(file: Path, facts: dict[str, Any]) -> None:
@@ -22,7 +76,7 @@ def _check_replaceable(file: Path, facts: dict[str, Any]) -> None:
         before = lite.read_facts(file)
     except UserError:
         raise UserError(f"{file} exists, and is not a model of tfasc. Choose another name, or pass --force.") from None
-    refuse(f"{each}. Choose another name, or pass --force." for each in versions.differences(file, before, facts))
+    refuse(f"{each}. Choose another name, or pass --force." for each in _differences(file, before, facts))
 
 
 def _check_features(described: blueprint.Blueprint) -> None:
@@ -51,13 +105,18 @@ def export(run: Place, destination: Place, force: bool = False, *, plugins: Iter
     '1'
     """
     run, destination = Path(run).expanduser(), Path(destination).expanduser()
+    if destination.suffix.lower() in OTHER_FORMATS and not stored.versions(destination):
+        raise UserError(
+            f"tfasc writes no {destination.suffix} files, such as {destination}. "
+            "Name a .tflite file, or a folder for a SavedModel."
+        )
     if not (run / runs.INDEX).is_file():
         raise UserError(f"{run} is not a run. Give the --out folder of `tfasc train`.")
     source = runs.deployed_model(run)
     facts = stored.read_facts(source)
     card_text = card.text(runs.read_index(run)["deployed"], facts)
     if not stored.is_lite(destination):
-        return versions.export(source, facts, card_text, destination, force)
+        return _add_version(source, facts, card_text, destination, force)
     if destination.exists() and not force:
         _check_replaceable(destination, facts)
     if sources := [read_plugin(file) for file in files_of(plugins)]:

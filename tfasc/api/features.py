@@ -1,14 +1,15 @@
 """The features of one sound."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from tfasc import audio
 from tfasc.config import loading
+from tfasc.files import atomic
 from tfasc.runtime import start_tensorflow
 
 
@@ -38,12 +39,6 @@ def extract(samples: np.ndarray, sample_rate: int, kind: str = "logmel", **setti
     return _whole().features(blocks, int(sample_rate), features, xla=True)
 
 
-def extract_file(file: Path, sample_rate: int, settings: Mapping[str, Any]) -> Iterator[np.ndarray]:
-    """As `extract`, a run of steps at a time. One file never repays XLA's compilation."""
-    features = loading.features(settings)
-    return _whole().stream(audio.file_blocks(file, sample_rate), sample_rate, features, xla=False)
-
-
 def feature_names(kind: str = "logmel", **settings: Any) -> list[str]:
     """A name for each dimension of what `extract` gives with these settings.
 
@@ -52,3 +47,38 @@ def feature_names(kind: str = "logmel", **settings: Any) -> list[str]:
     """
     features = loading.features({"kind": kind, **settings})
     return _whole().names(features, 44_100)
+
+
+def _npy_header(file: BinaryIO, steps: int, dims: int) -> None:
+    """NumPy pads a header so that its first axis can grow in place."""
+    file.seek(0)
+    np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (steps, dims)})
+
+
+def _write(path: Path, runs: Iterable[np.ndarray], names: list[str]) -> int:
+    """A .npy file, or else a CSV file under a header of names. Returns the count of steps."""
+    is_npy = path.suffix.lower() == ".npy"
+    steps = 0
+    with atomic(path) as partial, partial.open("wb") as file:
+        if is_npy:
+            _npy_header(file, steps, len(names))
+        else:
+            file.write(f"{','.join(names)}\n".encode())
+        for values in runs:
+            steps += len(values)
+            if is_npy:
+                file.write(values.astype("<f4", copy=False).tobytes())
+            else:
+                np.savetxt(file, values, "%.8g", ",")
+        if is_npy:
+            _npy_header(file, steps, len(names))
+    return steps
+
+
+def extract_to_file(file: Path, sample_rate: int, settings: Mapping[str, Any], out: Path) -> tuple[int, list[str]]:
+    """As `extract`, written as it is computed, in bounded memory. Returns the count of steps, and `feature_names`."""
+    features = loading.features(settings)
+    names = feature_names(**settings)
+    # One file never repays XLA's compilation.
+    runs = _whole().stream(audio.file_blocks(file, sample_rate), sample_rate, features, xla=False)
+    return _write(out, runs, names), names

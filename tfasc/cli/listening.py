@@ -1,6 +1,7 @@
 """`tfasc predict MODEL -`: audio on stdin, perhaps from a microphone and without end."""
 
 import contextlib
+import math
 import os
 import signal
 import sys
@@ -51,6 +52,7 @@ def prediction(model: Model, source: audio.OpenFile, form: str, min_confidence: 
     answer = model.predict(source, min_confidence=min_confidence, unknown=unknown)
     lines = formats.Lines(form, model, [], [FILE])
     print(lines.header() + lines.line(replace(answer, file=FILE)), end="", flush=True)
+    formats.tell_warnings({"stdin": answer.warnings})
 
 
 def timeline(
@@ -65,15 +67,20 @@ def timeline(
     """A line for each answer, as it comes. Nothing is kept unless there is a `folder` to write the timeline to."""
     _end_audio_on_interrupt()
     steps = model.stream_steps(source, hop_seconds=hop_seconds)
+    least_seconds = model.hop(hop_seconds) / model.sample_rate / audio.REMAINDER_SHARE
     seconds = 0.0
+    rows_end = math.inf  # A scrap at the end only repeats the last answer, and gets no row in a table.
 
     def printed_steps() -> Iterator[Step]:
-        nonlocal seconds
+        nonlocal seconds, rows_end
         for step in steps:
             if not seconds:
+                formats.tell_warnings({"stdin": step.warnings})
                 header = timeline_files.steps_header(model.classes, form, is_first=True)
                 print(header if print_steps else timeline_files.spans_header(FILE, form, is_first=True), end="")
-            if print_steps:
+            elif step.end - step.start < least_seconds and form != "json":
+                rows_end = step.start
+            if print_steps and step.start < rows_end:
                 print(timeline_files.step_line(FILE, step, model.classes, form), end="", flush=True)
             seconds = step.end
             yield step
@@ -81,7 +88,7 @@ def timeline(
     def printed_spans() -> Iterator[Span]:
         for span in decider.spans(printed_steps()):
             labelled = span._replace(label=formats.shown_label(span, model.classes))
-            if not print_steps:
+            if not print_steps and span.start < rows_end:
                 print(timeline_files.span_line(FILE, span if form == "json" else labelled, form), end="", flush=True)
             yield labelled
 

@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 
 from tfasc import audio
-from tfasc.cli import formats, mismatches, timeline_files
-from tfasc.errors import UserError, printable, tell
+from tfasc.cli import formats, timeline_files
+from tfasc.errors import UserError, printable
 from tfasc.inference.model import Model
 from tfasc.inference.sounds import expand
-from tfasc.inference.timelines import Steps
+from tfasc.inference.timelines import Steps, Warnings
 from tfasc.work.progress import bar
 
 
@@ -27,7 +27,7 @@ def predictions(model: Model, paths: list[str], form: str, min_confidence: float
     files = _files(paths, problems)
     lines = formats.Lines(form, model, paths, files)
     header = lines.header()
-    classified = []
+    warnings = {}
     # On a terminal the lines themselves show the progress.
     with bar(quiet=sys.stdout.isatty()) as shown:
         answers = model.predict_each(files, min_confidence=min_confidence, unknown=unknown)
@@ -37,9 +37,8 @@ def predictions(model: Model, paths: list[str], form: str, min_confidence: float
             else:
                 print(header + lines.line(prediction), end="", flush=True)
                 header = ""
-                classified.append(str(prediction.file))
-    for note in mismatches.notes(model, classified):
-        tell(note)
+                warnings[str(prediction.file)] = prediction.warnings
+    formats.tell_warnings(warnings)
     return problems
 
 
@@ -60,14 +59,14 @@ def timelines(
     print_steps: bool = False,
 ) -> list[str]:
     problems: list[str] = []
-    classified: list[str] = []
+    warnings: dict[str, Warnings] = {}
     for file in _files(paths, problems):
         try:
             steps = _steps(model, file, hop_seconds)
         except UserError as error:
             problems += error.args
             continue
-        is_first = not classified
+        is_first = not warnings
         spans = model.spans(steps, min_confidence, unknown)
         labelled = [span._replace(label=formats.shown_label(span, model.classes)) for span in spans]
         if print_steps:
@@ -75,8 +74,7 @@ def timelines(
         else:
             text = timeline_files.spans_text(file, spans if form == "json" else labelled, form, is_first)
         print(text, end="", flush=True)
-        classified.append(file)
+        warnings[file] = steps.warnings
         timeline_files.write(file, labelled, float(steps.edges[-1]), model.sample_rate, folder)
-    for note in mismatches.notes(model, classified):
-        tell(note)
+    formats.tell_warnings(warnings)
     return problems

@@ -35,14 +35,11 @@ def features(
         raise UserError(f"--out {out} must end in .npy or .csv.")
     if out.exists() and not force:
         raise UserError(f"{out} exists. Choose another --out, or pass --force to replace it.")
-    from tfasc.api.features import extract_file, feature_names
-    from tfasc.cli import feature_files
+    from tfasc.api.features import extract_to_file
 
     settings: dict[str, Any] = {"kind": kind, "view": view} if view else {"kind": kind}
     settings |= overrides(assignments)
-    runs = extract_file(file, sample_rate, settings)
-    dimensions = feature_names(**settings)
-    steps = feature_files.write(out, runs, dimensions)
+    steps, dimensions = extract_to_file(file, sample_rate, settings, out)
     if names:
         print("\n".join(dimensions))
     tell(f"Wrote {steps:,} steps of {len(dimensions):,} values to {out}.")

@@ -32,7 +32,8 @@ def span_line(file: str, span: Span, form: str) -> str:
         return json.dumps({"file": file, **span_json(span)}) + "\n"
     if form == "csv":
         return csv_text([(file, f"{span.start:.3f}", f"{span.end:.3f}", span.label, f"{span.confidence:.6f}")])
-    return f"{_clock(span.start)}  {_clock(span.end)}  {span.confidence:10.0%}  {printable(span.label)}\n"
+    confidence = f"{span.confidence:.0%}" if span.known else ""
+    return f"{_clock(span.start)}  {_clock(span.end)}  {confidence:>10}  {printable(span.label)}\n"
 
 
 def spans_text(file: str, spans: list[Span], form: str, is_first: bool) -> str:

@@ -1,6 +1,5 @@
 """The SavedModel around the core: checks, segmenting, the mean over a recording, class names and WAV decoding."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,10 +17,11 @@ from tfasc.exporting.blueprint import save as save_blueprint
 from tfasc.exporting.core import Core, Tensors
 from tfasc.features import bank
 from tfasc.files import is_whole, library_versions, sealed, write_json
-from tfasc.inference import messages, stored
+from tfasc.inference import client, stored
 from tfasc.inference.inputs import INFO_INPUTS, Arrays, SegmentInputs
+from tfasc.inference.predictions import ArrayLibrary, Decider
 from tfasc.runtime import without_autograph
-from tfasc.scoring import decisions, unknown
+from tfasc.scoring import decisions
 
 
 def _require(condition: tf.Tensor, *message: Any) -> tf.Operation:
@@ -60,9 +60,15 @@ def _mono(samples: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.where(cancels & opposes, -samples, samples), axis=1)
 
 
-def _for_each_row(value: Any, like: tf.Tensor) -> tf.Tensor:
-    """REST's row format needs the batch axis first on every output."""
-    return tf.repeat(tf.constant([value]), tf.shape(like)[0], axis=0)
+def _joined(names: list[str], present: tf.Tensor) -> tf.Tensor:
+    """[batch, classes] -> each row's names, in one string."""
+    followed = tf.where(present, [name + decisions.JOINER for name in names], "")
+    joined = tf.strings.reduce_join(followed, axis=1)
+    lengths = tf.maximum(tf.strings.length(joined) - len(decisions.JOINER), 0)
+    return tf.strings.substr(joined, tf.zeros_like(lengths), lengths)
+
+
+TENSORFLOW = ArrayLibrary(tf, tf.reduce_max, tf.constant, _joined)
 
 
 def _concrete(function: Callable[..., Tensors], *specs: tf.TensorSpec) -> Any:
@@ -70,9 +76,10 @@ def _concrete(function: Callable[..., Tensors], *specs: tf.TensorSpec) -> Any:
 
 
 class _Signatures:
-    def __init__(self, core: Core, blueprint: Blueprint) -> None:
+    def __init__(self, core: Core, blueprint: Blueprint, facts: dict[str, Any]) -> None:
         self.core = core
-        self.classes = blueprint.classes
+        self.facts = facts
+        self.decider = Decider(blueprint.classes, blueprint.decisions)
         self.audio_format = blueprint.audio_format
         self.decisions = blueprint.decisions
         # The features that the client computes, by the name of their input.
@@ -107,32 +114,11 @@ class _Signatures:
             scores["probabilities"] = _strongest(by_segment["probabilities"], weights)
         return scores
 
-    def _joined(self, present: tf.Tensor) -> tf.Tensor:
-        """[batch, classes] -> each row's names, in one string."""
-        followed = tf.where(present, [name + decisions.JOINER for name in self.classes], "")
-        joined = tf.strings.reduce_join(followed, axis=1)
-        lengths = tf.maximum(tf.strings.length(joined) - len(decisions.JOINER), 0)
-        return tf.strings.substr(joined, tf.zeros_like(lengths), lengths)
-
-    def _answer(self, scores: Tensors) -> Tensors:
-        probabilities = scores["probabilities"]
-        answer = {"probabilities": probabilities, "classes": _for_each_row(self.classes, probabilities)}
-        answer["known"] = _for_each_row(True, probabilities)
-        if self.decisions:
-            answer["present"] = probabilities >= self.decisions.thresholds
-            return {**answer, "label": self._joined(answer["present"])}
-        if "novelty" in scores:
-            answer["novelty"] = scores["novelty"]
-            answer["known"] = unknown.is_known(scores["novelty"])
-        likeliest = tf.gather(self.classes, tf.argmax(probabilities, axis=1))
-        answer["label"] = tf.where(answer["known"], likeliest, unknown.UNKNOWN)
-        return answer
-
     def _embed(self, *inputs: tf.Tensor) -> Tensors:
         return self.scores(*inputs)
 
     def _from_waveform(self, *inputs: tf.Tensor) -> Tensors:
-        return self._answer(self.scores(*inputs))
+        return self.decider.outputs(self.scores(*inputs), TENSORFLOW)
 
     def _from_wav(self, wav_bytes: tf.Tensor) -> Tensors:
         def score_file(content: tf.Tensor) -> Tensors:
@@ -141,17 +127,12 @@ class _Signatures:
             return {name: values[0] for name, values in scores.items()}
 
         types = dict.fromkeys(self.scores.get_concrete_function().structured_outputs, tf.float32)
-        return self._answer(tf.map_fn(score_file, wav_bytes, fn_output_signature=types))
+        return self.decider.outputs(tf.map_fn(score_file, wav_bytes, fn_output_signature=types), TENSORFLOW)
 
     def _info(self, ignored: tf.Tensor) -> Tensors:
-        facts = {
-            "classes": self.classes,
-            "client_features": json.dumps({name: features.as_dict() for name, features in self.given.items()}),
-            **self.audio_format._asdict(),
-            "format": stored.FORMAT,
-            "decisions": json.dumps(self.decisions and self.decisions._asdict()),
-        }
-        return {name: _for_each_row(value, ignored) for name, value in facts.items()}
+        """REST's row format needs the batch axis first on every output."""
+        row = stored.info(self.facts, self.given)
+        return {name: tf.repeat(tf.constant([value]), tf.shape(ignored)[0], axis=0) for name, value in row.items()}
 
     def traced(self) -> dict[str, Any]:
         signatures = {
@@ -179,7 +160,7 @@ def _write_warm_up(path: Path, inputs_by_signature: dict[str, Arrays]) -> None:
     with tf.io.TFRecordWriter(str(path)) as writer:
         for signature, inputs in inputs_by_signature.items():
             log = PredictionLog()
-            log.predict_log.request.ParseFromString(messages.request("tfasc", signature, inputs))
+            log.predict_log.request.ParseFromString(client.request("tfasc", signature, inputs))
             writer.write(log.SerializeToString())
 
 
@@ -194,9 +175,6 @@ def build(blueprint: Blueprint) -> None:
     if is_whole(blueprint.folder):
         return
     core = Core(blueprint)
-    signatures = _Signatures(core, blueprint)
-    traced = signatures.traced()
-    root = core.root(traced["serving_default"])
     facts = {
         "format": stored.FORMAT,
         "classes": blueprint.classes,
@@ -205,6 +183,9 @@ def build(blueprint: Blueprint) -> None:
         "libraries": library_versions(),
         "probe": _answer_in_training(core, blueprint).tolist(),
     }
+    signatures = _Signatures(core, blueprint, facts)
+    traced = signatures.traced()
+    root = core.root(traced["serving_default"])
     with sealed(blueprint.folder) as folder:
         without_autograph(tf.saved_model.save)(root, str(folder), traced)
         _check_ops(folder)

@@ -4,28 +4,33 @@ import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from tfasc.errors import UserError
-from tfasc.inference.inputs import Arrays, Call, SegmentInputs
-from tfasc.scoring.posteriors import mean_by_recording
+from tfasc.inference.inputs import Arrays, Call, SegmentInputs, joined_rows, some_rows
 
 BATCH_SEGMENTS, BATCH_SAMPLES = 32, 4_000_000
 BATCHES_AT_ONCE = 2
 SCORES = ("probabilities", "novelty", "embedding")  # The outputs that are averaged over a recording.
-Segments = Iterator[tuple[int, np.ndarray]]  # Of one sound, as `audio.segments` gives them.
+Segments = Iterable[tuple[int, np.ndarray]]  # Of one sound, as `audio.segments` gives them.
 
 
-@dataclass
-class Scored:
-    """A segment on its way through the model, or the error that ended its sound."""
+class ScoredSegments(NamedTuple):
+    """Consecutive segments of one sound, or the error that ended it."""
+
+    sound: int
+    ends: np.ndarray  # [segments], in samples.
+    scores: Arrays  # Each with a row for every segment.
+    error: UserError | None = None
+
+
+class _Slot(NamedTuple):
+    """What a place in a batch holds."""
 
     sound: int
     end: int = 0
-    samples: np.ndarray | None = None
-    outputs: Arrays = field(default_factory=dict)
     error: UserError | None = None
 
 
@@ -33,23 +38,13 @@ def batch_size(segment_samples: int) -> int:
     return min(max(BATCH_SAMPLES // segment_samples, 1), BATCH_SEGMENTS)
 
 
-def stacked(segments: Iterable[Scored], output: str) -> np.ndarray:
-    return np.array([segment.outputs[output] for segment in segments])
-
-
-def mean_outputs(segments: list[Scored]) -> Arrays:
-    """Over one sound's segments."""
-    one_recording = np.zeros(len(segments), int)
-    return {name: mean_by_recording(stacked(segments, name), one_recording)[0] for name in segments[0].outputs}
-
-
-def _numbered(sounds: Iterable[Segments]) -> Iterator[Scored]:
+def _numbered(sounds: Iterable[Segments]) -> Iterator[tuple[_Slot, np.ndarray | None]]:
     for number, segments in enumerate(sounds):
         try:
             for end, samples in segments:
-                yield Scored(sound=number, end=end, samples=samples)
+                yield _Slot(number, end), samples
         except UserError as error:
-            yield Scored(sound=number, error=error)
+            yield _Slot(number, error=error), None
 
 
 class Scorer:
@@ -58,35 +53,45 @@ class Scorer:
         self._inputs = inputs
         self._batch_size = batch_size(segment_samples)
 
-    def _score(self, batch: list[Scored], signature: str, inputs: Arrays | None) -> list[Scored]:
+    def _next_batch(self, segments: Iterator[tuple[_Slot, np.ndarray | None]]) -> tuple[list[_Slot], Arrays]:
+        batch = list(itertools.islice(segments, self._batch_size))
+        waveforms = [samples for _, samples in batch if samples is not None]
+        return [slot for slot, _ in batch], self._inputs(waveforms) if waveforms else {}
+
+    def _score(self, signature: str, slots: list[_Slot], inputs: Arrays) -> list[ScoredSegments]:
         outputs = self._call(signature, inputs) if inputs else {}
-        for row, segment in enumerate(segment for segment in batch if not segment.error):
-            segment.outputs = {name: outputs[name][row] for name in SCORES if name in outputs}
-        return batch
+        scores = {name: outputs[name] for name in SCORES if name in outputs}
+        scored = []
+        row = 0
+        for (sound, error), of_sound in itertools.groupby(slots, key=lambda slot: (slot.sound, slot.error)):
+            ends = np.array([slot.end for slot in of_sound if not error], int)
+            scored.append(ScoredSegments(sound, ends, some_rows(scores, row, len(ends)), error))
+            row += len(ends)
+        return scored
 
-    def _taken_inputs(self, batch: list[Scored]) -> Arrays | None:
-        """None for a batch of errors alone. The segments let go of their samples."""
-        waveforms = [segment.samples for segment in batch if segment.samples is not None]
-        for segment in batch:
-            segment.samples = None
-        return self._inputs(waveforms) if waveforms else None
-
-    def _scored(self, segments: Iterator[Scored], signature: str = "serving_default") -> Iterator[Scored]:
-        """Every segment with its outputs, in order. Batches span sounds, and one is read while the last is scored."""
-        under_way: deque[Future[list[Scored]]] = deque()
-        with ThreadPoolExecutor(BATCHES_AT_ONCE) as threads:
-            while batch := list(itertools.islice(segments, self._batch_size)):
-                under_way.append(threads.submit(self._score, batch, signature, self._taken_inputs(batch)))
+    def by_batch(self, sounds: Iterable[Segments], signature: str = "serving_default") -> Iterator[ScoredSegments]:
+        """In order. Batches span sounds, and one is read while the last is scored. Less than one starts no thread."""
+        segments = _numbered(sounds)
+        slots, inputs = self._next_batch(segments)
+        if len(slots) < self._batch_size:
+            yield from self._score(signature, slots, inputs)
+            return
+        under_way: deque[Future[list[ScoredSegments]]] = deque()
+        with ThreadPoolExecutor(BATCHES_AT_ONCE) as threads:  # Threads that were kept would be missing after a fork.
+            while slots:
+                under_way.append(threads.submit(self._score, signature, slots, inputs))
                 if len(under_way) == BATCHES_AT_ONCE:
                     yield from under_way.popleft().result()
+                slots, inputs = self._next_batch(segments)
             for future in under_way:
                 yield from future.result()
 
-    def by_sound(self, sounds: Iterable[Segments], signature: str = "serving_default") -> Iterator[list[Scored]]:
-        scored = self._scored(_numbered(sounds), signature)
-        for _, segments in itertools.groupby(scored, key=lambda segment: segment.sound):
-            yield list(segments)
-
-    def of_one(self, segments: Iterable[tuple[int, np.ndarray]]) -> Iterator[Scored]:
-        """Of one sound, whose errors are raised."""
-        return self._scored(Scored(sound=0, end=end, samples=samples) for end, samples in segments)
+    def by_sound(self, sounds: Iterable[Segments], signature: str = "serving_default") -> Iterator[ScoredSegments]:
+        """All of each sound's segments together."""
+        for sound, batches in itertools.groupby(self.by_batch(sounds, signature), key=lambda scored: scored.sound):
+            parts = list(batches)
+            if parts[-1].error:
+                yield parts[-1]
+            else:
+                ends = np.concatenate([part.ends for part in parts])
+                yield ScoredSegments(sound, ends, joined_rows([part.scores for part in parts]))

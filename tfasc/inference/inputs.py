@@ -1,7 +1,11 @@
-"""What a deployed model's signatures take."""
+"""Calling a deployed model: what its signatures take, and sharing a batch's rows among the cores."""
 
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import loky
 import numpy as np
 
 from tfasc.config.features import AudioFormat, Features
@@ -10,6 +14,20 @@ from tfasc.features import extractors
 Arrays = dict[str, np.ndarray]
 Call = Callable[[str, Arrays], Arrays]  # A signature's name and inputs -> its outputs.
 INFO_INPUTS = {"ignored": np.zeros(1, np.int32)}
+
+
+def count_rows(arrays: Arrays) -> int:
+    return len(next(iter(arrays.values())))
+
+
+def some_rows(arrays: Arrays, start: int, count: int) -> Arrays:
+    return {name: values[start : start + count] for name, values in arrays.items()}
+
+
+def joined_rows(parts: Sequence[Arrays]) -> Arrays:
+    if len(parts) == 1:
+        return parts[0]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 class SegmentInputs:
@@ -29,3 +47,25 @@ class SegmentInputs:
         for name, settings in self.given.items():
             inputs[name] = features[settings][:, None]  # Each waveform is one segment.
         return inputs
+
+
+def side_by_side(call: Call, most_lanes: int | None = None) -> Call:
+    """The same answers, from at most one call at a time on each core. Ops are too small to gain from threads."""
+    cores = loky.cpu_count()
+    lanes = min(cores, most_lanes or cores)
+    free_lanes = threading.Semaphore(lanes)
+
+    def in_a_lane(signature: str, inputs: Arrays) -> Arrays:
+        with free_lanes:
+            return call(signature, inputs)
+
+    def call_shares(signature: str, inputs: Arrays) -> Arrays:
+        rows = count_rows(inputs)
+        size = -(-rows // lanes)
+        if size == rows:
+            return in_a_lane(signature, inputs)
+        shares = [some_rows(inputs, start, size) for start in range(0, rows, size)]
+        with ThreadPoolExecutor(lanes) as threads:  # Threads that were kept would be missing in a forked process.
+            return joined_rows(list(threads.map(partial(in_a_lane, signature), shares)))
+
+    return call_shares

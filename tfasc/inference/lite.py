@@ -1,6 +1,5 @@
 """A LiteRT file, run without TensorFlow. Like its makers' own models, it ends in a zip archive that describes it."""
 
-import json
 import queue
 import zipfile
 import zlib
@@ -13,8 +12,7 @@ from ai_edge_litert.interpreter import Interpreter
 from tfasc import runs
 from tfasc.errors import UserError
 from tfasc.inference import stored
-from tfasc.inference.inputs import Arrays, Call
-from tfasc.inference.lanes import side_by_side
+from tfasc.inference.inputs import Arrays, Call, joined_rows, side_by_side
 from tfasc.runtime import quiet
 
 FORMAT = 1
@@ -25,26 +23,23 @@ FACTS, LABELS = "tfasc.json", "labels.txt"
 def read_facts(file: Path) -> dict[str, Any]:
     if not file.is_file():
         raise UserError(f"{file} does not exist. Write it with: tfasc export RUN {file}")
-    try:
-        with zipfile.ZipFile(file) as archive:
-            member: Any = zipfile.Path(archive, archive.getinfo(FACTS).filename)
-            return runs.read_versioned(member, FORMAT)
-    except (zipfile.BadZipFile, zlib.error, KeyError):
-        raise UserError(f"{file} is cut short, or was not written by tfasc: it lacks {FACTS}.") from None
+    with file.open("rb") as opened:
+        try:
+            with zipfile.ZipFile(opened) as archive:
+                if damaged := archive.testzip():
+                    raise zipfile.BadZipFile(damaged)
+                member: Any = zipfile.Path(archive, archive.getinfo(FACTS).filename)
+                return runs.read_versioned(member, FORMAT)
+        except UserError:
+            raise
+        except Exception:  # A wrong bit in a zip record may ask for a password, a codec or a place that is not there.
+            raise UserError(f"{file} is damaged, cut short or not written by tfasc. Copy or export it again.") from None
 
 
-def _info(facts: dict[str, Any]) -> Arrays:
-    """As a SavedModel's signature of that name."""
-    row = {
-        "classes": [name.encode() for name in facts["classes"]],
-        "client_features": b"{}",
-        "sample_rate": facts["sample_rate"],
-        "segment_samples": facts["segment_samples"],
-        "levelled": facts["levelled"],
-        "format": stored.FORMAT,
-        "decisions": json.dumps(facts["decisions"]).encode(),
-    }
-    return {name: np.array([value]) for name, value in row.items()}
+def _as_row(value: Any) -> np.ndarray:
+    """With text as bytes, as a SavedModel gives it."""
+    row = np.array([value])
+    return np.char.encode(row) if row.dtype.kind == "U" else row
 
 
 def _interpreter(content: bytes) -> Any:
@@ -65,18 +60,19 @@ def open_model(file: Path) -> Call:
     content = file.read_bytes()
     if zlib.crc32(memoryview(content)[: facts["model_bytes"]]) != facts["model_crc32"]:
         raise UserError(f"{file} is damaged. Copy or export it again.")
+    info = {name: _as_row(value) for name, value in stored.info(facts, given={}).items()}
     idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
     idle.put(runner(content))
 
     def call(signature: str, inputs: Arrays) -> Arrays:
         if signature == "info":
-            return _info(facts)
+            return info
         try:
             run = idle.get_nowait()
         except queue.Empty:
             run = _interpreter(content)
         rows = [run(waveform=segment[None]) for segment in inputs["waveform"]]
         idle.put(run)
-        return {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+        return joined_rows(rows)
 
     return side_by_side(call, MAX_INTERPRETERS)

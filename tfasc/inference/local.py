@@ -7,8 +7,7 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from tfasc.errors import UserError
-from tfasc.inference.inputs import Arrays, Call
-from tfasc.inference.lanes import side_by_side
+from tfasc.inference.inputs import Arrays, Call, side_by_side
 from tfasc.runtime import count_gpus, loadable, quiet
 
 

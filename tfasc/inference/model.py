@@ -13,13 +13,13 @@ from tfasc import audio
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
 from tfasc.errors import UserError
-from tfasc.inference import sounds, streams, timelines
-from tfasc.inference.batches import Scored, Scorer, Segments, mean_outputs, stacked
+from tfasc.inference import sounds, timelines
+from tfasc.inference.batches import ScoredSegments, Scorer, Segments
 from tfasc.inference.inputs import INFO_INPUTS, Arrays, Call, SegmentInputs
-from tfasc.inference.predictions import Decider, Prediction
-from tfasc.inference.sounds import Sound
-from tfasc.inference.timelines import Span, Step, Steps
-from tfasc.scoring.decisions import Decisions, smoothed, smoothing_weights
+from tfasc.inference.predictions import Decider, Prediction, audio_warnings
+from tfasc.inference.sounds import Audible, Intake
+from tfasc.inference.timelines import Span, Step, Steps, Warnings
+from tfasc.scoring.decisions import Decisions, smoothing_weights
 
 MAX_HOPS_PER_SEGMENT = 100
 
@@ -46,9 +46,12 @@ class Model:
         if self.decisions and self.decisions.hop_seconds:
             self.hop_samples = round(self.decisions.hop_seconds * self.sample_rate)
 
-    def _cut(self, source: Sound, sample_rate: int | None) -> Segments:
-        blocks = sounds.blocks(source, sample_rate, self.sample_rate)
-        yield from audio.segments(blocks, self.segment_samples, self.hop_samples)
+    def _cut(self, intake: Intake) -> Segments:
+        return audio.segments(intake, self.segment_samples, self.hop_samples)
+
+    def _warnings(self, intake: Intake) -> Warnings:
+        segment_seconds = self.segment_samples / self.sample_rate
+        return audio_warnings(intake.seconds(), intake.source_rate, segment_seconds, self.sample_rate)
 
     def _smoothing_weights(self, hop_samples: int) -> np.ndarray:
         """A model of events has its own reach for each class. Any other smooths over the segments that overlap."""
@@ -60,39 +63,47 @@ class Model:
     def decider(self, min_confidence: float, unknown: bool) -> Decider:
         return Decider(self.classes, self.decisions, min_confidence, unknown)
 
-    def _pooled(self, segments: list[Scored]) -> Arrays:
-        """Each output's mean over a sound's segments. An event's probability is its peak."""
-        outputs = mean_outputs(segments)
-        if self.finds_events and "probabilities" in outputs:
-            by_step = smoothed(stacked(segments, "probabilities"), self._smoothing_weights(self.hop_samples))
-            outputs["probabilities"] = by_step.max(axis=0)
-        return outputs
+    def _as_steps(self, scored: ScoredSegments, hop_samples: int) -> Steps:
+        if scored.error:
+            raise scored.error
+        rate = self.sample_rate
+        return timelines.from_segments(
+            scored.ends / rate, scored.scores, self.segment_samples / rate, hop_samples / rate
+        )
 
-    def _prediction(self, segments: list[Scored], decider: Decider) -> Prediction:
-        outputs = self._pooled(segments)
-        novelty = float(outputs["novelty"]) if "novelty" in outputs else None
-        return decider.prediction(outputs["probabilities"], novelty)
+    def _pooled(self, scored: ScoredSegments) -> Arrays:
+        """Each score's mean over a sound's segments. An event's probability is its peak."""
+        if scored.error:
+            raise scored.error
+        scores = {name: values.mean(axis=0, dtype=np.float64) for name, values in scored.scores.items()}
+        if self.finds_events and "probabilities" in scores:
+            steps = self._as_steps(scored, self.hop_samples).smoothed(self._smoothing_weights(self.hop_samples))
+            scores["probabilities"] = steps.probabilities.max(axis=0)
+        return scores
+
+    def _prediction(self, scored: ScoredSegments, decider: Decider) -> Prediction:
+        scores = self._pooled(scored)
+        return decider.prediction(scores["probabilities"], float(scores["novelty"]) if "novelty" in scores else None)
 
     def predict_segments(
         self, recordings: Iterable[Segments], min_confidence: float = 0.0, unknown: bool = True
     ) -> Iterator[Prediction]:
         """A prediction for each sound, which is already cut into segments at the model's rate."""
         decider = self.decider(min_confidence, unknown)
-        for segments in self._scorer.by_sound(recordings):
-            error = segments[-1].error
-            yield Prediction(file=None, error=str(error)) if error else self._prediction(segments, decider)
+        for scored in self._scorer.by_sound(recordings):
+            yield Prediction(file=None, error=str(scored.error)) if scored.error else self._prediction(scored, decider)
 
     def predict_each(
         self,
-        sources: Sequence[Sound],
+        sources: Sequence[Audible],
         sample_rate: int | None = None,
         min_confidence: float = 0.0,
         unknown: bool = True,
     ) -> Iterator[Prediction]:
         """A prediction for each sound, as it becomes ready. One that cannot be read has its `error` set."""
-        recordings = (self._cut(source, sample_rate) for source in sources)
-        for source, prediction in zip(sources, self.predict_segments(recordings, min_confidence, unknown)):
-            yield replace(prediction, file=sounds.file_name(source))
+        intakes = [Intake(source, sample_rate, self.sample_rate) for source in sources]
+        for intake, prediction in zip(intakes, self.predict_segments(map(self._cut, intakes), min_confidence, unknown)):
+            yield replace(prediction, file=intake.name, warnings={} if prediction.error else self._warnings(intake))
 
     def predict(
         self, source: Any, sample_rate: int | None = None, min_confidence: float = 0.0, unknown: bool = True
@@ -107,8 +118,8 @@ class Model:
             unknown: Whether a sound unlike the training audio is answered `unknown`, if the model can tell.
 
         Returns:
-            A Prediction, with `label`, `confidence`, `probabilities`, `known` and `novelty`. For a folder or a list,
-            a list of them, in which a file that cannot be read has its `error` set.
+            A Prediction, with `label`, `confidence`, `probabilities`, `known`, `novelty` and `warnings`. For a folder
+            or a list, a list of them, in which a file that cannot be read has its `error` set.
 
         >>> model.predict("street.wav").label
         'bus'
@@ -116,8 +127,9 @@ class Model:
         if (several := sounds.several(source)) is not None:
             return list(self.predict_each(several, sample_rate, min_confidence, unknown))
         decider = self.decider(min_confidence, unknown)
-        segments = list(self._scorer.of_one(self._cut(source, sample_rate)))
-        return replace(self._prediction(segments, decider), file=sounds.file_name(source))
+        intake = Intake(source, sample_rate, self.sample_rate)
+        (scored,) = self._scorer.by_sound([self._cut(intake)])
+        return replace(self._prediction(scored, decider), file=intake.name, warnings=self._warnings(intake))
 
     def embed(self, source: Any, sample_rate: int | None = None) -> np.ndarray:
         """Where a sound lies among the model's features, for search and plots. Alike sounds lie close together.
@@ -130,21 +142,18 @@ class Model:
         >>> np.linalg.norm(model.embed("street.wav") - model.embed("recordings/"), axis=1).argmin()
         17
         """
-        several = sounds.several(source)
-        embeddings = self.embed_outputs([source] if several is None else several, sample_rate)["embedding"]
-        return embeddings[0] if several is None else embeddings
-
-    def embed_outputs(self, sources: Sequence[Sound], sample_rate: int | None = None) -> Arrays:
-        """What the signature `embed` gives, with a row for each sound."""
         if not self.embeds:
             raise UserError("This model is of format 1, which gives no embeddings. Train it again.")
-        rows: dict[str, list[np.ndarray]] = {"embedding": []}
-        for segments in self._scorer.by_sound((self._cut(source, sample_rate) for source in sources), "embed"):
-            if segments[-1].error:
-                raise segments[-1].error
-            for name, values in self._pooled(segments).items():
-                rows.setdefault(name, []).append(values)
-        return {name: np.array(values, np.float32) for name, values in rows.items()}
+        several = sounds.several(source)
+        if several is None:
+            return self.scores([source], sample_rate, "embed")["embedding"][0]
+        return self.scores(several, sample_rate, "embed").get("embedding", np.zeros(0, np.float32))
+
+    def scores(self, sources: Sequence[Audible], sample_rate: int | None, signature: str) -> Arrays:
+        """A signature's probabilities, novelty and embedding, as far as it gives them, with a row for each sound."""
+        recordings = (self._cut(Intake(source, sample_rate, self.sample_rate)) for source in sources)
+        rows = [self._pooled(scored) for scored in self._scorer.by_sound(recordings, signature)]
+        return {name: np.array([row[name] for row in rows], np.float32) for name in (rows[0] if rows else ())}
 
     def hop(self, hop_seconds: float | None) -> int:
         """The samples between a timeline's segments."""
@@ -156,6 +165,14 @@ class Model:
             raise UserError(f"The hop must be from {longest / MAX_HOPS_PER_SEGMENT:g} to {longest:g} s for this model.")
         return hop
 
+    def _settled(
+        self, batches: Iterable[ScoredSegments], duration: Callable[[], float], hop_samples: int, live: bool
+    ) -> Iterator[Steps]:
+        """A live step is given before we know whether it is the last, unless segments overlap."""
+        arriving = (self._as_steps(scored, hop_samples) for scored in batches)
+        holds_last = not live or hop_samples < self.segment_samples
+        return timelines.settled(arriving, self._smoothing_weights(hop_samples), holds_last, duration)
+
     def steps_of(
         self,
         segments: Segments,
@@ -164,22 +181,16 @@ class Model:
         on_progress: Callable[[float], None] | None = None,
     ) -> Steps:
         """Of a sound that is already cut at that hop. `duration` is asked once all of it has been read."""
-        scored = []
-        for segment in self._scorer.of_one(segments):
-            scored.append(segment)
+        parts = []
+        for part in self._settled(self._scorer.by_batch([segments]), duration, hop_samples, live=False):
+            parts.append(part)
             if on_progress:
-                on_progress(segment.end / self.sample_rate)
-        ends = np.array([segment.end for segment in scored]) / self.sample_rate
-        length, hop = self.segment_samples / self.sample_rate, hop_samples / self.sample_rate
-        return Steps(
-            edges=timelines.step_edges(ends, length, hop, duration()),
-            probabilities=smoothed(stacked(scored, "probabilities"), self._smoothing_weights(hop_samples)),
-            novelty=stacked(scored, "novelty") if "novelty" in scored[0].outputs else None,
-        )
+                on_progress(float(part.edges[-1]))
+        return timelines.joined(parts)
 
     def steps(
         self,
-        source: Sound,
+        source: Audible,
         sample_rate: int | None = None,
         hop_seconds: float | None = None,
         on_progress: Callable[[float], None] | None = None,
@@ -192,15 +203,16 @@ class Model:
             on_progress: It is told the seconds done.
 
         Returns:
-            `edges` [steps + 1] in seconds, `probabilities` [steps, classes], and `novelty` [steps] or None.
+            `edges` [steps + 1] in seconds, `probabilities` [steps, classes], `novelty` [steps] or None, and
+            `warnings`.
 
         >>> model.steps("walk.flac").probabilities.shape
         (360, 15)
         """
         hop = self.hop(hop_seconds)
-        blocks = sounds.Counted(sounds.blocks(source, sample_rate, self.sample_rate))
-        segments = audio.segments(blocks, self.segment_samples, hop)
-        return self.steps_of(segments, lambda: blocks.samples / self.sample_rate, hop, on_progress)
+        intake = Intake(source, sample_rate, self.sample_rate)
+        steps = self.steps_of(audio.segments(intake, self.segment_samples, hop), intake.seconds, hop, on_progress)
+        return steps._replace(warnings=self._warnings(intake))
 
     def spans(self, steps: Steps, min_confidence: float = 0.0, unknown: bool = True) -> list[Span]:
         """The timeline that these steps give."""
@@ -208,7 +220,7 @@ class Model:
 
     def timeline(
         self,
-        source: Sound,
+        source: Audible,
         sample_rate: int | None = None,
         min_confidence: float = 0.0,
         on_progress: Callable[[float], None] | None = None,
@@ -217,26 +229,28 @@ class Model:
     ) -> list[Span]:
         """What is heard when. With several labels, spans may overlap, and quiet stretches have none.
 
-        The arguments are those of `predict` and `steps`. A span also has `known`, as a prediction has.
+        The arguments are those of `predict` and `steps`. A span also has `known` and `warnings`, as a prediction has.
 
         >>> model.timeline("walk.flac")[0]
         Span(start=0.0, end=30.0, label='park', confidence=0.93)
         """
         return self.spans(self.steps(source, sample_rate, hop_seconds, on_progress), min_confidence, unknown)
 
+    def _live_batches(self, intake: Intake, hop_samples: int) -> Iterator[ScoredSegments]:
+        """A batch is the segments that one block completes, so that none waits for later audio."""
+        segmenter = audio.Segmenter(self.segment_samples, hop_samples)
+        for block in intake:
+            yield from self._scorer.by_batch([segmenter.push(block)])
+        yield from self._scorer.by_batch([segmenter.finish()])
+
     def stream_steps(
         self, blocks: Any, sample_rate: int | None = None, hop_seconds: float | None = None
     ) -> Iterator[Step]:
-        """As `stream`, but each step's `start`, `end`, `probabilities` [classes] and `novelty`."""
+        """As `stream`, but each step's `start`, `end`, `probabilities` [classes], `novelty` and `warnings`."""
         hop = self.hop(hop_seconds)
-        arriving = sounds.Counted(sounds.blocks(blocks, sample_rate, self.sample_rate, live=True))
-        return streams.steps(
-            segments=streams.scored(arriving, audio.Segmenter(self.segment_samples, hop), self._scorer),
-            weights=self._smoothing_weights(hop),
-            rate=self.sample_rate,
-            overlap_seconds=(self.segment_samples - hop) / self.sample_rate,
-            duration=lambda: arriving.samples / self.sample_rate,
-        )
+        intake = Intake(blocks, sample_rate, self.sample_rate, live=True)
+        parts = self._settled(self._live_batches(intake, hop), intake.seconds, hop, live=True)
+        return (step for part in parts for step in part._replace(warnings=self._warnings(intake)).each())
 
     def stream(
         self,

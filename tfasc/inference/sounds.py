@@ -11,11 +11,12 @@ import numpy as np
 
 from tfasc import audio
 from tfasc.audio.pipes import READ_BYTES, Pipe
+from tfasc.audio.resampling import resample
 from tfasc.errors import UserError
 
 File = str | os.PathLike[str]
 BYTES = bytes | bytearray | memoryview
-Sound = File | BYTES | IO[bytes] | audio.OpenFile | np.ndarray
+Audible = File | BYTES | IO[bytes] | audio.OpenFile | np.ndarray
 
 
 def expand(paths: Iterable[File]) -> list[str]:
@@ -70,26 +71,40 @@ def _encoded(source: Any) -> File | audio.OpenFile | None:
     return audio.OpenFile(source if is_full_file else Pipe(partial(source.read, READ_BYTES)), name)
 
 
-def blocks(source: Any, sample_rate: int | None, rate: int, live: bool = False) -> Iterator[np.ndarray]:
-    """One sound as mono blocks at `rate`. With `live` it may also be arrays that come one after another."""
-    file = _encoded(source)
-    if isinstance(file, audio.OpenFile):
-        return file.blocks(rate, live)
-    if file is not None:
-        return audio.file_blocks(Path(file), rate)
-    if live and not isinstance(source, np.ndarray):
-        return audio.stream_blocks(source, sample_rate, rate)
-    return audio.array_blocks(np.asarray(source), sample_rate, rate)
+class Intake:
+    """One sound as mono blocks at `rate`, and what reading it has shown so far.
 
+    With `live`, the sound may also be arrays that come one after another.
+    """
 
-class Counted:
-    """Blocks, and how many samples they have held so far."""
+    def __init__(self, source: Any, sample_rate: int | None, rate: int, live: bool = False) -> None:
+        self.name = file_name(source)
+        self.samples = 0  # At `rate`.
+        self.source_rate: int | None = None
+        self._source = source
+        self._array_rate = sample_rate
+        self._rate = rate
+        self._live = live
 
-    def __init__(self, blocks: Iterable[np.ndarray]) -> None:
-        self._blocks = blocks
-        self.samples = 0
+    def seconds(self) -> float:
+        return self.samples / self._rate
+
+    def _blocks(self) -> Iterator[np.ndarray]:
+        file = _encoded(self._source)
+        if isinstance(file, audio.OpenFile):
+            self.source_rate = file.pcm.sample_rate if file.pcm else None
+            yield from file.blocks(self._rate, self._live)
+        elif file is not None:
+            with audio.open_sound(Path(file)) as sound:
+                self.source_rate = sound.sample_rate
+                yield from resample(sound.blocks(), sound.sample_rate, self._rate)
+        else:
+            self.source_rate = self._array_rate
+            arrives = self._live and not isinstance(self._source, np.ndarray)
+            read = audio.stream_blocks if arrives else audio.array_blocks
+            yield from read(self._source, self._array_rate, self._rate)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        for block in self._blocks:
+        for block in self._blocks():
             self.samples += len(block)
             yield block

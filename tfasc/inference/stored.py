@@ -1,9 +1,12 @@
 """A deployed model on disk: the files of ours that it carries, and where to find it."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from tfasc import runs
+from tfasc.config.features import Features
 from tfasc.errors import UserError
 
 FORMAT = 2  # Format 1 has no `embed`, and its answers lack `known` and `novelty`.
@@ -21,6 +24,16 @@ def read_facts(model: Path) -> dict[str, Any]:
     if not (model / FACTS).is_file():
         raise UserError(f"{model} was not written by tfasc: it lacks {FACTS}.")
     return runs.read_versioned(model / FACTS, FORMAT)
+
+
+def info(facts: dict[str, Any], given: Mapping[str, Features]) -> dict[str, Any]:
+    """One row of the signature `info`. `given` has the features that a client computes."""
+    return {
+        **{name: facts[name] for name in ("classes", "sample_rate", "segment_samples", "levelled")},
+        "client_features": json.dumps({name: features.as_dict() for name, features in given.items()}),
+        "format": FORMAT,
+        "decisions": json.dumps(facts["decisions"]),
+    }
 
 
 def versions(export: Path) -> list[Path]:

@@ -1,53 +1,120 @@
-"""From the probabilities at each step of a recording to spans of time."""
+"""From scored segments to steps in time, and from those to spans. A file is a stream that ends."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfasc.inference.inputs import Arrays
+from tfasc.scoring.decisions import smoothed
 
-class Span(NamedTuple):
+Warnings = Mapping[str, str]  # A sentence for the user, under a name for programs.
+NO_WARNINGS: Warnings = {}
+
+
+class _SpanFields(NamedTuple):
     start: float
     end: float
     label: str
     confidence: float
 
-    @property
-    def known(self) -> bool:
-        """Beside the four fields, so that a span unpacks into those."""
-        return not isinstance(self, UnknownSpan)
 
+class Span(_SpanFields):
+    """It unpacks into four fields. Beside those it has `known` and `warnings`, as a prediction has."""
 
-class UnknownSpan(Span):
-    pass
+    known = True
+    warnings: Warnings
+
+    def __new__(cls, *fields: Any, known: bool = True, warnings: Warnings | None = None, **named: Any) -> "Span":
+        span = super().__new__(cls, *fields, **named)
+        span.known = known
+        span.warnings = warnings or {}
+        return span
+
+    def _replace(self, **changes: Any) -> "Span":
+        return Span(**{**self._asdict(), **vars(self), **changes})
 
 
 class Step(NamedTuple):
-    """The time that lies nearer to one segment's middle than to any other's."""
+    """A stretch of time with one set of probabilities."""
 
     start: float
     end: float
     probabilities: np.ndarray  # [classes], smoothed.
     novelty: float | None = None
+    warnings: Warnings = NO_WARNINGS
 
 
 class Steps(NamedTuple):
-    """All the steps of a recording."""
+    """Consecutive steps."""
 
-    edges: np.ndarray  # [steps + 1], in seconds, from 0 to the end of the recording.
-    probabilities: np.ndarray  # [steps, classes], smoothed.
-    novelty: np.ndarray | None = None
+    edges: np.ndarray  # [steps + 1], in seconds.
+    probabilities: np.ndarray  # [steps, classes]
+    novelty: np.ndarray | None = None  # [steps]
+    warnings: Warnings = NO_WARNINGS
 
     def each(self) -> Iterator[Step]:
         for number, (start, end) in enumerate(itertools.pairwise(self.edges.tolist())):
             novelty = None if self.novelty is None else float(self.novelty[number])
-            yield Step(start, end, self.probabilities[number], novelty)
+            yield Step(start, end, self.probabilities[number], novelty, self.warnings)
+
+    def between(self, first: int, stop: int) -> "Steps":
+        novelty = None if self.novelty is None else self.novelty[first:stop]
+        return Steps(self.edges[first : stop + 1], self.probabilities[first:stop], novelty)
+
+    def smoothed(self, weights: np.ndarray) -> "Steps":
+        return self._replace(probabilities=smoothed(self.probabilities, weights))
+
+
+def joined(parts: Sequence[Steps]) -> Steps:
+    """Each part starts where the one before it ended."""
+    novelties = [part.novelty for part in parts if part.novelty is not None]
+    return Steps(
+        edges=np.concatenate([parts[0].edges[:1], *(part.edges[1:] for part in parts)]),
+        probabilities=np.concatenate([part.probabilities for part in parts]),
+        novelty=np.concatenate(novelties) if novelties else None,
+    )
 
 
 def step_edges(ends: np.ndarray, length: float, hop: float, duration: float) -> np.ndarray:
     """From the segments' ends. The last segment may be out of step, and stands for what the others leave."""
     return np.concatenate([[0.0], ends[:-1] - (length - hop) / 2, [duration]])
+
+
+def from_segments(ends: np.ndarray, scores: Arrays, length: float, hop: float) -> Steps:
+    """Here segments become steps. Each gives one: the time that is nearer to its middle than to any other's."""
+    last_edge = ends[-1] - (length - hop) / 2
+    return Steps(step_edges(ends, length, hop, last_edge), scores["probabilities"], scores.get("novelty"))
+
+
+def settled(
+    arriving: Iterator[Steps], weights: np.ndarray, holds_last: bool, duration: Callable[[], float]
+) -> Iterator[Steps]:
+    """The steps, smoothed, as soon as the later ones that smooth them have come. `duration` is asked at the end.
+
+    The last step runs to the end of the sound. If it has been given by then, which `holds_last` prevents, the scrap of
+    audio after it is one more step, with the same answer.
+    """
+    reach = len(weights) // 2
+    awaited = max(reach, 1) if holds_last else reach
+    held: list[Steps] = []
+    given = 0  # Of the held steps. They are kept to smooth the next.
+    for part in arriving:
+        recent = joined([*held, part])
+        count = len(recent.probabilities)
+        ready = max(count - awaited, given)
+        if ready > given:
+            yield recent.smoothed(weights).between(given, ready)
+        dropped = max(ready - reach - 1, 0)
+        held = [recent.between(dropped, count)]
+        given = ready - dropped
+    (recent,) = held
+    count = len(recent.probabilities)
+    rest = recent.smoothed(weights).between(min(given, count - 1), count)
+    start = recent.edges[given]
+    if start < duration():
+        yield rest._replace(edges=np.array([start, *rest.edges[1:-1], duration()]))
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -90,5 +157,6 @@ def above(steps: Iterable[Step], classes: Sequence[str], thresholds: np.ndarray,
         assert step
         ends = _crossings(step, following, thresholds) if following else np.full(len(classes), step.end)
         for number in np.flatnonzero((step.probabilities >= thresholds) & (ends > starts)).tolist():
-            yield Span(float(starts[number]), float(ends[number]), classes[number], float(step.probabilities[number]))
+            start, end, confidence = float(starts[number]), float(ends[number]), float(step.probabilities[number])
+            yield Span(start, end, classes[number], confidence, warnings=step.warnings)
         starts = ends

@@ -3,10 +3,10 @@
 import itertools
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from tfasc import audio
 from tfasc.corpora.inspection import stamp_of
 from tfasc.errors import UserError
 from tfasc.files import fingerprint
-from tfasc.inference.batches import batch_size
-from tfasc.inference.inputs import Arrays
+from tfasc.inference.batches import Scorer, Segments
+from tfasc.inference.inputs import Arrays, Call
 from tfasc.inference.model import Model
 from tfasc.review import items, ranking
 from tfasc.scoring.unknown import is_known
@@ -38,62 +38,41 @@ SEGMENT = np.dtype(
 MAX_POSITION = float(np.finfo(np.float16).max)
 
 Scanned = tuple[str, np.ndarray | UserError]  # A file, and its SEGMENTs or why it cannot be read.
-Progress = Callable[[int, str, float], None]  # The files done, the one being read, and its seconds done.
+OnScanning = Callable[[int, str, float], None]  # The files done, the one being read, and its seconds done.
 
 
-class _Piece(NamedTuple):
-    """A segment on its way to the model, or the error that ended its file."""
+def _segments(file: str, model: Model) -> Segments:
+    """Each stands for the time since the last one's end, since overlapping ranges would make the corpus multi-label.
 
-    file: str
-    start: float = 0.0
-    end: float = 0.0
-    samples: np.ndarray | None = None
-    error: UserError | None = None
-
-
-def _pieces(file: str, model: Model) -> Iterator[_Piece]:
-    """Their ranges do not overlap, or two labels would make the corpus multi-label.
-
-    A file's last segment ends with it, and is given only what the others leave. Less than half a segment goes to the
-    one before.
+    Less than half a segment at the end of the file goes to the one before.
     """
-    rate, length = model.sample_rate, model.segment_samples
-    held = None
-    done = 0
-    try:
-        for end, samples in audio.segments(audio.file_blocks(Path(file), rate), length):
-            if held and 2 * (end - done) < length:
-                held = held._replace(end=end / rate)
-                continue
-            if held:
-                yield held
-            held = _Piece(file, done / rate, end / rate, samples)
-            done = end
-    except UserError as error:
-        held = _Piece(file, error=error)
-    if held:
-        yield held
+    length = model.segment_samples
+    segments = audio.segments(audio.file_blocks(Path(file), model.sample_rate), length)
+    held = next(segments)
+    for segment in segments:
+        if 2 * (segment.end - held.end) < length:
+            held = held._replace(end=segment.end)
+        else:
+            yield held
+            held = segment
+    yield held
 
 
-def _scores(model: Model, segments: list[np.ndarray]) -> Arrays:
-    inputs = model.inputs(segments)
-    scores = model.call("embed", inputs)
-    if "probabilities" not in scores:  # A stored model may give the embedding alone there.
-        scores |= model.call("serving_default", inputs)
+def _scores(call: Call, signature: str, inputs: Arrays) -> Arrays:
+    scores = call(signature, inputs)
+    if "probabilities" not in scores:  # A stored model's `embed` may give the embedding alone.
+        scores |= call("serving_default", inputs)
     return scores
 
 
-def _records(pieces: list[_Piece], model: Model) -> np.ndarray:
-    records = np.zeros(len(pieces), SEGMENT)
-    if not pieces:
-        return records
-    scores = _scores(model, [piece.samples for piece in pieces if piece.samples is not None])
+def _records(edges: np.ndarray, scores: Arrays, model: Model) -> np.ndarray:
+    records = np.zeros(len(edges) - 1, SEGMENT)
     probabilities = scores["probabilities"]
     thresholds = model.decisions.thresholds if model.decisions else None
     likeliest = items.likeliest(probabilities)
     named = likeliest.shape[1]
-    records["start"] = np.round([piece.start for piece in pieces], 3)
-    records["end"] = np.round([piece.end for piece in pieces], 3)
+    records["start"] = np.round(edges[:-1], 3)
+    records["end"] = np.round(edges[1:], 3)
     records["classes"] = -1
     records["classes"][:, :named] = likeliest
     records["probabilities"][:, :named] = np.take_along_axis(probabilities, likeliest, axis=1)
@@ -107,25 +86,21 @@ def _records(pieces: list[_Piece], model: Model) -> np.ndarray:
     return records
 
 
-def _scored(files: Iterable[str], model: Model) -> Iterator[tuple[_Piece, np.ndarray | None]]:
-    """Batches span files, and only one is in memory."""
-    pieces = itertools.chain.from_iterable(_pieces(file, model) for file in files)
-    size = batch_size(model.segment_samples)
-    while batch := list(itertools.islice(pieces, size)):
-        records = iter(_records([piece for piece in batch if not piece.error], model))
-        for piece in batch:
-            yield piece._replace(samples=None), None if piece.error else next(records)
-
-
-def scan_afresh(files: Iterable[str], model: Model, on_piece: Callable[[str, float], None]) -> Iterator[Scanned]:
-    for file, scored in itertools.groupby(_scored(files, model), key=lambda pair: pair[0].file):
-        content = bytearray()
+def scan_afresh(files: list[str], model: Model, on_progress: Callable[[str, float], None]) -> Iterator[Scanned]:
+    scorer = Scorer(partial(_scores, model.call), model.inputs, model.segment_samples)
+    batches = scorer.by_batch((_segments(file, model) for file in files), "embed")
+    for number, of_file in itertools.groupby(batches, key=lambda scored: scored.sound):
+        records = []
         error = None
-        for piece, record in scored:
-            error = piece.error
-            content += b"" if record is None else record.tobytes()
-            on_piece(file, piece.end)
-        yield file, error or np.frombuffer(content, SEGMENT)
+        seconds = 0.0
+        for scored in of_file:
+            if error := scored.error:
+                break
+            edges = np.append(seconds, scored.ends / model.sample_rate)
+            records.append(_records(edges, scored.scores, model))
+            seconds = float(edges[-1])
+            on_progress(files[number], seconds)
+        yield files[number], error or np.concatenate(records)
 
 
 def _open_cache(path: Path, key: str) -> sqlite3.Connection:
@@ -150,7 +125,7 @@ def _open_cache(path: Path, key: str) -> sqlite3.Connection:
 
 
 def scan(
-    files: list[str], model_name: str, open_model: Callable[[], Model], folder: Path, progress: Progress
+    files: list[str], model_name: str, open_model: Callable[[], Model], folder: Path, progress: OnScanning
 ) -> dict[str, np.ndarray | UserError]:
     """For each file, its SEGMENTs or why it cannot be read. The model is opened only if some file is new."""
     key = fingerprint(VERSION, model_name)

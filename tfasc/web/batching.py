@@ -4,9 +4,7 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-import numpy as np
-
-from tfasc.inference.inputs import Arrays, Call
+from tfasc.inference.inputs import Arrays, Call, count_rows, joined_rows, some_rows
 
 
 class _Job(NamedTuple):
@@ -16,7 +14,7 @@ class _Job(NamedTuple):
 
     @property
     def rows(self) -> int:
-        return len(next(iter(self.inputs.values())))
+        return count_rows(self.inputs)
 
 
 class Batcher:
@@ -49,7 +47,7 @@ class Batcher:
 
     def _run(self, jobs: list[_Job]) -> None:
         try:
-            outputs = self._call(jobs[0].signature, _joined([job.inputs for job in jobs]))
+            outputs = self._call(jobs[0].signature, joined_rows([job.inputs for job in jobs]))
         except Exception as error:
             if len(jobs) == 1:
                 jobs[0].outputs.set_exception(error)
@@ -59,11 +57,5 @@ class Batcher:
             return
         start = 0
         for job in jobs:
-            job.outputs.set_result({name: values[start : start + job.rows] for name, values in outputs.items()})
+            job.outputs.set_result(some_rows(outputs, start, job.rows))
             start += job.rows
-
-
-def _joined(inputs: list[Arrays]) -> Arrays:
-    if len(inputs) == 1:
-        return inputs[0]
-    return {name: np.concatenate([arrays[name] for arrays in inputs]) for name in inputs[0]}

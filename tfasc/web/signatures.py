@@ -1,7 +1,7 @@
 """An export's signatures, answered by a Model of any kind. They are as strict as the export's own."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from tfasc.audio.pipes import Pipe
 from tfasc.errors import UserError, refuse
 from tfasc.inference.inputs import INFO_INPUTS, Arrays
 from tfasc.inference.model import Model
-from tfasc.inference.sounds import Sound
+from tfasc.inference.predictions import Decider
 
 
 class Tensor(NamedTuple):
@@ -48,7 +48,7 @@ class Signatures:
         if not model.inputs.given:
             self.by_name["wav"] = Signature({"wav_bytes": Tensor(np.dtype(object), (-1,))}, answers, self._from_wav)
         if model.embeds:
-            embeddings = _described(model.embed_outputs([sound], model.sample_rate))
+            embeddings = _described(model.scores([sound], model.sample_rate, "embed"))
             self.by_name["embed"] = Signature(waveform_inputs, embeddings, self._embed)
 
     def _check(self, rates: list[int], lengths: list[int], max_seconds: float) -> None:
@@ -67,43 +67,31 @@ class Signatures:
         self._check(inputs["sample_rate"].tolist(), [len(waveform) for waveform in waveforms], max_seconds)
         return waveforms
 
-    def _answers(self, sounds: Sequence[Sound]) -> Arrays:
+    def _answers(self, sounds: list[np.ndarray]) -> Arrays:
         model = self._model
-        predictions = list(model.predict_each(sounds, model.sample_rate))
-        refuse(prediction.error for prediction in predictions if prediction.error)
-        rows = []
-        for prediction in predictions:
-            row = {
-                "label": np.array(prediction.label, object),
-                "probabilities": np.array(list(prediction.probabilities.values()), np.float32),
-                "classes": np.array(model.classes, object),
-            }
-            if "format" in model.info:  # From format 2 on.
-                row["known"] = np.array(prediction.known)
-            if prediction.novelty is not None:
-                row["novelty"] = np.array(prediction.novelty, np.float32)
-            if model.decisions:
-                row["present"] = np.array([name in prediction.labels for name in model.classes])
-            rows.append(row)
-        return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+        scores = model.scores(sounds, model.sample_rate, "serving_default")
+        outputs = Decider(model.classes, model.decisions).outputs(scores)
+        if "format" not in model.info:  # Format 1 lacks it.
+            del outputs["known"]
+        return outputs
 
     def _from_waveform(self, inputs: Arrays, max_seconds: float) -> Arrays:
         return self._answers(self._waveforms(inputs, max_seconds))
 
     def _embed(self, inputs: Arrays, max_seconds: float) -> Arrays:
-        return self._model.embed_outputs(self._waveforms(inputs, max_seconds), self._model.sample_rate)
+        return self._model.scores(self._waveforms(inputs, max_seconds), self._model.sample_rate, "embed")
 
     def _from_wav(self, inputs: Arrays, max_seconds: float) -> Arrays:
-        rates, lengths = [], []
+        rates, waveforms = [], []
         for content in inputs["wav_bytes"]:
             header = pcm.wav_header(Pipe(io.BytesIO(content).read))
             if not header or header.pcm.encoding != "s16le" or header.header_bytes + header.data_bytes > len(content):
                 raise UserError("wav_bytes must be whole 16-bit PCM WAV files. POST /predict takes any audio.")
             rates.append(header.pcm.sample_rate)
-            lengths.append(header.data_bytes // header.pcm.frame_bytes)
-        self._check(rates, lengths, max_seconds)
-        files = [audio.OpenFile(io.BytesIO(wav), "wav_bytes", max_seconds=max_seconds) for wav in inputs["wav_bytes"]]
-        return self._answers(files)
+            whole_bytes = header.data_bytes - header.data_bytes % header.pcm.frame_bytes
+            waveforms.append(header.pcm.samples(content[header.header_bytes :][:whole_bytes]))
+        self._check(rates, [len(waveform) for waveform in waveforms], max_seconds)
+        return self._answers(waveforms)
 
     def _info(self, inputs: Arrays, max_seconds: float) -> Arrays:
         rows = len(inputs["ignored"])

@@ -41,8 +41,8 @@ export function drawTimeline(parent, spans, from, to) {
     const lane = lanes.get(key);
     const bars = lane.map((span) => {
       const shape = bar(place(span.start), place(span.end));
-      shape.style.opacity = 0.35 + 0.65 * span.confidence;
-      shape.title = `${clock(span.start)} to ${clock(span.end)}: ${percent(span.confidence)}`;
+      shape.style.opacity = span.known ? 0.35 + 0.65 * span.confidence : 1;
+      shape.title = `${clock(span.start)} to ${clock(span.end)}${span.known ? `: ${percent(span.confidence)}` : ""}`;
       return shape;
     });
     const share = lane.reduce((sum, span) => sum + place(span.end) - place(span.start), 0);

@@ -44,10 +44,11 @@ function begin(status) {
   return () => own === turn;
 }
 
-function showAnswer(labels, note, probabilities) {
+function showAnswer(labels, note, probabilities, warnings = {}) {
   const label = labels.join(", ") || NO_CLASS;
   if (part("label").textContent !== label) part("label").textContent = label; // Or a screen reader would repeat it.
   part("note").textContent = note;
+  part("warnings").textContent = Object.values(warnings).join(" ");
   drawProbabilities(part("probabilities"), probabilities);
   part("result").hidden = false;
 }
@@ -62,7 +63,8 @@ async function classify(file) {
     if (!isLatest()) return;
     fileSeconds = Number(headers.get("X-Audio-Seconds"));
     part("status").textContent = `${file.name}, ${clock(fileSeconds)}`;
-    showAnswer(answer.labels ?? [answer.label], answer.known ? "" : UNKNOWN_NOTE, Object.entries(answer.probabilities));
+    const note = answer.known ? "" : UNKNOWN_NOTE;
+    showAnswer(answer.labels ?? [answer.label], note, Object.entries(answer.probabilities), answer.warnings);
     drawTimeline(part("timeline"), content.timeline, 0, fileSeconds);
     URL.revokeObjectURL(part("player").src);
     part("player").src = URL.createObjectURL(file);
@@ -84,7 +86,7 @@ function showLive(spans, seconds, model) {
   const heard = isOverdue ? [] : spans.filter((span) => span.start <= middle && middle < span.end);
   const isUnknown = heard.some((span) => !span.known);
   const note = isUnknown ? UNKNOWN_NOTE : heard.map((span) => percent(span.confidence)).join(", ");
-  showAnswer(heard.map((span) => span.label), note, []);
+  showAnswer(heard.map((span) => span.label), note, [], newest?.warnings);
   drawTimeline(part("timeline"), spans, from, seconds);
 }
 
