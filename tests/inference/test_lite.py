@@ -18,7 +18,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
 import tfasc
-from tests.support import MEL, MEMBERS, RATE, ROOT, command, index, noise, vector
+from tests.support import MEL, MEMBERS, RATE, ROOT, index, launch, noise, vector
 from tfasc.exporting import narrowing
 from tfasc.inference import lite as lite_reading
 
@@ -30,7 +30,7 @@ def file(trained, tmp_path_factory):
     """Of every kind of member."""
     path = tmp_path_factory.mktemp("lite") / "model.tflite"
     temporary = tmp_path_factory.mktemp("temporary")
-    done = command("export", trained.out, path, env={**os.environ, "TMPDIR": str(temporary)})
+    done = launch("export", trained.out, path, env={**os.environ, "TMPDIR": str(temporary)})
     assert (done.returncode, done.stdout, done.stderr) == (0, f"{path}\n", "")
     assert not list(temporary.iterdir())
     return path
@@ -174,6 +174,7 @@ def test_a_file_of_format_1_gives_the_answer_that_it_gave():
     assert answer.novelty == pytest.approx(expected["novelty"], abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_light_install_is_small_and_predicts_and_serves(file, sound, trained, tmp_path):
     full, light = (tomllib.loads(path.read_text()) for path in (ROOT / "pyproject.toml", ROOT / "lite/pyproject.toml"))
     assert set(light["project"]["dependencies"]) - set(full["project"]["dependencies"]) == {"numpy>=2.0"}

@@ -162,6 +162,7 @@ def test_under_the_shipped_flags_one_callers_bad_request_fails_no_other(server):
     assert failures_beside_a_bad_request(server) == [False, False, True]
 
 
+@pytest.mark.slow
 def test_with_batching_it_would_fail_them_all(exports):
     with serving("stand-in", exports, ["margin"], ["--enable_batching"]) as server:
         assert failures_beside_a_bad_request(server) == [True, True, True]

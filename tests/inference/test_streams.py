@@ -85,8 +85,7 @@ def test_an_unknown_span_has_no_confidence(models):
 
 @pytest.mark.parametrize(("form", "lines"), [("table", 2 + 2), ("csv", 1 + 2), ("json", 3)])
 def test_a_streams_table_has_no_row_for_the_scrap_at_its_end(form, lines):
-    words = [COMMAND, "predict", LITE, "-", "--timeline", "--format", form]
-    done = subprocess.run(words, input=wav_bytes(hums_and_whistles(2.01)), capture_output=True, check=True)
+    done = command("predict", LITE, "-", "--timeline", "--format", form, input=wav_bytes(hums_and_whistles(2.01)))
     assert len(done.stdout.splitlines()) == lines
 
 

@@ -6,6 +6,7 @@ from tests.inference.small_models import EVENTS, hums_and_whistles, wav_bytes
 from tests.web.hosted import chromium
 from tests.web.served import served
 
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=120_000)
 DROP = """bytes => {
     const dataTransfer = new DataTransfer();

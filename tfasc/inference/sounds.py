@@ -10,8 +10,8 @@ from typing import IO, Any
 import numpy as np
 
 from tfasc import audio
+from tfasc.audio.mixing import resample
 from tfasc.audio.pipes import READ_BYTES, Pipe
-from tfasc.audio.resampling import resample
 from tfasc.errors import UserError
 
 File = str | os.PathLike[str]

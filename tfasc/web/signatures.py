@@ -1,7 +1,7 @@
 """An export's signatures, answered by a Model of any kind. They are as strict as the export's own."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,17 @@ def _described(example: Arrays, free_axes: int = 1) -> dict[str, Tensor]:
     }
 
 
+def _wav_samples(content: bytes) -> tuple[int, np.ndarray]:
+    """The sample rate, and [samples, channels]."""
+    header = pcm.wav_header(Pipe(io.BytesIO(content).read))
+    if header and header.pcm and header.pcm.encoding == "s16le":
+        data = content[header.header_bytes : header.header_bytes + header.data_bytes]
+        if len(data) == header.data_bytes:
+            whole_bytes = len(data) - len(data) % header.pcm.frame_bytes
+            return header.pcm.sample_rate, header.pcm.samples(data[:whole_bytes])
+    raise UserError("wav_bytes must be whole 16-bit PCM WAV files. POST /predict takes any audio.")
+
+
 class Signatures:
     """Making them runs the model once, which warms it up and shows what it gives."""
 
@@ -51,7 +62,7 @@ class Signatures:
             embeddings = _described(model.scores([sound], model.sample_rate, "embed"))
             self.by_name["embed"] = Signature(waveform_inputs, embeddings, self._embed)
 
-    def _check(self, rates: list[int], lengths: list[int], max_seconds: float) -> None:
+    def _check(self, rates: Sequence[int], lengths: list[int], max_seconds: float) -> None:
         rate = self._model.sample_rate
         refuse(f"This model needs audio at {rate} Hz. Resample it from {given}." for given in rates if given != rate)
         if 0 in lengths:
@@ -67,7 +78,7 @@ class Signatures:
         self._check(inputs["sample_rate"].tolist(), [len(waveform) for waveform in waveforms], max_seconds)
         return waveforms
 
-    def _answers(self, sounds: list[np.ndarray]) -> Arrays:
+    def _answers(self, sounds: Sequence[np.ndarray]) -> Arrays:
         model = self._model
         scores = model.scores(sounds, model.sample_rate, "serving_default")
         outputs = Decider(model.classes, model.decisions).outputs(scores)
@@ -82,14 +93,7 @@ class Signatures:
         return self._model.scores(self._waveforms(inputs, max_seconds), self._model.sample_rate, "embed")
 
     def _from_wav(self, inputs: Arrays, max_seconds: float) -> Arrays:
-        rates, waveforms = [], []
-        for content in inputs["wav_bytes"]:
-            header = pcm.wav_header(Pipe(io.BytesIO(content).read))
-            if not header or header.pcm.encoding != "s16le" or header.header_bytes + header.data_bytes > len(content):
-                raise UserError("wav_bytes must be whole 16-bit PCM WAV files. POST /predict takes any audio.")
-            rates.append(header.pcm.sample_rate)
-            whole_bytes = header.data_bytes - header.data_bytes % header.pcm.frame_bytes
-            waveforms.append(header.pcm.samples(content[header.header_bytes :][:whole_bytes]))
+        rates, waveforms = zip(*map(_wav_samples, inputs["wav_bytes"]))
         self._check(rates, [len(waveform) for waveform in waveforms], max_seconds)
         return self._answers(waveforms)
 
