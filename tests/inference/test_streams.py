@@ -72,7 +72,7 @@ def test_an_answer_waits_for_no_later_audio_than_it_needs(models):
 def test_every_kind_of_answer_carries_its_warnings(models, tmp_path, seconds, rate, expected):
     model, samples = models["scenes"], hums_and_whistles(seconds, rate)
     soundfile.write(tmp_path / "a.wav", samples, rate)
-    for source in (samples, tmp_path / "a.wav"):
+    for source in (samples, tmp_path / "a.wav", wav_bytes(samples, rate)):
         answers = [model.predict(source, rate), *model.predict([source], rate), model.steps(source, rate)]
         answers += [*model.timeline(source, rate), *model.stream(source, rate), *model.stream_steps(source, rate)]
         assert [list(answer.warnings) for answer in answers] == [expected] * len(answers)

@@ -92,8 +92,9 @@ class Intake:
     def _blocks(self) -> Iterator[np.ndarray]:
         file = _encoded(self._source)
         if isinstance(file, audio.OpenFile):
-            self.source_rate = file.pcm.sample_rate if file.pcm else None
-            yield from file.blocks(self._rate, self._live)
+            with file.decoded(self._live) as decoded:
+                self.source_rate = decoded.sample_rate
+                yield from resample(decoded.blocks, decoded.sample_rate, self._rate)
         elif file is not None:
             with audio.open_sound(Path(file)) as sound:
                 self.source_rate = sound.sample_rate

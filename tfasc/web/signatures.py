@@ -36,7 +36,7 @@ def _described(example: Arrays, free_axes: int = 1) -> dict[str, Tensor]:
 def _wav_samples(content: bytes) -> tuple[int, np.ndarray]:
     """The sample rate, and [samples, channels]."""
     header = pcm.wav_header(Pipe(io.BytesIO(content).read))
-    if header and header.pcm and header.pcm.encoding == "s16le":
+    if header and header.pcm.encoding == "s16le":
         data = content[header.header_bytes : header.header_bytes + header.data_bytes]
         if len(data) == header.data_bytes:
             whole_bytes = len(data) - len(data) % header.pcm.frame_bytes
