@@ -13,7 +13,7 @@ from tfasc import audio, runs
 from tfasc.config import loading
 from tfasc.corpora.corpus import survey
 from tfasc.exporting import blueprint
-from tfasc.features.hearings import Hearing, Named, Place, heard
+from tfasc.features.hearings import Hearing, Named, SegmentId, heard
 from tfasc.files import read_json
 from tfasc.inference import lite, stored
 from tfasc.runtime import start_tensorflow
@@ -64,7 +64,7 @@ def errors(run: Path) -> list[Row]:
         for hearing, by_fold in by_hearing.items():
             answers = []
             for blocks in audio.read_each([corpus.excerpts[number] for number in fold.test], rate):
-                segments = [heard(hearing, each, rate, Place("0", 0)) for _, each in audio.segments(blocks, length)]
+                segments = [heard(hearing, each, rate, SegmentId("0", 0)) for _, each in audio.segments(blocks, length)]
                 by_segment = [classify(waveform=each[None])["probabilities"] for each in segments]
                 answers.append(np.mean(by_segment, axis=0).argmax())
             by_fold.append(100 * np.mean(answers != corpus.labels[fold.test]))
