@@ -113,6 +113,28 @@ def test_a_body_or_a_form_is_answered_as_the_command_answers_its_file(export, tm
             assert form.json() == {**json.loads(line), "file": "memo.m4a"}
 
 
+def warnings_by_route(client, sound):
+    """The names of the warnings that /predict, /timeline and /stream give, for spans and for steps."""
+    answers = [
+        client.post("/predict", content=sound).json(),
+        *client.post("/timeline", content=sound).json()["timeline"],
+        *client.post("/timeline?steps=true", content=sound).json()["steps"],
+    ]
+    for query in ("", "steps=true"):
+        with stream(client, query) as connection:
+            connection.send(sound)
+            connection.send("end")
+            answers += answers_until_closed(connection)
+    return [list(answer.get("warnings", {})) for answer in answers]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "rate", "names"), [(0.5, RATE, []), (0.1, RATE, ["too_short"]), (0.5, 4000, ["low_rate"])]
+)
+def test_every_audio_route_passes_warnings_on(client, seconds, rate, names):
+    assert warnings_by_route(client, wav_bytes(hums_and_whistles(seconds, rate), rate)) == [names] * 5
+
+
 def test_options_are_heeded(client):
     silence = wav_bytes(np.zeros(RATE))
     assert client.post("/predict", content=silence).json()["label"] == "unknown"
