@@ -21,7 +21,7 @@ from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
 from tfasc.experiment.systems import TrainedSystems
 from tfasc.exporting import blueprint
-from tfasc.exporting.blueprint import Blueprint, Part
+from tfasc.exporting.blueprint import Blueprint, DeployedMember
 from tfasc.features import extractors
 from tfasc.files import fingerprint, is_whole, json_text, library_version, read_json
 from tfasc.report import comparing, tables
@@ -52,7 +52,7 @@ def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
     silence_is_unknown = not _has_silent_class(plan.corpus, split.train)
     key = fingerprint(blueprint.VERSION, trained.folder(system, split).name, unknown, rule, silence_is_unknown)
     return Blueprint(
-        parts=[Part(fit.member.features, fit.folder) for fit in fits],
+        parts=[DeployedMember(fit.member.features, fit.folder) for fit in fits],
         rule=fusion.rule if fusion else "mean",
         fusion=fusion.folder if fusion else None,
         classes=plan.corpus.classes,

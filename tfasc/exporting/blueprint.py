@@ -17,7 +17,7 @@ VERSION = 5  # Raise it when the same members would give another graph.
 FILE = "assets.extra/blueprint.json"
 
 
-class Part(NamedTuple):
+class DeployedMember(NamedTuple):
     """One member of the system."""
 
     features: Features
@@ -25,7 +25,7 @@ class Part(NamedTuple):
 
 
 class Blueprint(NamedTuple):
-    parts: list[Part]
+    parts: list[DeployedMember]
     rule: str
     fusion: Path | None  # The folder with the rule's weights; None for a lone member.
     classes: list[str]
@@ -62,7 +62,7 @@ def load(model: Path) -> Blueprint:
     if not (model / FILE).is_file():
         raise UserError(f"{run} does not record what its model was built from, as it is of format 1. Train it again.")
     description = read_json(model / FILE)
-    parts = [Part(loading.features(part["features"]), run / part["folder"]) for part in description["parts"]]
+    parts = [DeployedMember(loading.features(part["features"]), run / part["folder"]) for part in description["parts"]]
     fusion = description["fusion"] and run / description["fusion"]
     for folder in filter(None, [*(part.folder for part in parts), fusion]):
         if not is_whole(folder):
