@@ -2,6 +2,7 @@
 
 import math
 import re
+from enum import StrEnum
 from typing import NamedTuple, Self
 
 # Where a recording's group came from.
@@ -10,6 +11,14 @@ OWN_FILE = "its file"  # Nothing links it, beyond the ranges of its file and rep
 UNRECORDED = "not recorded"  # It was given none, and its run does not say more.
 
 FORMULA_GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # What `files.csv_text` puts before a name or a label.
+
+
+class TaskKind(StrEnum):
+    """What a model is asked. It is decided once, when a corpus is read, and stored in the run."""
+
+    SINGLE_LABEL = "single-label"
+    MULTI_LABEL = "multi-label"
+    EVENTS = "events"
 
 
 class Event(NamedTuple):
@@ -31,6 +40,7 @@ class Recording(NamedTuple):
     end: float | None = None  # None for the end of the file.
     labels: tuple[str, ...] | None = None  # In a listing or a corpus, None unless that is multi-label.
     events: tuple[Event, ...] | None = None  # Of a file that is labelled by time, before it is cut into windows.
+    channel: int | None = None  # Counted from 1. None for all channels, mixed.
     group_origin: str = OWN_FILE  # Once the corpus is grouped.
 
     # What `Corpus.described` adds, so that it can stand apart from its corpus.

@@ -7,7 +7,7 @@ from websockets.sync.client import connect
 
 from tests.web.hosted import hosted
 from tfasc.errors import UserError
-from tfasc.web import apps, hosting, pages
+from tfasc.web import apps, hosting
 
 
 async def count(request):
@@ -27,7 +27,7 @@ def client(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     (folder / "index.html").write_text("<p>page")
     (folder / "notes.txt").write_text("private")
-    routes = [Route("/count", count, methods=["POST"]), WebSocketRoute("/greet", greet), *pages.routes(folder)]
+    routes = [Route("/count", count, methods=["POST"]), WebSocketRoute("/greet", greet), *apps.page_routes(folder)]
     app = apps.application(routes, max_body_bytes=1000)
     with hosted(app, ["sounds.test"]) as address, httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
         yield client

@@ -136,6 +136,7 @@ class Excerpt(NamedTuple):
     start: float = 0.0
     end: float | None = None
     digest: str = ""  # What its samples must hash to, if they have been inspected.
+    channel: int | None = None  # Counted from 1. None for all channels, mixed.
 
 
 def _verified(blocks: Iterator[np.ndarray], sound: AudioFile, expected_digest: str) -> Iterator[np.ndarray]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-Config = Annotated[str, typer.Option(help="A YAML file, or the name of a shipped config.")]
+ConfigOption = Annotated[str, typer.Option(help="A YAML file, or the name of a shipped config.")]
 Data = Annotated[str | None, typer.Option(metavar="DIR", help="The corpus, in any layout. Replaces the config's.")]
 Out = Annotated[str | None, typer.Option(metavar="RUN", help="The run's folder. By default runs/CONFIG-CORPUS.")]
 Set = Annotated[
@@ -12,10 +12,10 @@ Set = Annotated[
 ]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many cores to use. By default all.")]
 Plugin = Annotated[list[str] | None, typer.Option(metavar="FILE", help="Python that registers kinds of your own.")]
-Scheduler = Annotated[
+SchedulerOption = Annotated[
     str | None, typer.Option(metavar="tcp://HOST:PORT", help="Send the tasks to this Dask scheduler.")
 ]
-Model = Annotated[str, typer.Argument(help="A run, an export, or grpc://host:port/name.")]
+ModelArgument = Annotated[str, typer.Argument(help="A run, an export, or grpc://host:port/name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

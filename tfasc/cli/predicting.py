@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import tfasc
-from tfasc.cli.options import Json, Model
+from tfasc.cli.options import Json, ModelArgument
 from tfasc.errors import UserError, refuse
 
 TIMELINES = Path("timelines")
@@ -25,7 +25,7 @@ class Format(StrEnum):
 
 
 def predict(
-    model: Model,
+    model: ModelArgument,
     paths: Annotated[list[str], typer.Argument(metavar="FILE_OR_DIR...", help="Or - alone, for audio on stdin.")],
     as_json: Json = False,
     form: Annotated[Format, typer.Option("--format")] = Format.table,

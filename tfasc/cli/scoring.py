@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 import tfasc
-from tfasc.cli.options import Json, Model, Set, overrides
+from tfasc.cli.options import Json, ModelArgument, Set, overrides
 from tfasc.errors import refuse
 
 
 def evaluate(
-    model: Model,
+    model: ModelArgument,
     data: Annotated[str, typer.Option(metavar="DIR")],
     as_json: Json = False,
     assignments: Set = None,

@@ -3,7 +3,7 @@
 from typing import Any
 
 import tfasc
-from tfasc.cli.options import Config, Data, Out, Plugin, Scheduler, Set, Workers, overrides
+from tfasc.cli.options import ConfigOption, Data, Out, Plugin, SchedulerOption, Set, Workers, overrides
 from tfasc.errors import refuse, tell
 
 
@@ -14,13 +14,13 @@ def _checked(config: str, data: str | None, assignments: list[str] | None, plugi
 
 
 def train(
-    config: Config = "default",
+    config: ConfigOption = "default",
     data: Data = None,
     out: Out = None,
     assignments: Set = None,
     workers: Workers = None,
     plugin: Plugin = None,
-    scheduler: Scheduler = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Cross-validate a config's systems on a corpus, and train the deployed one."""
     _checked(config, data, assignments, plugin)  # A mistake is reported before the rest is imported.
@@ -32,13 +32,13 @@ def train(
 
 
 def tune(
-    config: Config,
+    config: ConfigOption,
     data: Data = None,
     out: Out = None,
     assignments: Set = None,
     workers: Workers = None,
     plugin: Plugin = None,
-    scheduler: Scheduler = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Search the members' `tune` blocks, and write RUN/best.yaml."""
     _checked(config, data, assignments, plugin)
@@ -51,7 +51,7 @@ def tune(
     tell(f"To train the best: tfasc train --config {best}")
 
 
-def check(data: Data = None, config: Config = "default", assignments: Set = None, plugin: Plugin = None) -> None:
+def check(data: Data = None, config: ConfigOption = "default", assignments: Set = None, plugin: Plugin = None) -> None:
     """Show what a corpus holds, and every problem in it."""
     settings = _checked(config, data, assignments, plugin)
     from tfasc.corpora import rates

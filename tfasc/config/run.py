@@ -28,6 +28,9 @@ class Fusion(Settings):
 class Config(Settings):
     corpus: str | None = None
     test_corpus: str | None = None
+    task: Annotated[Literal["single-label", "multi-label", "events"], Word] | None = None
+    columns: dict[str, str | None] | None = None  # By role, the heading of a table's column.
+    channel: Annotated[int, Field(ge=1, le=1024)] | None = None
     groups: str | None = None
     between: Annotated[Literal["background", "unlabelled"], Word] | None = None
     folds: Annotated[int, Field(ge=2, le=100)] = 5

@@ -118,7 +118,9 @@ class Corpus:
         """A piece that was cut was never decoded alone, so it has no digest to be held to."""
         root = self.root.absolute()
         return [
-            Excerpt(root / recording.file, recording.start, recording.end, "" if self.cut else digest)
+            Excerpt(
+                root / recording.file, recording.start, recording.end, "" if self.cut else digest, recording.channel
+            )
             for recording, digest in zip(self.recordings, self.digests)
         ]
 

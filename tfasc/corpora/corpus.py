@@ -8,15 +8,15 @@ import numpy as np
 from tfasc.audio import Info
 from tfasc.audio.ranges import OutsideFile
 from tfasc.config import needs
-from tfasc.config.run import DEMO, Config
-from tfasc.corpora import demo, pieces, rates
+from tfasc.config.run import Config
+from tfasc.corpora import pieces, rates
 from tfasc.corpora.checked import Corpus, known_groups
 from tfasc.corpora.folds import keeping, settling
 from tfasc.corpora.groups import duplicates, grouping, linking
 from tfasc.corpora.inspection import Memory, OnChecked, inspect_all
-from tfasc.corpora.listing import ListedFold, Listing
-from tfasc.corpora.readers import labelling, layouts
-from tfasc.errors import UserError
+from tfasc.corpora.listing import Listing
+from tfasc.corpora.readers import labelling
+from tfasc.corpora.readers.reading import listing_of
 from tfasc.recordings import BLOCKS
 
 __all__ = ["Corpus", "grouped", "inspected", "listing_of", "survey"]
@@ -27,45 +27,6 @@ IN_BLOCKS = (
     "The corpus is only a few long files, so it is split by blocks of time, and the gaps are not used. "
     "Blocks of one file share their place and recorder, so expect less on another recording."
 )
-
-
-def _with_test_set(listing: Listing, test: Listing) -> Listing:
-    """One fold: all of `listing` trains, and all of `test` tests. The test files keep their absolute paths."""
-    spelling = {recording.label.casefold(): recording.label for recording in listing.recordings}
-    added = []
-    for recording in test.recordings:
-        file = (test.root / recording.file).absolute().as_posix()
-        label = spelling.get(recording.label.casefold(), recording.label)
-        added.append(recording._replace(file=file, label=label))
-    fold = ListedFold(
-        name="test",
-        train=[recording.id for recording in listing.recordings],
-        test=[recording.id for recording in added],
-    )
-    return Listing(
-        root=listing.root,
-        layout=listing.layout,
-        recordings=listing.recordings + added,
-        folds=[fold],
-        published=listing.published and test.published,
-        problems=listing.problems + test.problems,
-        notes=listing.notes + test.notes,
-        places=listing.places | {new.id: test.places.get(old.id, "") for new, old in zip(added, test.recordings)},
-        points=listing.points | {new.id for new, old in zip(added, test.recordings) if old.id in test.points},
-        has_label_lists=listing.has_label_lists or test.has_label_lists,
-        between=listing.between,
-    )
-
-
-def listing_of(config: Config) -> Listing:
-    if config.corpus is None:
-        raise UserError("No corpus is given. Pass --data DIR, or set `corpus` in the config.")
-    store = Path(config.feature_store).expanduser()
-    root = demo.generate(store) if config.corpus == DEMO else Path(config.corpus).expanduser()
-    listing = layouts.read(root.absolute(), config.groups)
-    if config.test_corpus:
-        listing = _with_test_set(listing, layouts.read(Path(config.test_corpus).expanduser(), config.groups))
-    return labelling.settle(listing, config.between)
 
 
 def inspected(listing: Listing, memory: Memory, progress: OnChecked | None = None) -> Corpus:

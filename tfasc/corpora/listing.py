@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tfasc.recordings import Recording
+from tfasc.findings import Finding, error, note
+from tfasc.recordings import Recording, TaskKind
 
 EXAMPLES = 3
 
@@ -31,6 +32,17 @@ class Listing:
     points: set[str] = field(default_factory=set)  # The ids of ranges that stand for a moment.
     has_label_lists: bool = False
     between: str | None = None  # What lies between the ranges, once that is settled.
+
+    @property
+    def task(self) -> TaskKind:
+        if any(recording.events is not None for recording in self.recordings):
+            return TaskKind.EVENTS
+        has_several = any(recording.labels is not None for recording in self.recordings)
+        return TaskKind.MULTI_LABEL if has_several else TaskKind.SINGLE_LABEL
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*map(error, self.problems), *map(note, self.notes)]
 
 
 def folds_by_column(ids: list[str], folds: Iterable[str]) -> list[ListedFold]:

@@ -38,7 +38,7 @@ class ClipList(NamedTuple):
 
 def link(corpus: Corpus, index: int, run: Path) -> str:
     """From the run's folder, with the range as a media fragment."""
-    path, start, end, _ = corpus.excerpts[index]
+    path, start, end, *_ = corpus.excerpts[index]
     if path.anchor == run.anchor:
         address = quote(os.fsencode(Path(os.path.relpath(path, run)).as_posix()))
     else:

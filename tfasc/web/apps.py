@@ -1,6 +1,7 @@
-"""A Starlette app whose every error is `{"error": "..."}`."""
+"""A Starlette app whose every error is `{error: ...}`, and pages that may fetch nothing from outside."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from starlette.applications import Starlette
@@ -8,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import BaseRoute
+from starlette.routing import BaseRoute, Route
 
 from tfasc.audio import Abandoned, OverLimit
 from tfasc.errors import UserError
@@ -44,3 +45,30 @@ def application(routes: Sequence[BaseRoute], max_body_bytes: int = MEGABYTE) -> 
             Exception: _fault,
         },
     )
+
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data: blob:; "
+    "media-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+PAGE_HEADERS = {
+    "Content-Security-Policy": POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+def _route(file: Path) -> Route:
+    content = file.read_bytes()
+
+    async def send_file(request: Request) -> Response:
+        return Response(content, headers=PAGE_HEADERS, media_type=MEDIA_TYPES[file.suffix])
+
+    return Route("/" if file.name == "index.html" else f"/{file.name}", send_file, name="page")
+
+
+def page_routes(folder: Path) -> list[Route]:
+    """`/` for the folder's index.html, and `/NAME` for each script, style sheet and picture beside it."""
+    return [_route(file) for file in sorted(folder.iterdir()) if file.suffix in MEDIA_TYPES]

@@ -12,7 +12,7 @@ from starlette.requests import Request
 
 from tfasc import audio
 
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 
 class Limits(NamedTuple):
@@ -48,14 +48,14 @@ class Seats:
         finally:
             self.taken -= 1
 
-    async def run(self, work: Callable[[], Outcome]) -> Outcome:
+    async def run(self, work: Callable[[], Returned]) -> Returned:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
-    async def run_for(self, request: Request, work: Callable[[], Outcome]) -> Outcome:
+    async def run_for(self, request: Request, work: Callable[[], Returned]) -> Returned:
         """As `run`, for a request whose body has been read. If its caller hangs up, the work's audio ends."""
         abandoned = threading.Event()
 
-        def while_wanted() -> Outcome:
+        def while_wanted() -> Returned:
             with audio.read_until(abandoned):
                 return work()
 

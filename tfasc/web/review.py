@@ -22,12 +22,12 @@ from tfasc.errors import UserError
 from tfasc.review import playback
 from tfasc.review.items import Item
 from tfasc.review.session import Session
-from tfasc.web import apps, pages
+from tfasc.web import apps
 
 PAGE = Path(__file__).with_name("review_page")
 KEPT_PLAYBACKS = 8
 # A browser then keeps these from another site's <audio> and <img> too.
-HEADERS = {**pages.HEADERS, "Cross-Origin-Resource-Policy": "same-origin", "Cache-Control": "no-store"}
+HEADERS = {**apps.PAGE_HEADERS, "Cross-Origin-Resource-Policy": "same-origin", "Cache-Control": "no-store"}
 
 
 class _Choice(BaseModel):
@@ -114,7 +114,7 @@ def application(session: Session) -> Starlette:
     routes = _ReviewRoutes(session)
     return apps.application(
         [
-            *pages.routes(PAGE),
+            *apps.page_routes(PAGE),
             Route("/state", routes.state),
             Route("/manifest", routes.manifest),
             Route("/items/{id}/sound.wav", routes.sound),

@@ -20,7 +20,7 @@ import tfasc
 from tfasc import audio
 from tfasc.errors import UserError
 from tfasc.inference.predictions import prediction_json, span_json, step_json
-from tfasc.web import apps, pages, queries, streaming, tf_serving
+from tfasc.web import apps, queries, streaming, tf_serving
 from tfasc.web.limits import Limits, Seats
 from tfasc.web.metrics import ServerMetrics
 from tfasc.web.versions import Version, Versions
@@ -167,7 +167,7 @@ class _ModelRoutes:
             Route("/health", self.health),
             Route("/metadata", self.metadata),
             Route("/metrics", self.metrics.page, name="metrics"),
-            *pages.routes(PAGE),
+            *apps.page_routes(PAGE),
         ]
         for servable in ("/v1/models/{name}/versions/{version:int}", "/v1/models/{name}"):
             routes += [
