@@ -186,3 +186,8 @@ def test_mistakes_about_stdin_are_named(words, message):
     done = command("predict", SCENES, *words, input="")
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_a_model_that_names_no_task_shows_it_by_its_decisions(models):
+    assert [model.task for model in models.values()] == ["single-label", "events", "events", "multi-label"]
+    assert tfasc.load(LITE).channel is None

@@ -13,7 +13,7 @@ from tfasc.files import is_whole, read_json, write_json
 from tfasc.scoring.decisions import Decisions
 from tfasc.scoring.unknown import Rule
 
-VERSION = 5  # Raise it when the same members would give another graph.
+VERSION = 6  # Raise it when the same members would give another graph.
 FILE = "assets.extra/blueprint.json"
 
 
@@ -35,6 +35,8 @@ class Blueprint(NamedTuple):
     decisions: Decisions | None  # With several labels.
     trained_on: TrainedOn
     folder: Path
+    task: str | None = None
+    channel: int | None = None  # The one that it trained on, counted from 1. None for all channels, mixed.
 
 
 def save(blueprint: Blueprint, model: Path) -> None:
@@ -53,6 +55,8 @@ def save(blueprint: Blueprint, model: Path) -> None:
         "unknown": blueprint.unknown and blueprint.unknown._asdict(),
         "silence_is_unknown": blueprint.silence_is_unknown,
         "decisions": blueprint.decisions and blueprint.decisions._asdict(),
+        "task": blueprint.task,
+        "channel": blueprint.channel,
     }
     write_json(model / FILE, description)
 
@@ -78,6 +82,8 @@ def load(model: Path) -> Blueprint:
         decisions=description["decisions"] and Decisions(**description["decisions"]),
         trained_on=TrainedOn.load(model),
         folder=model,
+        task=description.get("task"),
+        channel=description.get("channel"),
     )
 
 

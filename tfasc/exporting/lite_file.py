@@ -25,7 +25,7 @@ TOLERANCE = 2e-3
 # After narrowing. A probability is compared by its logarithm, since those of a confident answer hide any error.
 LOG_TOLERANCE, LEAST_PROBABILITY, NOVELTY_TOLERANCE = 1.0, 1e-6, 0.2
 TRAINED_ON_SHARE, TRAINED_ON_BYTES = 0.1, 90_000  # The marks of the training audio may take the larger of these.
-CARRIED = ("classes", "sample_rate", "segment_samples", "levelled", "decisions", "libraries")
+CARRIED = ("classes", "sample_rate", "segment_samples", "levelled", "decisions", "task", "channel", "libraries")
 
 
 def converted(blueprint: Blueprint) -> bytes:
@@ -51,7 +51,7 @@ def converted(blueprint: Blueprint) -> bytes:
 
 def _archived(model: bytes, blueprint: Blueprint, facts: dict[str, Any], card_text: str) -> dict[str, bytes]:
     """The files that follow the model, by name."""
-    carried = {name: facts[name] for name in CARRIED}
+    carried = {name: facts[name] for name in CARRIED if name in facts}
     carried |= {"format": reading.FORMAT, "model_bytes": len(model), "model_crc32": zlib.crc32(model)}
     files = {
         reading.FACTS: encoded(json_text(carried)),

@@ -180,6 +180,8 @@ def build(blueprint: Blueprint) -> None:
         "classes": blueprint.classes,
         **blueprint.audio_format._asdict(),
         "decisions": blueprint.decisions and blueprint.decisions._asdict(),
+        "task": blueprint.task,
+        "channel": blueprint.channel,
         "libraries": library_versions(),
         "probe": _answer_in_training(core, blueprint).tolist(),
     }

@@ -13,7 +13,7 @@ from tfasc import audio
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
 from tfasc.errors import UserError
-from tfasc.inference import sounds, timelines
+from tfasc.inference import sounds, stored, timelines
 from tfasc.inference.batches import ScoredSegments, Scorer, Segments
 from tfasc.inference.inputs import INFO_INPUTS, Arrays, Call, SegmentInputs
 from tfasc.inference.predictions import Decider, Prediction, audio_warnings
@@ -25,7 +25,7 @@ MAX_HOPS_PER_SEGMENT = 100
 
 
 class Model:
-    """What `tfasc.load` gives. It has `classes`, a `sample_rate` and `segment_samples`."""
+    """What `tfasc.load` gives. It has a `task`, `classes`, a `sample_rate`, `segment_samples` and a `channel`."""
 
     def __init__(self, call: Call, folder: Path | None = None) -> None:
         self.call = call
@@ -41,6 +41,8 @@ class Model:
         self.embeds = "format" in info
         rule = json.loads(info["decisions"][0]) if "decisions" in info else None
         self.decisions = Decisions(**rule) if rule else None  # With several labels.
+        self.task = stored.task_of(info["task"][0].decode() if "task" in info else None, rule)
+        self.channel = (int(info["channel"][0]) or None) if "channel" in info else None  # None hears all, mixed.
         self.finds_events = bool(self.decisions and self.decisions.hop_seconds)
         self.hop_samples = self.segment_samples
         if self.decisions and self.decisions.hop_seconds:

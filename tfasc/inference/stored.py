@@ -8,6 +8,7 @@ from typing import Any
 from tfasc import runs
 from tfasc.config.features import Features
 from tfasc.errors import UserError
+from tfasc.recordings import TaskKind
 
 FORMAT = 2  # Format 1 has no `embed`, and its answers lack `known` and `novelty`.
 # TF Serving reads only the warm-up requests in this folder, and TensorFlow reads nothing in it.
@@ -26,6 +27,15 @@ def read_facts(model: Path) -> dict[str, Any]:
     return runs.read_versioned(model / FACTS, FORMAT)
 
 
+def task_of(named: str | None, decisions: Mapping[str, Any] | None) -> TaskKind:
+    """A model from tfasc 0.2 or earlier does not name its task, which its decisions show."""
+    if named:
+        return TaskKind(named)
+    if not decisions:
+        return TaskKind.SINGLE_LABEL
+    return TaskKind.EVENTS if decisions.get("hop_seconds") else TaskKind.MULTI_LABEL
+
+
 def info(facts: dict[str, Any], given: Mapping[str, Features]) -> dict[str, Any]:
     """One row of the signature `info`. `given` has the features that a client computes."""
     return {
@@ -33,6 +43,8 @@ def info(facts: dict[str, Any], given: Mapping[str, Features]) -> dict[str, Any]
         "client_features": json.dumps({name: features.as_dict() for name, features in given.items()}),
         "format": FORMAT,
         "decisions": json.dumps(facts["decisions"]),
+        "task": task_of(facts.get("task"), facts["decisions"]).value,
+        "channel": facts.get("channel") or 0,
     }
 
 
