@@ -14,6 +14,7 @@ class Severity(StrEnum):
 class Finding(NamedTuple):
     severity: Severity
     message: str
+    is_passing: bool = False  # True of this training alone, so that it is said and not stored.
 
     def __str__(self) -> str:
         return f"{self.severity}: {self.message}"
@@ -29,6 +30,19 @@ def warning(message: str) -> Finding:
 
 def note(message: str) -> Finding:
     return Finding(Severity.NOTE, message)
+
+
+def passing_note(message: str) -> Finding:
+    return Finding(Severity.NOTE, message, is_passing=True)
+
+
+def as_dicts(findings: Iterable[Finding]) -> list[dict[str, str]]:
+    """As JSON holds them."""
+    return [{"severity": finding.severity.value, "message": finding.message} for finding in findings]
+
+
+def from_dicts(stored: Iterable[dict[str, str]]) -> list[Finding]:
+    return [Finding(Severity(each["severity"]), each["message"]) for each in stored]
 
 
 def messages(findings: Iterable[Finding], severity: Severity) -> list[str]:

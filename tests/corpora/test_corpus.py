@@ -51,20 +51,20 @@ def test_a_copy_of_a_test_file_is_left_out_of_a_given_training_side(own_corpus):
     shutil.copy(own_corpus / "low-slow/place3-0.wav", own_corpus / "low-slow/place0-0.wav")
     corpus = surveyed(own_corpus)
     assert len(corpus.folds[0].train) == 53
-    assert any("low-slow/place0-0.wav" in note and "left out" in note for note in corpus.notes)
+    assert any("low-slow/place0-0.wav" in note and "left out" in note for note in map(str, corpus.findings))
 
 
 def test_own_folds_that_split_a_group_are_refused_by_its_name(own_corpus):
     table = rows(own_corpus / "manifest.csv")
     table[0]["split"] = "test"
-    (problem,) = surveyed(write_rows(own_corpus / "manifest.csv", table)).problems
+    (problem,) = surveyed(write_rows(own_corpus / "manifest.csv", table)).errors
     assert f"group {table[0]['group']} is on both sides" in problem
 
 
 def test_a_class_of_one_group_is_refused_by_its_name(own_corpus):
     table = [{**row, "split": ""} for row in rows(own_corpus / "manifest.csv")]
     table = [{**row, "group": "x"} if row["label"] == "low-slow" else row for row in table]
-    (problem,) = surveyed(write_rows(own_corpus / "manifest.csv", table)).problems
+    (problem,) = surveyed(write_rows(own_corpus / "manifest.csv", table)).errors
     assert "class low-slow has 12 recordings, all of one group" in problem
 
 

@@ -60,7 +60,7 @@ def test_a_copy_of_a_test_recording_is_left_out_of_a_given_training_side(tmp_pat
     ]
     corpus = surveyed(write_rows(tmp_path / "manifest.csv", table))
     assert len(corpus.folds[0].train) == 12
-    assert any("a/copy.mp3" in note and "left out" in note for note in corpus.notes)
+    assert any("a/copy.mp3" in note and "left out" in note for note in map(str, corpus.findings))
 
 
 def test_silences_and_clicks_are_not_copies_of_each_other(tmp_path):

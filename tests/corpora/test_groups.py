@@ -9,6 +9,7 @@ from tests.support import noise, rows, write_rows
 from tfasc.config import loading
 from tfasc.corpora.corpus import survey
 from tfasc.corpora.groups import likeness
+from tfasc.findings import Severity, messages
 from tfasc.recordings import GIVEN, NAMES, OWN_FILE, SOUND
 
 LABELS = ("dog", "sea waves")
@@ -92,7 +93,7 @@ def test_groups_are_found_from_the_sound(tmp_path, sources):
     assert partition(corpus.groups.tolist()) == partition([truth[r.file] for r in corpus.recordings])
     assert "found from the sound" in corpus.folds_note
     assert {recording.group_origin for recording in corpus.recordings} == {SOUND}
-    assert any(note.startswith(f"By the sound, {8 * sources} recordings are linked") for note in corpus.notes)
+    assert any(f"By the sound, {8 * sources} recordings are linked" in str(each) for each in corpus.findings)
 
 
 def test_each_recording_says_where_its_group_came_from(tmp_path):
@@ -132,14 +133,14 @@ def test_a_class_is_never_left_with_one_group(tmp_path):
     for clip in range(4):
         write(tmp_path / f"tram/ride_{clip}.wav", noise(4000, 100 + clip))
     corpus = surveyed(tmp_path)
-    assert (corpus.problems, corpus.groups.max() + 1) == ((), 12)
-    assert any("one group (tram)" in note for note in corpus.notes)
+    assert (corpus.errors, corpus.groups.max() + 1) == ([], 12)
+    assert any("one group (tram)" in message for message in messages(corpus.findings, Severity.WARNING))
 
 
 def test_two_sites_give_two_folds(tmp_path):
     make(tmp_path, "site{take}/{count}.wav", sources=2)
     corpus = surveyed(tmp_path)
-    assert not corpus.problems
+    assert not corpus.errors
     assert [{corpus.recordings[i].file.split("/")[1] for i in fold.test} for fold in corpus.folds] in (
         [{"site0"}, {"site1"}],
         [{"site1"}, {"site0"}],
@@ -168,7 +169,11 @@ def test_a_second_survey_decodes_nothing_and_gives_the_same_corpus(tmp_path, mon
     first = survey(config)
     monkeypatch.delattr("tfasc.audio.inspect_each")
     second = survey(config)
-    assert (first.infos, first.groups.tolist(), first.notes) == (second.infos, second.groups.tolist(), second.notes)
+    assert (first.infos, first.groups.tolist(), first.findings) == (
+        second.infos,
+        second.groups.tolist(),
+        second.findings,
+    )
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from tfasc import audio
 from tfasc.config import loading
 from tfasc.corpora import rates
 from tfasc.corpora.corpus import survey
+from tfasc.findings import Severity, messages
 from tfasc.report.contents import corpus_contents
 
 
@@ -48,7 +49,8 @@ def test_a_fixed_rate_that_gives_a_class_away_is_named(tmp_path, wanted):
     corpus = corpus_at(tmp_path, [[44_100] * 3, [16_000] * 3])
     chosen = rates.choose(corpus, wanted)
     assert chosen.rate == wanted
-    assert any("class1 reaches only 16,000 Hz" in note and "sample_rate=12800" in note for note in chosen.caveats)
+    warnings = messages(chosen.findings, Severity.WARNING)
+    assert any("class1 reaches only 16,000 Hz" in each and "sample_rate=12800" in each for each in warnings)
 
 
 @pytest.mark.parametrize(("call_hz", "expected"), [(45_000, 256_000), (5000, 48_000)])
@@ -62,5 +64,6 @@ def test_the_rate_is_kept_for_sound_above_the_cap(tmp_path, call_hz, expected):
 
 def test_check_shows_rates_durations_and_levels_by_class(tmp_path):
     lines = corpus_contents(corpus_at(tmp_path, [[44_100] * 2, [8000, 16_000]])).splitlines()
-    assert lines[2].split() == ["class0", "2", "2", "0.0", "0.5", "44.1", "-26"]
-    assert lines[3].split() == ["class1", "2", "2", "0.0", "0.5", "8", "to", "16", "-26"]
+    assert lines[0] == "Task: single-label."
+    assert lines[4].split() == ["class0", "2", "2", "0.0", "0.5", "44.1", "-26"]
+    assert lines[5].split() == ["class1", "2", "2", "0.0", "0.5", "8", "to", "16", "-26"]

@@ -106,14 +106,14 @@ def test_merged_groups_share_a_fold_and_nothing_else_moves(rounds, table, tmp_pa
     merged = [{**row, "group": table[0]["group"]} if row is other else row for row in table]
     corpus, after = surveyed(write_rows(tmp_path / "new.csv", merged), rounds / "grown")
     assert after == before | {other["file"]: before[table[0]["file"]]}
-    assert f"1, such as {other['file']}, move to another fold" in corpus.remarks[0]
+    assert f"1, such as {other['file']}, move to another fold" in corpus.findings[-1].message
 
 
 @pytest.mark.parametrize("settings", [{"seed": 1}, {"folds": 4}, {"keep_folds": "none"}])
 def test_other_settings_make_new_folds(rounds, settings):
     corpus, after = surveyed(rounds / "all.csv", rounds / "grown", **settings)
     assert after == surveyed(rounds / "all.csv", None, **settings)[1] != folds(rounds / "grown")
-    assert "keep_folds" in settings or "are not kept: it had folds=3 and seed=0" in corpus.remarks[0]
+    assert "keep_folds" in settings or "are not kept: it had folds=3 and seed=0" in corpus.findings[-1].message
 
 
 def test_keep_folds_must_name_a_run(rounds, tmp_path):

@@ -162,7 +162,7 @@ def test_a_class_that_a_fold_lacks_is_never_predicted_there(train, own_corpus, t
     linear = {name: MEMBERS[name] for name in ("svm", "lda", "kernel")}
     result = train({"members": linear, "fusions": {"f": {}}, "deploy": "none"}, tmp_path / "run", own_corpus)
     assert "low-slow" not in {row["predicted"] for row in rows(result.out / "predictions.csv")}
-    assert "tests low-slow without training on it" in result.metrics["corpus"]["notes"][0]
+    assert "tests low-slow without training on it" in str(result)
 
 
 def test_a_config_that_needs_opensmile_fails_at_once_without_it(monkeypatch, tmp_path):

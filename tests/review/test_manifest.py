@@ -36,7 +36,7 @@ def reviewed(tmp_path):
         built = manifest.build(source.read(settings), decisions, folder)
         write_text(folder / "manifest.csv", built.text)
         after = survey(loading.load("default", {"corpus": folder / "manifest.csv", **store}))
-        assert not after.problems
+        assert not after.errors
         return survey(loading.load("default", settings)), after, "\n".join(built.notes)
 
     return apply

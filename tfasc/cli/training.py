@@ -1,10 +1,11 @@
 """The commands that take a config and a corpus."""
 
+import json
 from typing import Any
 
 import tfasc
-from tfasc.cli.options import ConfigOption, Data, Out, Plugin, SchedulerOption, Set, Workers, overrides
-from tfasc.errors import refuse, tell
+from tfasc.cli.options import ConfigOption, Data, Json, Out, Plugin, SchedulerOption, Set, Workers, overrides
+from tfasc.errors import UserError, refuse, tell
 
 
 def _checked(config: str, data: str | None, assignments: list[str] | None, plugin: list[str] | None) -> Any:
@@ -51,18 +52,28 @@ def tune(
     tell(f"To train the best: tfasc train --config {best}")
 
 
-def check(data: Data = None, config: ConfigOption = "default", assignments: Set = None, plugin: Plugin = None) -> None:
+def check(
+    data: Data = None,
+    config: ConfigOption = "default",
+    assignments: Set = None,
+    plugin: Plugin = None,
+    as_json: Json = False,
+) -> None:
     """Show what a corpus holds, and every problem in it."""
     settings = _checked(config, data, assignments, plugin)
     from tfasc.corpora import rates
     from tfasc.corpora.corpus import survey
-    from tfasc.report.contents import corpus_contents
+    from tfasc.report.contents import corpus_contents, corpus_summary, refusal_summary
     from tfasc.work.progress import display
 
-    with display(quiet=False) as shown:
-        corpus = survey(settings, shown.checking, remember=False)
+    try:
+        with display(quiet=False) as shown:
+            corpus = survey(settings, shown.checking, remember=False)
+    except UserError as refusal:
+        if as_json:
+            print(json.dumps(refusal_summary(refusal.args)), flush=True)
+        raise
     if corpus.recordings and not corpus.cut:
-        chosen = rates.choose(corpus, settings.sample_rate)
-        corpus = corpus.adding(notes=chosen.notes, caveats=chosen.caveats)
-    print(corpus_contents(corpus), flush=True)
-    refuse(corpus.problems)
+        corpus = corpus.adding(rates.choose(corpus, settings.sample_rate).findings)
+    print(json.dumps(corpus_summary(corpus)) if as_json else corpus_contents(corpus), flush=True)
+    refuse(corpus.errors)

@@ -12,7 +12,8 @@ from tfasc.audio import Excerpt, Info
 from tfasc.corpora.folds.splits import Dealing, Split
 from tfasc.corpora.groups import linking
 from tfasc.files import fingerprint
-from tfasc.recordings import Recording
+from tfasc.findings import Finding, Severity, messages
+from tfasc.recordings import Recording, TaskKind
 
 
 class Cut(NamedTuple):
@@ -37,36 +38,31 @@ class Corpus:
 
     root: Path
     layout: str
+    task: TaskKind
     recordings: Sequence[Recording]
     infos: Sequence[Info]
     duplicates: np.ndarray  # A number for each, shared by identical audio and by copies in another codec, rate or gain.
     groups: np.ndarray  # A number for each, shared within a group.
     folds: Sequence[Split] = ()
     folds_note: str = ""  # How the folds were made, as a phrase.
-    problems: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    caveats: tuple[str, ...] = ()  # Reasons to doubt the accuracy, which the results repeat.
-    remarks: tuple[str, ...] = ()  # Of this training alone: they are said, and not stored.
+    findings: tuple[Finding, ...] = ()
     cut: Cut | None = None
     dealing: Dealing | None = None
     has_kept_folds: bool = False  # Whether its folds are an earlier training's, and not those that `seed` alone gives.
     model_classes: list[str] | None = None  # If it is to score a trained model, whose classes then are its own.
 
-    def adding(
-        self,
-        problems: Iterable[str] = (),
-        notes: Iterable[str] = (),
-        caveats: Iterable[str] = (),
-        remarks: Iterable[str] = (),
-    ) -> Self:
-        """With these messages after its own, and each said once."""
-        return replace(
-            self,
-            problems=tuple(dict.fromkeys([*self.problems, *problems])),
-            notes=tuple(dict.fromkeys([*self.notes, *notes])),
-            caveats=tuple(dict.fromkeys([*self.caveats, *caveats])),
-            remarks=tuple(dict.fromkeys([*self.remarks, *remarks])),
-        )
+    def adding(self, findings: Iterable[Finding]) -> Self:
+        """With these after its own, and each said once."""
+        return replace(self, findings=tuple(dict.fromkeys([*self.findings, *findings])))
+
+    @property
+    def errors(self) -> list[str]:
+        return messages(self.findings, Severity.ERROR)
+
+    @property
+    def lasting_findings(self) -> list[Finding]:
+        """Those that a run stores."""
+        return [finding for finding in self.findings if not finding.is_passing]
 
     @property
     def window_seconds(self) -> float | None:
@@ -75,12 +71,18 @@ class Corpus:
 
     @property
     def has_several_labels(self) -> bool:
-        return bool(self.recordings) and self.recordings[0].labels is not None
+        return self.task != TaskKind.SINGLE_LABEL
 
     @property
     def has_events(self) -> bool:
         """Whether its recordings are files that are labelled by time, and not yet cut."""
-        return bool(self.recordings) and self.recordings[0].events is not None
+        return self.task == TaskKind.EVENTS and self.cut is None
+
+    @cached_property
+    def channel(self) -> int | None:
+        """The one on which all its recordings are heard, if there is one."""
+        channels = {recording.channel for recording in self.recordings}
+        return channels.pop() if len(channels) == 1 else None
 
     @cached_property
     def classes(self) -> list[str]:

@@ -17,7 +17,8 @@ from tfasc.corpora.inspection import Memory, OnChecked, inspect_all
 from tfasc.corpora.listing import Listing
 from tfasc.corpora.readers import labelling
 from tfasc.corpora.readers.reading import listing_of
-from tfasc.recordings import BLOCKS
+from tfasc.findings import Finding, error, note, passing_note, warning
+from tfasc.recordings import BLOCKS, TaskKind
 
 __all__ = ["Corpus", "grouped", "inspected", "listing_of", "survey"]
 
@@ -30,29 +31,30 @@ IN_BLOCKS = (
 
 
 def inspected(listing: Listing, memory: Memory, progress: OnChecked | None = None) -> Corpus:
-    """The listing's readable recordings, without folds. The others become problems."""
+    """The listing's readable recordings, without folds. The others become errors."""
     recordings, infos = [], []
-    problems, notes = list(listing.problems), list(listing.notes)
+    findings = list(listing.findings)
     for recording, result in zip(listing.recordings, inspect_all(listing.root, listing.recordings, memory, progress)):
         if isinstance(result, Info):
             recordings.append(recording)
             infos.append(result)
         elif isinstance(result, OutsideFile) and recording.id in listing.places:
-            problems.append(f"{listing.places[recording.id].rstrip(',')}: {result}")
+            findings.append(error(f"{listing.places[recording.id].rstrip(',')}: {result}"))
         else:
-            problems.append(str(result))
+            findings.append(error(str(result)))
     if inverted := {recording.file for recording, info in zip(recordings, infos) if info.opposite_phase}:
-        notes.append(
+        message = (
             f"{len(inverted)} file(s), such as {min(inverted)}, have channels in opposite phase. "
             "The inverted channels are turned round before averaging."
         )
+        findings.append(note(message))
     repeats = memory.numbers("duplicates", [info.digest for info in infos], lambda: duplicates.find(infos))
     groups = known_groups(recordings, repeats.tolist())
-    corpus = Corpus(listing.root, listing.layout, recordings, infos, repeats, groups).adding(problems, notes)
+    corpus = Corpus(listing.root, listing.layout, listing.task, recordings, infos, repeats, groups).adding(findings)
     return pieces.with_events_checked(corpus, listing.points) if corpus.has_events else corpus
 
 
-def _duplicate_notes(corpus: Corpus) -> list[str]:
+def _duplicate_notes(corpus: Corpus) -> list[Finding]:
     originals = linking.first_with_same(corpus.duplicates.tolist())
     repeats = {
         "repeat the audio of another": np.flatnonzero(originals != np.arange(len(originals))),
@@ -62,14 +64,13 @@ def _duplicate_notes(corpus: Corpus) -> list[str]:
     for what, indices in repeats.items():
         if len(indices):
             copy, original = corpus.recordings[indices[0]], corpus.recordings[originals[indices[0]]]
-            notes.append(f"{len(indices)} recording(s) {what}, such as {copy.id} and {original.id}.")
+            notes.append(note(f"{len(indices)} recording(s) {what}, such as {copy.id} and {original.id}."))
     return notes
 
 
 def _class_problems(listing: Listing) -> list[str]:
-    several = any(recording.labels is not None for recording in listing.recordings)
     classes = sorted({label for recording in listing.recordings for label in recording.all_labels})
-    if len(classes) < (1 if several else 2):
+    if len(classes) < (2 if listing.task == TaskKind.SINGLE_LABEL else 1):
         return [f"{listing.root} needs at least two classes, and has {classes[0] if classes else 'none'}."]
     if len(classes) > MAX_CLASSES:
         return [f"{listing.root} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. Check the labels."]
@@ -97,8 +98,8 @@ def _cut(corpus: Corpus, listing: Listing, config: Config, block: float | None) 
         return pieces.as_recordings(corpus, stretches) if block else corpus
     if listing.between == labelling.UNLABELLED:
         stretches = pieces.labelled(corpus, stretches)
-    rate, notes, caveats = rates.choose(corpus, config.sample_rate)
-    corpus = corpus.adding(notes=notes, caveats=caveats)
+    rate, of_rate = rates.choose(corpus, config.sample_rate)
+    corpus = corpus.adding(of_rate)
     least_seconds = max(needs.segment_samples(config, rate, for_events=True).values()) / rate
     return pieces.as_windows(corpus, stretches, config.segment_seconds or pieces.window_seconds(corpus, least_seconds))
 
@@ -110,33 +111,33 @@ def grouped(
     corpus = inspected(listing, memory, progress)
     class_problems = _class_problems(listing)
     if class_problems or not corpus.recordings:
-        return corpus.adding(problems=class_problems), None
-    corpus = corpus.adding(notes=_duplicate_notes(corpus))
+        return corpus.adding(map(error, class_problems)), None
+    corpus = corpus.adding(_duplicate_notes(corpus))
     return grouping.settle(corpus, memory, search=config.groups != "files", has_folds=bool(listing.folds))
 
 
 def survey(config: Config, progress: OnChecked | None = None, remember: bool = True, run: Path | None = None) -> Corpus:
-    """Read and check the config's corpus. All that is wrong with it is in the result's `problems`.
+    """Read and check the config's corpus. All that is wrong with it is in the result's `errors`.
 
     Unless it has folds of its own, its recordings keep those that they had in the `run`.
     """
     listing = listing_of(config)
-    remarks: list[str] = []
-    earlier = [] if listing.folds else keeping.earlier(config, run, remarks)
+    of_keeping: list[Finding] = []
+    earlier = [] if listing.folds else keeping.earlier(config, run, of_keeping)
     memory = Memory(Path(config.feature_store).expanduser() if remember else None, listing.root)
     corpus, origin = grouped(listing, config, memory, progress)
-    if origin is None or (corpus.has_events and corpus.problems):
+    if origin is None or (corpus.has_events and corpus.errors):
         return corpus
     block = None
     if _is_a_few_long_files(corpus, listing, config, origin):
         block = pieces.block_seconds(corpus, config.folds)
         origin = origin._replace(blocks=f"by blocks of {block:g} s, each less a gap of {pieces.gap_seconds(block):g} s")
-        corpus = corpus.adding(caveats=[IN_BLOCKS])
+        corpus = corpus.adding([warning(IN_BLOCKS)])
     if not listing.folds:
         corpus = _cut(corpus, listing, config, block)
-        kept = keeping.recall(corpus, earlier, remarks)
-        return settling.make(corpus.adding(remarks=remarks), config, origin, kept)
+        kept = keeping.recall(corpus, earlier, of_keeping)
+        return settling.make(corpus.adding(of_keeping), config, origin, kept)
     corpus = _cut(settling.adopt(corpus, listing, origin), listing, config, block)
     if config.keep_folds:
-        remarks.append("The setting `keep_folds` is not used: the corpus gives its own folds.")
-    return replace(corpus, dealing=settling.given_dealing(corpus, config)).adding(remarks=remarks)
+        of_keeping.append(passing_note("The setting `keep_folds` is not used: the corpus gives its own folds."))
+    return replace(corpus, dealing=settling.given_dealing(corpus, config)).adding(of_keeping)

@@ -14,6 +14,7 @@ from tfasc.corpora.folds.splits import Split
 from tfasc.corpora.groups import linking
 from tfasc.corpora.readers import labelling
 from tfasc.files import fingerprint
+from tfasc.findings import error, note
 from tfasc.recordings import Event, Recording
 
 BLOCKS_PER_FOLD = 4
@@ -47,7 +48,7 @@ def with_events_checked(corpus: Corpus, points: set[str]) -> Corpus:
                 )
         ended = tuple(event._replace(end=min(event.end, info.seconds)) for event in recording.events or ())
         recordings.append(recording._replace(events=ended))
-    return replace(corpus, recordings=recordings).adding(problems=problems)
+    return replace(corpus, recordings=recordings).adding(map(error, problems))
 
 
 def whole(corpus: Corpus) -> list[Stretch]:
@@ -176,8 +177,8 @@ def as_windows(corpus: Corpus, stretches: list[Stretch], length: float) -> Corpu
     cut = Cut(source=corpus, source_of=source_of, window_seconds=length, stretch_of=np.array(stretch_of))
     groups = [stretches[number].group for number in stretch_of]
     events = Counter(event.label for recording in corpus.recordings for event in recording.events or ())
-    note = (
+    message = (
         f"{len(corpus.recordings):,} file(s) with {events.total():,} events are cut into {len(recordings):,} windows "
         f"of {length:g} s, every {hop:g} s. Each window counts as a recording."
     )
-    return _derived(corpus, labelling.stratified(recordings), cut, groups).adding(notes=[note])
+    return _derived(corpus, labelling.stratified(recordings), cut, groups).adding([note(message)])

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfasc.corpora.checked import Corpus
 from tfasc.corpora.groups import linking
+from tfasc.findings import Finding, note, warning
 
 MAX_DEFAULT_RATE = 48_000
 MAX_ULTRASONIC_RATE = 384_000
@@ -18,8 +19,7 @@ MAX_SHARE_GAP = 1 / 3  # Between classes, in how many of their recordings roll o
 
 class ChosenRate(NamedTuple):
     rate: int
-    notes: list[str]  # The reasons for an unusual one.
-    caveats: list[str]
+    findings: list[Finding]  # Such as the reasons for an unusual one.
 
 
 def _reached(rates: np.ndarray) -> int:
@@ -63,9 +63,9 @@ def choose(corpus: Corpus, wanted: int | None) -> ChosenRate:
         safe = min(safe, round(CLEAN_SHARE * lowest))
 
     rate = wanted or safe
-    notes, caveats = [], []
+    notes, warnings = [], []
     if wanted and wanted > safe and (lowest < min(wanted, max(reached)) or _edge_tells_class(by_class, wanted)):
-        caveats.append(
+        warnings.append(
             f"sample_rate is {wanted:,}, but the classes differ in rate: {lowest_class} reaches only {lowest:,} Hz. "
             f"A model can tell them apart by that alone, which inflates the accuracy. Set sample_rate={safe}."
         )
@@ -86,4 +86,4 @@ def choose(corpus: Corpus, wanted: int | None) -> ChosenRate:
             f"{len(strays):,} recording(s), such as {corpus.recordings[strays[0]].id}, "
             f"lie under the run's {rate:,} Hz and lack its upper band."
         )
-    return ChosenRate(rate, notes, caveats)
+    return ChosenRate(rate, [*map(note, notes), *map(warning, warnings)])

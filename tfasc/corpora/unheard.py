@@ -15,6 +15,7 @@ from tfasc.corpora.inspection import Memory, OnChecked
 from tfasc.corpora.readers import labelling, layouts
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError, refuse
+from tfasc.findings import note
 from tfasc.recordings import Recording
 
 
@@ -47,7 +48,7 @@ def select(
     listing = labelling.settle(layouts.read(data), between, several)
     memory = Memory(None, listing.root)
     whole = inspected(listing, memory, progress)
-    refuse(whole.problems)
+    refuse(whole.errors)
     is_heard = trained_on.heard(whole)
     fresh = np.flatnonzero(~is_heard).tolist()
     if not fresh:
@@ -74,10 +75,10 @@ def select(
     groups = known_groups(recordings, repeats.tolist())
     corpus = replace(whole, recordings=recordings, infos=infos, duplicates=repeats, groups=groups)
     if trained_on.sketches is None:
-        note = "This model knows its training audio only where the samples are identical, not in copies."
-        corpus = corpus.adding(notes=[note])
+        message = "This model knows its training audio only where the samples are identical, not in copies."
+        corpus = corpus.adding([note(message)])
 
     # The interval resamples groups. Finding them needs the corpus's own classes, so it comes before the model's.
     grouped, _ = grouping.settle(corpus, memory, search=True, has_folds=bool(listing.folds))
-    corpus = replace(grouped, notes=corpus.notes, model_classes=classes)
+    corpus = replace(grouped, findings=corpus.findings, model_classes=classes)
     return Unheard(corpus, left_out, lacking, listing.between, of_other_classes)

@@ -21,6 +21,7 @@ from tfasc.estimator.packed import PackedRun, scratch
 from tfasc.experiment import deploying
 from tfasc.exporting.blueprint import probe
 from tfasc.files import Place
+from tfasc.findings import Severity, messages
 from tfasc.inference.model import Model
 from tfasc.inference.predictions import Prediction
 from tfasc.plugins import configure
@@ -167,9 +168,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self._matrix_dtype = targets.matrix_dtype
         self.classes_ = targets.classes
         self.tuned_ = deployed.tuned
-        self.notes_ = deployed.notes
-        for caveat in deployed.caveats:
-            warnings.warn(caveat, stacklevel=2)
+        self.notes_ = [finding.message for finding in deployed.findings]
+        for message in messages(deployed.findings, Severity.WARNING):
+            warnings.warn(message, stacklevel=2)
         return self
 
     @property

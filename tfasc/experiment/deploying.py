@@ -19,6 +19,7 @@ from tfasc.experiment import costs, planning, publishing, systems, tasks, tuning
 from tfasc.experiment.fits import Fitter
 from tfasc.experiment.planning import Plan
 from tfasc.exporting.blueprint import Blueprint
+from tfasc.findings import Finding
 from tfasc.work import progress
 from tfasc.work.scheduling import Task
 from tfasc.work.standing import StandingScheduler
@@ -27,8 +28,7 @@ from tfasc.work.standing import StandingScheduler
 class Deployed(NamedTuple):
     needed: list[Path]  # The files and folders of the run that opening and exporting the model take.
     tuned: dict[str, dict[str, Any]]  # For each member with a `tune` block, the values that its search chose.
-    notes: list[str]
-    caveats: list[str]
+    findings: list[Finding]
 
 
 def check(config: Config, workers: int | None) -> None:
@@ -41,7 +41,7 @@ def check(config: Config, workers: int | None) -> None:
 def _plan(config: Config, listing: Listing, run: Path, shown: progress.Progress) -> Plan:
     copies, conditions = planning.hearings_of(config)
     corpus, _ = grouped(listing, config, Memory(None, listing.root), shown.checking)
-    refuse(corpus.problems)
+    refuse(corpus.errors)
     return replace(planning.make(config, corpus, run, copies, conditions), remembers_features=True)
 
 
@@ -54,8 +54,8 @@ def _prepare_worker(working_folder: Path, run: Path, sources: list[plugins.Plugi
 
 def _write_index(plan: Plan, model: Blueprint) -> None:
     corpus = {"name": plan.corpus.root.name, "layout": plan.corpus.layout, "recordings": len(plan.corpus.recordings)}
-    entry = {**publishing.model_entry(plan, model), "corpus": corpus, "caveats": plan.caveats}
-    runs.update_index(plan.run, classes=plan.corpus.classes, deployed=entry)
+    entry = {**publishing.model_entry(plan, model), "corpus": corpus}
+    runs.update_index(plan.run, task=plan.corpus.task.value, classes=plan.corpus.classes, deployed=entry)
 
 
 def train(config: Config, listing: Listing, run: Path, workers: int | None, quiet: bool) -> Deployed:
@@ -64,8 +64,8 @@ def train(config: Config, listing: Listing, run: Path, workers: int | None, quie
     run.mkdir()
     with progress.display(quiet) as shown:
         plan = _plan(config, listing, run, shown)
-        for note in plan.corpus.notes:
-            shown.say(f"note: {note}")
+        for finding in plan.corpus.findings:
+            shown.say(str(finding))
         with StandingScheduler(
             cores=workers or loky.cpu_count(),
             planned_networks=plan.network_fits,
@@ -86,6 +86,5 @@ def train(config: Config, listing: Listing, run: Path, workers: int | None, quie
     return Deployed(
         needed=[run / runs.INDEX, model.folder, *fusion, *(part.folder for part in model.parts)],
         tuned={name: by_split[plan.deployed_split.name]["best"]["values"] for name, by_split in searches.items()},
-        notes=list(plan.corpus.notes),
-        caveats=plan.caveats,
+        findings=list(plan.corpus.findings),
     )

@@ -23,6 +23,7 @@ from tfasc.errors import UserError, refuse
 from tfasc.experiment.splits import FitSplit, folds_and_deployed
 from tfasc.features import extractors, hearings
 from tfasc.features.hearings import Copy, Hearing
+from tfasc.findings import note, warning
 
 MAX_DEFAULT_SECONDS = 30
 MAX_SECONDS = 600
@@ -30,8 +31,8 @@ MAX_SECONDS = 600
 
 @dataclass(frozen=True)
 class Plan:
-    config: Config  # Resolved: it has absolute paths, the sample rate and the segment length.
-    corpus: Corpus
+    config: Config  # Resolved: it has absolute paths, the task, the sample rate and the segment length.
+    corpus: Corpus  # With the findings of planning too.
     audio_format: AudioFormat
     run: Path
     folds: list[FitSplit]
@@ -94,37 +95,37 @@ class Plan:
         # Without folds, a network gets the threads that it would get with them, and so the same weights.
         return len(networks) * (len(self.folds) or self.config.folds)
 
-    @cached_property
-    def caveats(self) -> list[str]:
-        """What the results must say of how they were made."""
-        caveats = list(self.corpus.caveats) + [
-            f"The top-level epochs ({self.config.epochs}) overrides the values that members.{name} tries."
-            for name, member in self.config.members.items()
-            if self.config.epochs and "model.epochs" in {**(member.sweep or {}), **_space(member)}
-        ]
-        trained_with = {sound.digest for copy in self.copies for sound in copy.responses}
-        caveats += [
-            f"Training heard impulse responses of the condition {heading}, so that is no test of other recorders."
-            for heading, hearing in self.conditions.items()
-            if isinstance(hearing, hearings.Convolved) and trained_with & {sound.digest for sound in hearing.responses}
-        ]
-        splits = [*self.folds, self.deployed_split]
-        if not self.folds:
-            caveats += _caveats_without_folds(self.deployed_split)
-        elif any(not split.inner for split in splits):
-            caveats.append(
-                "Some folds train on one recording of each class, which leaves nothing to calibrate on. Their "
-                "confidence means little, and an SVM there takes the median of its values of C. Add recordings."
-            )
-        elif any(split.has_too_few_groups for split in splits):
-            caveats.append(
-                "Some folds train on only one group of most classes, so their inner splits are by recording. Accuracy "
-                "is still tested on other groups, but confidence will be too high there. Add a third group."
-            )
-        return caveats
+
+def _warnings(plan: Plan) -> list[str]:
+    """What the results must say of how they were made."""
+    warnings = [
+        f"The top-level epochs ({plan.config.epochs}) overrides the values that members.{name} tries."
+        for name, member in plan.config.members.items()
+        if plan.config.epochs and "model.epochs" in {**(member.sweep or {}), **_space(member)}
+    ]
+    trained_with = {sound.digest for copy in plan.copies for sound in copy.responses}
+    warnings += [
+        f"Training heard impulse responses of the condition {heading}, so that is no test of other recorders."
+        for heading, hearing in plan.conditions.items()
+        if isinstance(hearing, hearings.Convolved) and trained_with & {sound.digest for sound in hearing.responses}
+    ]
+    splits = [*plan.folds, plan.deployed_split]
+    if not plan.folds:
+        warnings += _warnings_without_folds(plan.deployed_split)
+    elif any(not split.inner for split in splits):
+        warnings.append(
+            "Some folds train on one recording of each class, which leaves nothing to calibrate on. Their "
+            "confidence means little, and an SVM there takes the median of its values of C. Add recordings."
+        )
+    elif any(split.has_too_few_groups for split in splits):
+        warnings.append(
+            "Some folds train on only one group of most classes, so their inner splits are by recording. Accuracy "
+            "is still tested on other groups, but confidence will be too high there. Add a third group."
+        )
+    return warnings
 
 
-def _caveats_without_folds(split: FitSplit) -> list[str]:
+def _warnings_without_folds(split: FitSplit) -> list[str]:
     if not split.inner:
         return [
             "There is one recording of each class, which leaves nothing to calibrate on. Confidence means little, "
@@ -218,10 +219,10 @@ def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditio
     if corpus.has_several_labels:
         _check_several_labels(config)
         if config.unknown:
-            note = "With several labels, an unfamiliar sound gets none of them, so `unknown` is not used."
-            corpus = corpus.adding(notes=[note])
-    rate, notes, caveats = rates.choose(corpus.cut.source if corpus.cut else corpus, config.sample_rate)
-    corpus = corpus.adding(notes=notes, caveats=caveats)
+            message = "With several labels, an unfamiliar sound gets none of them, so `unknown` is not used."
+            corpus = corpus.adding([note(message)])
+    rate, of_rate = rates.choose(corpus.cut.source if corpus.cut else corpus, config.sample_rate)
+    corpus = corpus.adding(of_rate)
     audio_format = AudioFormat(rate, _segment_samples(config, corpus, rate), levelled=config.recorder == "any")
     resolved = {
         "corpus": DEMO if config.corpus == DEMO else _absolute(config.corpus),
@@ -230,11 +231,12 @@ def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditio
         "impulse_responses": _absolute(config.impulse_responses),
         "noise": _absolute(config.noise),
         "conditions": tuple(each if hearings.is_named(each) else _absolute(each) for each in config.conditions),
+        "task": corpus.task.value,
         "sample_rate": rate,
         "segment_seconds": audio_format.seconds,
     }
     folds, deployed_split = folds_and_deployed(corpus, config)
-    return Plan(
+    plan = Plan(
         config=config.model_copy(update=resolved),
         corpus=corpus,
         audio_format=audio_format,
@@ -244,3 +246,4 @@ def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditio
         copies=copies,
         conditions=conditions,
     )
+    return replace(plan, corpus=corpus.adding(map(warning, _warnings(plan))))

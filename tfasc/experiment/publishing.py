@@ -24,13 +24,14 @@ from tfasc.exporting import blueprint
 from tfasc.exporting.blueprint import Blueprint, DeployedMember
 from tfasc.features import extractors
 from tfasc.files import fingerprint, is_whole, json_text, library_version, read_json
+from tfasc.findings import as_dicts
 from tfasc.report import comparing, tables
 from tfasc.scoring import comparison, results
 from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.results import Results
 from tfasc.work.scheduling import Scheduler, Task
 
-VERSION = 4  # Raise it when the same fits would give other results or another report.
+VERSION = 5  # Raise it when the same fits would give other results or another report.
 MAX_REPORTED_FEATURES = 16
 SILENT_CLASS_DB = -90  # The last bit of 16.
 
@@ -50,7 +51,9 @@ def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
     unknown = answers.choose_unknown(plan, trained, system, split) if plan.finds_unknown else None
     rule = answers.choose_decisions(plan, trained, system, split) if plan.corpus.has_several_labels else None
     silence_is_unknown = not _has_silent_class(plan.corpus, split.train)
-    key = fingerprint(blueprint.VERSION, trained.folder(system, split).name, unknown, rule, silence_is_unknown)
+    task, channel = plan.corpus.task.value, plan.corpus.channel
+    fitted = trained.folder(system, split).name
+    key = fingerprint(blueprint.VERSION, fitted, unknown, rule, silence_is_unknown, task, channel)
     return Blueprint(
         parts=[DeployedMember(fit.member.features, fit.folder) for fit in fits],
         rule=fusion.rule if fusion else "mean",
@@ -62,6 +65,8 @@ def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
         decisions=rule,
         trained_on=TrainedOn.of(plan.corpus, split.train),
         folder=plan.run / "models" / key,
+        task=task,
+        channel=channel,
     )
 
 
@@ -75,7 +80,6 @@ def _results(plan: Plan, trained: TrainedSystems, searches: dict[str, Any]) -> R
     gathered.metrics.update(
         optimistic=tuning.is_optimistic(config, plan.corpus),
         tuning=searches,
-        caveats=plan.caveats,
         licences=extractors.licences(member.features for _, member in needs.candidates(config)),
     )
     return gathered
@@ -118,6 +122,7 @@ def model_entry(plan: Plan, model: Blueprint) -> dict[str, Any]:
     """What the index says of the deployed model itself."""
     return {
         "system": plan.config.deployed,
+        "findings": as_dicts(plan.corpus.lasting_findings),
         "model": model.folder.relative_to(plan.run).as_posix(),
         "parameters": sum(read_json(part.folder / DETAILS)["parameters"] for part in model.parts),
         "licences": extractors.licences(part.features for part in model.parts),
@@ -134,7 +139,6 @@ def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> di
         "optimistic": metrics["optimistic"],
         **{name: system[name] for name in ("accuracy", "f1", "mean_average_precision") if name in system},
         "interval": system["interval"],
-        "caveats": metrics["caveats"],
         "in_the_field": [*tables.in_the_field(metrics), tables.tested_on(metrics)],
     }
 
@@ -157,7 +161,7 @@ def publish(
         for name in config.systems
     }
     settings = [config.as_dict(), config.systems]
-    surveyed = [corpus.described, corpus.window_seconds, corpus.notes, corpus.folds_note]
+    surveyed = [corpus.described, corpus.window_seconds, corpus.task, corpus.lasting_findings, corpus.folds_note]
     conditions = [hearing.identity() for hearing in plan.conditions.values()]
     key = fingerprint(VERSION, library_version("tfasc"), folders, settings, surveyed, conditions)
     index = runs.read_index(run)
@@ -187,6 +191,7 @@ def publish(
         run,
         publishing=False,
         key=key,
+        task=corpus.task.value,
         classes=corpus.classes,
         systems=folders,
         deployed=deployed,

@@ -15,6 +15,7 @@ from tfasc.errors import UserError, refuse
 from tfasc.experiment import planning, tasks
 from tfasc.experiment.planning import Plan
 from tfasc.files import fingerprint
+from tfasc.findings import Finding, passing_note
 from tfasc.work import cluster, progress
 from tfasc.work.scheduling import Scheduler
 
@@ -58,13 +59,14 @@ def replaced_results(run: Path, config: Config) -> list[str]:
     return list(runs.RESULTS)
 
 
-def _unused_review(run: Path, corpus: str) -> list[str]:
+def _unused_review(run: Path, corpus: str) -> list[Finding]:
     """A note, if the run has been reviewed and now trains on something else than the result."""
     review = run.resolve() / runs.REVIEW
     manifest = review / runs.REVIEW_MANIFEST
     if not (review / runs.REVIEW_DECISIONS).exists() or Path(_place(corpus)) in (review, manifest):
         return []
-    return [f"The decisions that you made in `tfasc review` are not used. To train on them, give --data {manifest}"]
+    message = f"The decisions that you made in `tfasc review` are not used. To train on them, give --data {manifest}"
+    return [passing_note(message)]
 
 
 @contextmanager
@@ -79,15 +81,16 @@ def started(
     with ExitStack() as stack:
         shown = stack.enter_context(progress.display(quiet))
         corpus = survey(config, shown.checking, run=run)
-        refuse(corpus.problems)
+        refuse(corpus.errors)
         plan = planning.make(config, corpus, run, copies, conditions)
         stack.enter_context(runs.locked(run))
+        shown.say(f"Task: {corpus.task}.")
         shown.say(
             f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}), "
             f"as segments of {plan.audio_format.seconds:.4g} s at {plan.audio_format.sample_rate:,} Hz."
         )
-        for note in [*plan.corpus.notes, *corpus.remarks, *plan.caveats, *_unused_review(run, config.corpus or "")]:
-            shown.say(f"note: {note}")
+        for finding in [*plan.corpus.findings, *_unused_review(run, config.corpus or "")]:
+            shown.say(str(finding))
         remote = None
         if address:
             shown.say(f"Waiting for a worker of {address}.")

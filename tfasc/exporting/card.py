@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tfasc.report.tables import markdown_text
+from tfasc.report.tables import markdown_text, warnings
 
 FILE = "MODEL_CARD.md"
 
@@ -10,7 +10,7 @@ FILE = "MODEL_CARD.md"
 def _accuracy(deployed: dict[str, Any]) -> str:
     if "interval" not in deployed:
         unmeasured = "Not measured: it was fitted by tfasc.Classifier on all the recordings that it was given."
-        return " ".join([unmeasured, *deployed["caveats"]])
+        return " ".join([unmeasured, *warnings(deployed)])
     low, high = deployed["interval"]
     folds = deployed["corpus"]["folds_note"]
     if "accuracy" in deployed:
@@ -25,7 +25,7 @@ def _accuracy(deployed: dict[str, Any]) -> str:
         sentences.append("This is the model that was tested. It never trained on the test set.")
     else:
         sentences.append("This model was then refitted on all the recordings.")
-    return " ".join([*sentences, *deployed.get("caveats", ())])
+    return " ".join([*sentences, *warnings(deployed)])
 
 
 def text(deployed: dict[str, Any], facts: dict[str, Any]) -> str:

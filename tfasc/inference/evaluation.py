@@ -16,6 +16,7 @@ from tfasc.corpora.unheard import Unheard
 from tfasc.errors import UserError
 from tfasc.features import hearings
 from tfasc.features.hearings import Copy, Hearing, SegmentId
+from tfasc.findings import as_dicts
 from tfasc.inference.model import Model, Prediction, Segments
 from tfasc.inference.timelines import Span
 from tfasc.scoring import by_file, events, metrics
@@ -129,19 +130,20 @@ def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str |
         trained_on = TrainedOn.load(model.folder)
         selected = unheard.select(data, model.classes, trained_on, shown.checking, between, bool(model.decisions))
         corpus = selected.corpus
-        for note in corpus.notes:
-            shown.say(f"note: {note}")
+        for finding in corpus.findings:
+            shown.say(str(finding))
         shown.expect(len(corpus.recordings) * (1 + len(by_heading)) + len(selected.of_other_classes))
         score = _event_scores if corpus.has_events else _label_scores
         scores, rows = score(model, selected, by_heading, shown)
     for reason, recordings in selected.left_out.items():
         rows += [by_file.left_out(recording, reason) for recording in recordings]
     summary = {
+        "task": corpus.task.value,
         "recordings": len(corpus.recordings),
         "left_out": {reason: len(recordings) for reason, recordings in selected.left_out.items()},
         "unknown_classes": selected.unknown_classes,
         "classes": model.classes,
-        "notes": list(corpus.notes),
+        "findings": as_dicts(corpus.findings),
         **scores,
     }
     return Evaluation(summary, rows)

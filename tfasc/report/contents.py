@@ -1,11 +1,15 @@
 """What `tfasc check` prints of a corpus."""
 
 from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.groups import linking
+from tfasc.findings import Severity, as_dicts, error
+from tfasc.recordings import TaskKind
 from tfasc.report.tables import Table
 from tfasc.report.terminal import page
 
@@ -53,12 +57,35 @@ def corpus_contents(corpus: Corpus) -> str:
     if not corpus.recordings:
         return "No recording can be read."
     seconds = np.array([info.seconds for info in corpus.infos])
-    several = ", multi-label" if corpus.has_several_labels else ""
     lines = [
-        f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}{several}).",
+        f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}).",
         f"Durations: {seconds.min():.2f} s to {seconds.max():.2f} s, with a median of {np.median(seconds):.2f} s.",
         f"Formats: {_formats(corpus)}.",
         f"Folds: {corpus.folds_note or 'none can be made'}.",
-        *(f"note: {note}" for note in [*corpus.notes, *corpus.remarks, *corpus.caveats]),
+        *(str(finding) for finding in corpus.findings if finding.severity != Severity.ERROR),
     ]
-    return page([_classes(corpus), _folds(corpus)], lines)
+    return f"Task: {corpus.task}.\n\n{page([_classes(corpus), _folds(corpus)], lines)}"
+
+
+def _class_counts(corpus: Corpus) -> dict[str, int]:
+    """In the recordings or events that the user labelled, before any are cut."""
+    listed = corpus.cut.source if corpus.cut else corpus
+    if corpus.task == TaskKind.EVENTS:
+        counts = Counter(event.label for recording in listed.recordings for event in recording.events or ())
+    else:
+        counts = Counter(label for recording in listed.recordings for label in recording.all_labels)
+    return dict(sorted(counts.items()))
+
+
+def corpus_summary(corpus: Corpus) -> dict[str, Any]:
+    return {
+        "task": corpus.task.value,
+        "classes": _class_counts(corpus),
+        "groups": len(np.unique(corpus.groups)),
+        "findings": as_dicts(corpus.findings),
+    }
+
+
+def refusal_summary(problems: Iterable[str]) -> dict[str, Any]:
+    """For a corpus that could not even be listed."""
+    return {"task": None, "classes": {}, "groups": 0, "findings": as_dicts(map(error, problems))}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfasc.errors import printable
+from tfasc.findings import Severity, from_dicts, messages
 from tfasc.scoring.metrics import ATTRIBUTES, main_figure
 
 Table = list[list[str]]  # The first row is the header.
@@ -76,6 +77,11 @@ def tested_on(metrics: Metrics) -> str:
     )
 
 
+def warnings(holder: Metrics) -> list[str]:
+    """Of a run's metrics, an evaluation or a deployed model: the findings that bear on its figures."""
+    return [f"Warning: {message}" for message in messages(from_dicts(holder["findings"]), Severity.WARNING)]
+
+
 def headline(metrics: Metrics) -> list[str]:
     """The answer, and then what a reader must know to trust it."""
     name, corpus = leader(metrics), metrics["corpus"]
@@ -86,7 +92,8 @@ def headline(metrics: Metrics) -> list[str]:
     if corpus["multi_label"]:
         figures = f"{percent(system['mean_average_precision'])}% mean average precision, and {figures}"
         unit = f"windows of {corpus['window_seconds']:g} s" if corpus["window_seconds"] else "recordings"
-        counted = f"Multi-label: {corpus['recordings']:,} {unit}, each with any of {len(corpus['classes'])} classes"
+        task = metrics["task"].capitalize()
+        counted = f"{task}: {corpus['recordings']:,} {unit}, each with any of {len(corpus['classes'])} classes"
     if corpus["unbalanced"]:
         figures = (
             f"{percent(system['balanced_accuracy'])}% balanced accuracy, where the largest class is "
@@ -99,7 +106,7 @@ def headline(metrics: Metrics) -> list[str]:
     ]
     if metrics["optimistic"]:
         lines.append("These settings were tuned on this corpus, so its accuracy is optimistic.")
-    return [*lines, *in_the_field(metrics), *interval_caveat(system), *metrics["caveats"], *metrics["licences"]]
+    return [*lines, *warnings(metrics), *in_the_field(metrics), *interval_caveat(system), *metrics["licences"]]
 
 
 def _rows(metrics: Metrics) -> dict[str, list[Metrics]]:

@@ -89,7 +89,7 @@ def evaluation(scores: Metrics) -> notebook.Page:
         lines.append(f"Left out: the labels that the model lacks ({lacking}).")
     if "other_classes_unknown_share" in scores:
         lines.append(f"It calls {percent(scores['other_classes_unknown_share'])}% of those unknown.")
-    return page(page_tables, lines)
+    return page(page_tables, [*lines, *tables.warnings(scores)])
 
 
 def store_contents(entries: list[FeatureFolder], verb: str) -> str:

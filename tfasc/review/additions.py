@@ -113,7 +113,7 @@ def rows(source: Original, decisions: Iterable[Decision], folder: Path, notes: l
     if not new:
         return []
     corpus, readable = _as_corpus(new, folder)
-    notes += [f"A labelled proposal is left out: {problem}" for problem in corpus.problems]
+    notes += [f"A labelled proposal is left out: {problem}" for problem in corpus.errors]
     if not readable:
         return []
     numbers = corpus.groups.tolist()

@@ -122,7 +122,7 @@ def read(settings: Mapping[str, Any], progress: OnChecked | None = None) -> Orig
             raise UserError(f"The run's corpus, {place}, is gone. Put it back, or train again from where it is now.")
     listing = listing_of(config)
     surveyed = survey(config, progress)
-    refuse(surveyed.problems)
+    refuse(surveyed.errors)
 
     corpus = surveyed.cut.source if surveyed.cut else surveyed
     folds = listing.folds

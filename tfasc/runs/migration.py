@@ -1,7 +1,8 @@
 """Bringing an old run up to date as it is opened. That happens in memory, and its folder stays as it is.
 
 The first release kept no record of its recordings, and told of its folds only in a sentence. Up to 0.2.0, a run named
-its plugins only in the heading of its config, and did not say where its groups came from.
+its plugins only in the heading of its config, and did not say where its groups came from. Nor did it name its task,
+and it kept its findings as `caveats` and as the `notes` of its corpus.
 """
 
 import csv
@@ -14,10 +15,13 @@ import yaml
 
 from tfasc.errors import UserError
 from tfasc.files import read_json
-from tfasc.recordings import FORMULA_GUARD, GIVEN, UNRECORDED, Recording
+from tfasc.findings import as_dicts, note, warning
+from tfasc.recordings import FORMULA_GUARD, GIVEN, UNRECORDED, Recording, TaskKind
 from tfasc.runs.names import CONFIG, METRICS, PREDICTIONS
 
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, csv.Error, yaml.YAMLError)
+# What marks the old notes that are warnings today.
+OF_THE_FIGURES = re.compile("accuracy is inflated|inflate the accuracy|count as mistakes|[Tt]he published folds")
 
 
 class KnownByName(NamedTuple):
@@ -49,6 +53,22 @@ def _plugins(state: Path) -> list[str]:
     return heading.split(" --plugin ")[1:]
 
 
+def _task(state: Path) -> str | None:
+    try:
+        corpus = read_json(state / METRICS)["corpus"]
+    except UNREADABLE:
+        return None
+    if corpus.get("window_seconds"):
+        return TaskKind.EVENTS.value
+    return (TaskKind.MULTI_LABEL if corpus.get("multi_label") else TaskKind.SINGLE_LABEL).value
+
+
+def _findings(deployed: dict[str, Any]) -> list[dict[str, str]]:
+    notes = deployed["corpus"].get("notes", ())
+    findings = [warning(message) if OF_THE_FIGURES.search(message) else note(message) for message in notes]
+    return as_dicts([*findings, *map(warning, deployed.get("caveats", ()))])
+
+
 def index(state: Path, stored: dict[str, Any]) -> dict[str, Any]:
     """The stored index, with the entries that it lacks. One whose training has not finished lacks most."""
     absent: dict[str, Any] = dict.fromkeys(["key", "deployed", "record", "keep_folds", "written"])
@@ -57,6 +77,10 @@ def index(state: Path, stored: dict[str, Any]) -> dict[str, Any]:
         complete["dealing"] = _dealing(state)
     if "plugins" not in stored:
         complete["plugins"] = _plugins(state)
+    if "task" not in stored:
+        complete["task"] = _task(state)
+    if complete["deployed"] and "findings" not in complete["deployed"]:
+        complete["deployed"] = {**complete["deployed"], "findings": _findings(complete["deployed"])}
     return complete
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from tfasc.errors import UserError
 from tfasc.files import is_whole, read_json, sealed, write_json
+from tfasc.findings import Finding, passing_note
 from tfasc.recordings import Recording
 from tfasc.runs import migration
 from tfasc.runs.index import read_index, require
@@ -114,12 +115,13 @@ def read_answers(state: Path) -> Record:
     )
 
 
-def read_recordings(state: Path, remarks: list[str]) -> list[Recording]:
+def read_recordings(state: Path, findings: list[Finding]) -> list[Recording]:
     """As many as can be known, if only by name."""
     try:
         return read(state).recordings
     except UserError:
-        remarks.append(f"{state} has no whole record of its audio, so only files that have not moved are known again.")
+        message = f"{state} has no whole record of its audio, so only files that have not moved are known again."
+        findings.append(passing_note(message))
     try:
         return migration.named(state).recordings
     except UserError:

@@ -8,6 +8,7 @@ import numpy as np
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.files import csv_text
+from tfasc.findings import as_dicts
 from tfasc.recordings import Recording
 from tfasc.scoring import metrics, statistics, unknown
 from tfasc.scoring.decisions import JOINER
@@ -49,7 +50,6 @@ def _describe(corpus: Corpus) -> dict[str, Any]:
         "window_seconds": corpus.window_seconds,
         "majority_share": float(counts.max() / counts.sum()),
         "unbalanced": bool(counts.max() >= UNBALANCED_RATIO * counts.min()) and not corpus.has_several_labels,
-        "notes": list(corpus.notes),
     }
 
 
@@ -129,6 +129,8 @@ def gather(
     if not corpus.has_several_labels:
         _add_comparisons(systems, config.baseline, len(tested))
     summary = {
+        "task": corpus.task.value,
+        "findings": as_dicts(corpus.lasting_findings),
         "deploy": config.deployed,
         "recorder": config.recorder,
         "corpus": _describe(corpus),

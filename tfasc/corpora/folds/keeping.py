@@ -10,6 +10,7 @@ from tfasc.config.run import NO_KEEPING, Config
 from tfasc.corpora.checked import Corpus
 from tfasc.corpora.folds.splits import NO_FOLD, Dealing
 from tfasc.errors import UserError
+from tfasc.findings import Finding, passing_note
 from tfasc.recordings import Recording
 from tfasc.runs import matching, record
 
@@ -32,23 +33,25 @@ def _dealing(state: Path) -> Dealing | None:
     return dealing and Dealing(**dealing)
 
 
-def _latest_alike(run: Path, config: Config, remarks: list[str]) -> Earlier | None:
+def _latest_alike(run: Path, config: Config, findings: list[Finding]) -> Earlier | None:
     """The newest state of the run whose folds were made under the config's `folds` and `seed`."""
     for state in [run, *reversed(runs.earlier_states(run))]:
         dealing = _dealing(state)
         if dealing and (dealing.folds, dealing.seed) == (config.folds, config.seed):
             return Earlier(state, dealing)
         if state == run and not dealing and (run / runs.PREDICTIONS).exists():
-            remarks.append(f"{run} was last tested on a given split, or has no record of its folds. They are not kept.")
+            message = f"{run} was last tested on a given split, or has no record of its folds. They are not kept."
+            findings.append(passing_note(message))
         elif state == run and dealing:
-            remarks.append(
+            message = (
                 f"The folds of {run} are not kept: it had folds={dealing.folds} and seed={dealing.seed}, "
                 f"and this config has folds={config.folds} and seed={config.seed}."
             )
+            findings.append(passing_note(message))
     return None
 
 
-def earlier(config: Config, run: Path | None, remarks: list[str]) -> list[Earlier]:
+def earlier(config: Config, run: Path | None, findings: list[Finding]) -> list[Earlier]:
     """The states to take folds from, in order: of the run that `keep_folds` names, and of the one being trained."""
     if config.keep_folds == NO_KEEPING:
         return []
@@ -61,7 +64,7 @@ def earlier(config: Config, run: Path | None, remarks: list[str]) -> list[Earlie
                 f"recording twice. Name such a run, or set keep_folds={NO_KEEPING} to make new folds."
             )
         places.insert(0, named)
-    states = [_latest_alike(place, config, remarks) for place in dict.fromkeys(places)]
+    states = [_latest_alike(place, config, findings) for place in dict.fromkeys(places)]
     return [state for state in states if state]
 
 
@@ -73,19 +76,19 @@ def _fill(folds: np.ndarray, matches: list[Recording | None], names: list[str], 
     folds[is_open] = matched[is_open]
 
 
-def recall(corpus: Corpus, states: list[Earlier], remarks: list[str]) -> Kept | None:
+def recall(corpus: Corpus, states: list[Earlier], findings: list[Finding]) -> Kept | None:
     """None if no recording is known. Audio decides. Time speaks only for a group that was cut or edited since."""
     kept = None
     for state, dealing in states:
         if kept and kept.names != dealing.names:
             continue
         folds = kept.folds if kept else np.full(len(corpus.recordings), NO_FOLD)
-        known = record.read_recordings(state, remarks)
+        known = record.read_recordings(state, findings)
         for match in (matching.by_audio, matching.by_time):
             if (folds == NO_FOLD).any():
                 _fill(folds, match(corpus.described, known), dealing.names, corpus.groups)
         if (folds == NO_FOLD).all():
-            remarks.append(f"No recording is one of those of {state}, so its folds are not kept.")
+            findings.append(passing_note(f"No recording is one of those of {state}, so its folds are not kept."))
         elif kept is None:
             kept = Kept(dealing.names, folds, state)
     return kept

@@ -12,6 +12,7 @@ from tfasc.corpora.folds.splits import NO_FOLD, Dealing, Split, deal
 from tfasc.corpora.groups import linking
 from tfasc.corpora.groups.grouping import Origin
 from tfasc.corpora.listing import Listing
+from tfasc.findings import error, note, passing_note, warning
 
 
 def _classes_of(corpus: Corpus, recordings: np.ndarray) -> set[int]:
@@ -21,7 +22,7 @@ def _classes_of(corpus: Corpus, recordings: np.ndarray) -> set[int]:
 
 
 def _with_sides_checked(corpus: Corpus) -> Corpus:
-    problems, notes = [], []
+    problems, unseen_classes = [], []
     least = 1 if corpus.has_several_labels else 2
     for fold in corpus.folds:
         trained = _classes_of(corpus, fold.train)
@@ -34,12 +35,12 @@ def _with_sides_checked(corpus: Corpus) -> Corpus:
             )
         elif unseen:
             names = ", ".join(corpus.classes[label] for label in unseen)
-            notes.append(f"Fold {fold.name} tests {names} without training on it, so those count as mistakes.")
-    return corpus.adding(problems, notes)
+            unseen_classes.append(f"Fold {fold.name} tests {names} without training on it, so those count as mistakes.")
+    return corpus.adding([*map(error, problems), *map(warning, unseen_classes)])
 
 
 def _untestable(corpus: Corpus) -> Iterator[str]:
-    if corpus.has_several_labels:  # There, one rare class does not stop the others, and its fold gets a note.
+    if corpus.has_several_labels:  # There, one rare class does not stop the others, and its fold gets a warning.
         if len(np.unique(corpus.groups)) == 1:
             yield "The recordings are all of one group or copies of each other, so none is left to test. Add others."
         return
@@ -72,7 +73,7 @@ def _can_be_trained(corpus: Corpus, dealt: np.ndarray) -> bool:
     return all(len(_classes_of(corpus, np.flatnonzero(dealt != fold))) >= least for fold in np.unique(dealt))
 
 
-def _kept_remark(corpus: Corpus, kept: Kept, dealt: np.ndarray) -> str:
+def _what_is_kept(corpus: Corpus, kept: Kept, dealt: np.ndarray) -> str:
     is_new = kept.folds == NO_FOLD
     moved = np.flatnonzero(~is_new & (dealt != kept.folds))
     sentences = [f"{np.sum(dealt == kept.folds):,} recording(s) keep the folds that they have in {kept.state}."]
@@ -100,16 +101,16 @@ def _dealt(corpus: Corpus, config: Config, kept: Kept | None) -> Corpus:
     dealt = deal(corpus.labels, corpus.groups, len(kept.names), config.seed, kept.folds)
     differs = kept.names != names or not np.array_equal(dealt, afresh)
     if differs and not _can_be_trained(corpus, dealt):
-        remark = f"The folds of {kept.state} are not kept: one would have too few classes to train on."
-        return _with_folds(corpus, config, afresh, names).adding(remarks=[remark])
+        message = f"The folds of {kept.state} are not kept: one would have too few classes to train on."
+        return _with_folds(corpus, config, afresh, names).adding([passing_note(message)])
     if differs or not np.array_equal(dealt, kept.folds):
-        corpus = corpus.adding(remarks=[_kept_remark(corpus, kept, dealt)])
+        corpus = corpus.adding([passing_note(_what_is_kept(corpus, kept, dealt))])
     return replace(_with_folds(corpus, config, dealt, kept.names), has_kept_folds=differs)
 
 
 def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> Corpus:
     """With stratified folds that keep each group whole, and each `kept` recording where it was."""
-    corpus = _dealt(corpus, config, kept).adding(problems=_untestable(corpus))
+    corpus = _dealt(corpus, config, kept).adding(map(error, _untestable(corpus)))
     if origin.blocks:
         sides = origin.blocks
     elif origin.clues:
@@ -122,11 +123,11 @@ def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> C
         sides = _by_file(origin)
     source = "kept from an earlier training" if corpus.has_kept_folds else f"from seed {config.seed}"
     corpus = replace(corpus, folds_note=f"{len(corpus.folds)} stratified folds {source}, {sides}")
-    return corpus if corpus.problems else _with_sides_checked(corpus)
+    return corpus if corpus.errors else _with_sides_checked(corpus)
 
 
 def _with_listed_folds(corpus: Corpus, listing: Listing) -> Corpus:
-    """Without the recordings that could not be read, which are problems already."""
+    """Without the recordings that could not be read, which are errors already."""
     indices = {recording.id: index for index, recording in enumerate(corpus.recordings)}
     listed = {recording.id for recording in listing.recordings}
 
@@ -138,7 +139,7 @@ def _with_listed_folds(corpus: Corpus, listing: Listing) -> Corpus:
         unknown = [name for name in (*fold.train, *fold.test) if name not in listed]
         problems += [f"Fold {fold.name} names {name}, which the corpus does not list." for name in unknown]
         splits.append(Split(fold.name, side(fold.train), side(fold.test)))
-    return replace(corpus, folds=splits).adding(problems=problems)
+    return replace(corpus, folds=splits).adding(map(error, problems))
 
 
 def _tested_too(numbers: np.ndarray, fold: Split) -> np.ndarray:
@@ -156,12 +157,12 @@ def _with_given_groups_checked(corpus: Corpus, published: bool) -> Corpus:
     split_groups = sorted({name for index in straddling if (name := names[index])})
     if not published:
         problem = "is on both sides of a fold, which would inflate the accuracy. Give it one fold."
-        return corpus.adding(problems=[f"The group {group} {problem}" for group in split_groups])
+        return corpus.adding(error(f"The group {group} {problem}") for group in split_groups)
     if not split_groups:
         return corpus
     examples = ", ".join(split_groups[:8])
-    note = f"The published folds put {len(split_groups)} group(s) on both sides ({examples}). They are kept."
-    return corpus.adding(notes=[note])
+    message = f"The published folds put {len(split_groups)} group(s) on both sides ({examples}). They are kept."
+    return corpus.adding([warning(message)])
 
 
 def _with_duplicates_handled(corpus: Corpus, published: bool) -> Corpus:
@@ -169,20 +170,20 @@ def _with_duplicates_handled(corpus: Corpus, published: bool) -> Corpus:
     if not len(copied):
         return corpus
     action = "The published folds are kept" if published else "They are left out of that fold's training"
-    note = (
+    message = (
         f"{len(copied)} training recording(s), such as {corpus.recordings[copied[0]].id}, "
         f"repeat a test recording's audio. {action}."
     )
     if published:
-        return corpus.adding(notes=[note])
+        return corpus.adding([warning(message)])
     folds = [
         fold._replace(train=np.setdiff1d(fold.train, _tested_too(corpus.duplicates, fold))) for fold in corpus.folds
     ]
-    return replace(corpus, folds=folds).adding(notes=[note])
+    return replace(corpus, folds=folds).adding([note(message)])
 
 
 def _other_split_groups(corpus: Corpus, origin: Origin) -> tuple[int, list[str]]:
-    """How many groups that nobody gave, found ones or the ranges of a file, lie on both sides of a fold. And a note."""
+    """How many groups that nobody gave, found ones or a file's ranges, lie on both sides of a fold. And a warning."""
     files = linking.first_with_same([recording.file for recording in corpus.recordings])
     numbers = corpus.groups if origin.clues else files
     straddling = _straddling(numbers, corpus.folds)
@@ -200,7 +201,7 @@ def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> Corpus:
     corpus = _with_listed_folds(corpus, listing)
     corpus = _with_given_groups_checked(corpus, listing.published)
     corpus = _with_duplicates_handled(corpus, listing.published)
-    split_groups, notes = _other_split_groups(corpus, origin)
+    split_groups, warnings = _other_split_groups(corpus, origin)
 
     source = "published" if listing.published else "given"
     kind = f"{len(corpus.folds)} folds" if len(corpus.folds) > 1 else "split"
@@ -213,7 +214,7 @@ def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> Corpus:
         sides = ""
     else:
         sides = f", {_by_file(origin)}"
-    corpus = replace(corpus, folds_note=f"the {source} {kind}{sides}").adding(notes=notes)
+    corpus = replace(corpus, folds_note=f"the {source} {kind}{sides}").adding(map(warning, warnings))
     return _with_sides_checked(corpus)
 
 

@@ -11,6 +11,7 @@ from tfasc.corpora.groups import likeness, linking, names
 from tfasc.corpora.groups.linking import Keys
 from tfasc.corpora.inspection import Memory
 from tfasc.corpora.listing import examples
+from tfasc.findings import Finding, note, warning
 from tfasc.recordings import FOLDERS, GIVEN, NAMES, SOUND
 
 MAX_GROUP_SHARE = 0.9  # Of a class. A larger group would leave its fold next to nothing to train on.
@@ -22,6 +23,7 @@ class Origin(NamedTuple):
     given: bool
     searched: bool = False
     clues: tuple[str, ...] = ()  # Those of FOLDERS, NAMES and SOUND that linked any recordings.
+    lone_classes: tuple[str, ...] = ()  # Those that a clue shows to be one source each, whose links are not used.
     blocks: str = ""  # If the groups are blocks of time, a phrase that says so.
 
 
@@ -66,16 +68,13 @@ class _GrowingGroups:
         self.found_by: dict[int, str] = {}  # By a recording's index, the first clue that made its group grow.
         self.clues: list[str] = []
         self.notes: list[str] = []
+        self.lone_classes: dict[str, str] = {}  # For each, the first clue by which it is one source.
 
     def add(self, clue: str, keys: Keys) -> np.ndarray:
         """Link by the keys, as far as each class stays several groups. Returns whose sources they tell."""
         keys, spared = _usable(keys, self.groups, self.corpus.labels)
-        if len(spared):
-            classes = examples([self.corpus.strata[label] for label in spared])
-            self.notes.append(
-                f"By {clue}, {len(spared)} class(es) would be all or nearly all one group ({classes}), so those links "
-                "are not used. If such a class is one source, its accuracy is inflated: record it elsewhere too."
-            )
+        for label in spared:
+            self.lone_classes.setdefault(self.corpus.strata[label], clue)
         partners = linking.first_with_same(keys)
         newly_linked = np.flatnonzero(self.groups[partners] != self.groups)
         if len(newly_linked):
@@ -108,6 +107,15 @@ def _search(corpus: Corpus, ungrouped: np.ndarray, memory: Memory) -> _GrowingGr
     return search
 
 
+def _nothing_held_out(lone_classes: dict[str, str]) -> Finding:
+    clues = " and ".join(dict.fromkeys(lone_classes.values()))
+    return warning(
+        f"By {clues}, {len(lone_classes)} class(es) are each all or nearly all one group "
+        f"({examples(sorted(lone_classes))}), which has to be split. So nothing was held out for them, and the "
+        "accuracy is inflated. Record them elsewhere too or, if their files are separate sources, set groups=files."
+    )
+
+
 def _regrouped(corpus: Corpus, groups: np.ndarray, found_by: dict[int, str]) -> Corpus:
     recordings = [
         recording._replace(group_origin=GIVEN if recording.group else found_by.get(index, recording.group_origin))
@@ -131,5 +139,7 @@ def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> tup
         notes.insert(0, f"{ungrouped.sum():,} recording(s) are given no group, so groups are sought for them.")
     if found.clues:
         notes.append("To give the groups yourself, use a manifest's group column. To find none, set groups=files.")
-    corpus = _regrouped(corpus, found.groups, found.found_by).adding(notes=notes)
-    return corpus, Origin(given, searched=True, clues=tuple(found.clues))
+    corpus = _regrouped(corpus, found.groups, found.found_by).adding(map(note, notes))
+    if found.lone_classes:
+        corpus = corpus.adding([_nothing_held_out(found.lone_classes)])
+    return corpus, Origin(given, searched=True, clues=tuple(found.clues), lone_classes=tuple(found.lone_classes))
