@@ -1,5 +1,6 @@
 """From a config to the listing of its corpus."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from tfasc.config.run import DEMO, Config
@@ -7,6 +8,7 @@ from tfasc.corpora import demo
 from tfasc.corpora.listing import ListedFold, Listing
 from tfasc.corpora.readers import labelling, layouts
 from tfasc.errors import UserError
+from tfasc.recordings import TaskKind
 
 
 def _with_test_set(listing: Listing, test: Listing) -> Listing:
@@ -35,6 +37,21 @@ def _with_test_set(listing: Listing, test: Listing) -> Listing:
         has_label_lists=listing.has_label_lists or test.has_label_lists,
         between=listing.between,
     )
+
+
+def read(
+    path: Path,
+    *,
+    task: str | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    channel: int | None = None,
+    groups: str | None = None,
+    between: str | None = None,
+) -> Listing:
+    """The settled listing of a corpus's folder or of a table. The arguments are the settings of those names."""
+    listing = layouts.read(path, groups)
+    listing.recordings = [recording._replace(channel=channel) for recording in listing.recordings]
+    return labelling.settle(listing, between, several=task in (TaskKind.MULTI_LABEL, TaskKind.EVENTS))
 
 
 def listing_of(config: Config) -> Listing:
