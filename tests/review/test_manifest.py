@@ -37,7 +37,7 @@ def reviewed(tmp_path):
         write_text(folder / "manifest.csv", built.text)
         after = survey(loading.load("default", {"corpus": folder / "manifest.csv", **store}))
         assert not after.errors
-        return survey(loading.load("default", settings)), after, "\n".join(built.notes)
+        return survey(loading.load("default", settings)), after, "\n".join(map(str, built.findings))
 
     return apply
 

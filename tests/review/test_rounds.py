@@ -11,7 +11,7 @@ import tfasc
 from tests import support
 from tests.review.reviews import WRONG, opened, walk, whistle, write
 from tfasc.errors import UserError
-from tfasc.recordings import Recording
+from tfasc.recordings import Recording, TaskKind
 from tfasc.review import opening, suspects
 from tfasc.review.items import asked
 from tfasc.review.source import Original
@@ -157,9 +157,7 @@ def test_among_events_an_unheard_one_and_an_unmarked_one_come_first():
         posteriors.append([0.9 if any(a <= start < b for a, b in spans) else 0.05 for spans in heard.values()])
     answers = record.Record(windows, ["car", "dog"], True, 1, "lda", np.array(posteriors), np.array(posteriors) > 0.5)
     rows = [asked("/a.wav", start, end, end - start, (name,)) for name, start, end in marked]
-    corpus = Original(
-        rows, {}, has_several_labels=True, has_events=True, between="background", folds=[], is_in_blocks=False
-    )
+    corpus = Original(rows, {}, task=TaskKind.EVENTS, between="background", folds=[], is_in_blocks=False)
     ranked = [
         (item.recording.start, item.recording.end, item.labels, item.predicted)
         for item in suspects.rank(answers, corpus)

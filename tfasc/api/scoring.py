@@ -1,7 +1,7 @@
 """Scoring trained models."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +33,16 @@ def evaluate(
     *,
     conditions: Place | Iterable[Place] = (),
     between: str | None = None,
+    task: str | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    channel: int | None = None,
     out: Place | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
     """Score a run or an export on a labelled corpus, leaving out the audio that it was trained on.
 
-    `conditions` and `between` are as in a config. `out` is a CSV file for each recording's result, and `force`
-    lets it replace one that exists.
+    `conditions`, `between`, `task`, `columns` and `channel` are as in a config. The task and the channel are the
+    model's unless given. `out` is a CSV file for each recording's result, and `force` lets it replace one that exists.
 
     Returns:
         What metrics.json holds for a system, with the counts of `recordings` and of those `left_out`. For
@@ -51,8 +54,9 @@ def evaluate(
     several = isinstance(conditions, Iterable) and not isinstance(conditions, str)
     names = [str(each) for each in conditions] if several else [str(conditions)]  # type: ignore[union-attr]
     table = _writable_table(Path(out).expanduser(), force) if out else None
+    settings = {"between": between, "task": task, "columns": columns and dict(columns), "channel": channel}
     with frames.as_path(data) as path:
-        scores, rows = evaluation.evaluate(load(model), path, names, between, quiet)
+        scores, rows = evaluation.evaluate(load(model), path, names, settings, quiet)
     if table:
         write_text(table, by_file.as_csv(rows))
     return notebook.Scores(scores, terminal.evaluation)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tfasc.cli.options import Set
+from tfasc.cli.scoring import only_settings
 from tfasc.errors import printable, tell
 
 if TYPE_CHECKING:
@@ -20,8 +22,8 @@ def _sum_up(session: "Session") -> None:
     tally = session.tally()
     if not tally:
         return
-    for note in written.notes:
-        tell(f"note: {note}")
+    for finding in written.findings:
+        tell(str(finding))
     if tally["dropped"] or tally["relabelled"]:
         tell(
             "note: Dropping or relabelling what the model gets wrong raises the accuracy even where the model is no "
@@ -40,8 +42,10 @@ def review(
     as_csv: Annotated[bool, typer.Option("--csv", help="Write the rankings to RUN/review, and open no page.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="By default any free one.")] = 0,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")] = False,
+    assignments: Set = None,
 ) -> None:
     """Listen to a run's suspect labels and to new audio, and correct them into a manifest."""
+    settings = only_settings(assignments, "review", ("columns", "channel"))
     from tfasc.review import opening
     from tfasc.web import hosting
     from tfasc.web.review import application
@@ -51,7 +55,7 @@ def review(
         listener = None if as_csv else stack.enter_context(hosting.listen(port=port))
         with progress.display(quiet=False) as shown:
             pool = unlabelled.expanduser() if unlabelled else None
-            session = stack.enter_context(opening.opened(run.expanduser(), pool, shown))
+            session = stack.enter_context(opening.opened(run.expanduser(), pool, shown, settings))
             session.write_manifest()
         if listener is None:
             print(printable(opening.write_suspects(session)))

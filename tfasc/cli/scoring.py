@@ -1,13 +1,25 @@
 """The commands that score trained models."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import tfasc
 from tfasc.cli.options import Json, ModelArgument, Set, overrides
 from tfasc.errors import refuse
+
+
+def only_settings(assignments: list[str] | None, command: str, known: tuple[str, ...]) -> dict[str, Any]:
+    """What --set gives a command that takes no config, with dotted keys unfolded."""
+    from tfasc.config.dotted import assign
+
+    settings: dict[str, Any] = {}
+    for key, value in overrides(assignments).items():
+        settings = assign(settings, key, value)
+    choices = f"{', '.join(known[:-1])} or {known[-1]}"
+    refuse(f"{key} is not a setting of {command}. Use {choices}." for key in settings if key not in known)
+    return settings
 
 
 def evaluate(
@@ -18,14 +30,10 @@ def evaluate(
     out: Annotated[str | None, typer.Option(metavar="FILE.csv", help="Write each recording's result here.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
 ) -> None:
-    """Score a trained model on another labelled corpus. Its settings are conditions and between, as in training."""
+    """Score a trained model on another labelled corpus. It takes conditions, between, task, columns and channel."""
     from tfasc.report import terminal
 
-    settings = overrides(assignments)
-    refuse(
-        f"{key} is not a setting of evaluate. Use conditions or between."
-        for key in settings.keys() - {"conditions", "between"}
-    )
+    settings = only_settings(assignments, "evaluate", ("conditions", "between", "task", "columns", "channel"))
     scores = tfasc.evaluate(model, data, out=out, force=force, **settings)
     print(json.dumps(scores) if as_json else terminal.evaluation(scores))
 

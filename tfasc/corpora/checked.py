@@ -1,7 +1,7 @@
 """A checked corpus: every recording decoded once, with classes, groups and folds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -46,6 +46,8 @@ class Corpus:
     folds: Sequence[Split] = ()
     folds_note: str = ""  # How the folds were made, as a phrase.
     findings: tuple[Finding, ...] = ()
+    # The classes that are one source each, which folds have to split. For each, the first clue that showed it.
+    lone_classes: dict[str, str] = field(default_factory=dict)
     cut: Cut | None = None
     dealing: Dealing | None = None
     has_kept_folds: bool = False  # Whether its folds are an earlier training's, and not those that `seed` alone gives.
@@ -80,8 +82,8 @@ class Corpus:
 
     @cached_property
     def channel(self) -> int | None:
-        """The one on which all its recordings are heard, if there is one."""
-        channels = {recording.channel for recording in self.recordings}
+        """The one on which all its files of several channels are heard, if there is one."""
+        channels = {each.channel for each, info in zip(self.recordings, self.infos) if info.channels > 1}
         return channels.pop() if len(channels) == 1 else None
 
     @cached_property

@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from tfasc.corpora.checked import Corpus, known_groups
 from tfasc.corpora.corpus import inspected
 from tfasc.corpora.groups import duplicates, grouping
 from tfasc.corpora.inspection import Memory, OnChecked
-from tfasc.corpora.readers import labelling, layouts
+from tfasc.corpora.listing import Listing
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError, refuse
 from tfasc.findings import note
@@ -38,14 +37,9 @@ def _respelled(recording: Recording, spelling: dict[str, str]) -> tuple[Recordin
     return recording._replace(labels=tuple(known.values()), events=events), lacking
 
 
-def select(
-    data: Path, classes: list[str], trained_on: TrainedOn, progress: OnChecked, between: str | None, several: bool
-) -> Unheard:
-    """Recordings that the model was trained on, or whose class it lacks, are counted and left out.
-
-    `between` and `several` are as for `labelling.settle`.
-    """
-    listing = labelling.settle(layouts.read(data), between, several)
+def select(listing: Listing, classes: list[str], trained_on: TrainedOn, progress: OnChecked) -> Unheard:
+    """Recordings that the model was trained on, or whose class it lacks, are counted and left out."""
+    data = listing.root
     memory = Memory(None, listing.root)
     whole = inspected(listing, memory, progress)
     refuse(whole.errors)

@@ -1,6 +1,6 @@
 """Scoring a trained model on another labelled corpus."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfasc import audio
+from tfasc.config import loading
 from tfasc.corpora import pieces, unheard
 from tfasc.corpora.corpus import Corpus
-from tfasc.corpora.readers import labelling
+from tfasc.corpora.listing import Listing
+from tfasc.corpora.readers import labelling, reading
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.corpora.unheard import Unheard
 from tfasc.errors import UserError
@@ -19,6 +21,7 @@ from tfasc.features.hearings import Copy, Hearing, SegmentId
 from tfasc.findings import as_dicts
 from tfasc.inference.model import Model, Prediction, Segments
 from tfasc.inference.timelines import Span
+from tfasc.recordings import TaskKind
 from tfasc.scoring import by_file, events, metrics
 from tfasc.scoring.metrics import Predictions, targets_of
 from tfasc.scoring.multilabel import Detections
@@ -73,8 +76,8 @@ def _timelines(model: Model, selected: Unheard, hearing: Hearing | None, shown: 
     """For each file. Where what lies between the ranges is unlabelled, what is answered there does not count."""
     corpus = selected.corpus
     timelines = []
-    for whole, excerpt in zip(pieces.whole(corpus), corpus.excerpts):
-        blocks = audio.file_blocks(excerpt.path, model.sample_rate)
+    decoded = audio.read_each(corpus.excerpts, model.sample_rate)
+    for whole, excerpt, blocks in zip(pieces.whole(corpus), corpus.excerpts, decoded):
         segments = _heard(model, blocks, excerpt.digest, hearing)
         steps = model.steps_of(segments, partial(float, whole.end), model.hop_samples)
         spans = [span for span in model.spans(steps) if span.known]
@@ -119,16 +122,32 @@ def _label_scores(
     return Evaluation(scores, rows)
 
 
-def evaluate(model: Model, data: Path, conditions: Sequence[str], between: str | None, quiet: bool) -> Evaluation:
-    """Recordings that the model was trained on, or whose class it lacks, are counted and left out of the figures."""
+def _listing(model: Model, data: Path, settings: Mapping[str, Any]) -> Listing:
+    """With the model's task and channel, unless the settings name others."""
+    config = loading.load("default", settings)
+    task = TaskKind(config.task or model.task)
+    gives_one_label = model.task == TaskKind.SINGLE_LABEL
+    if task != TaskKind.EVENTS and gives_one_label != (task == TaskKind.SINGLE_LABEL):
+        raise UserError(f"task is {task}, which the model cannot answer: its task is {model.task}. Leave task out.")
+    channel = config.channel or model.channel
+    return reading.read(data, task=task, columns=config.columns, channel=channel, between=config.between)
+
+
+def evaluate(
+    model: Model, data: Path, conditions: Sequence[str], settings: Mapping[str, Any], quiet: bool
+) -> Evaluation:
+    """Recordings that the model was trained on, or whose class it lacks, are counted and left out of the figures.
+
+    `settings` are those of a config that say how `data` is read.
+    """
     if model.folder is None:
         raise UserError("A server cannot tell which audio its model was trained on. Evaluate the run or an export.")
-    if between not in (None, labelling.BACKGROUND, labelling.UNLABELLED):
-        raise UserError(f"between is {between}. Use {labelling.BACKGROUND} or {labelling.UNLABELLED}.")
+    listing = _listing(model, data, settings)
     by_heading = hearings.conditions(conditions, simulated=Copy(number=0, seed=0))
     with progress.display(quiet) as shown:
+        shown.say(f"Task: {listing.task}.")
         trained_on = TrainedOn.load(model.folder)
-        selected = unheard.select(data, model.classes, trained_on, shown.checking, between, bool(model.decisions))
+        selected = unheard.select(listing, model.classes, trained_on, shown.checking)
         corpus = selected.corpus
         for finding in corpus.findings:
             shown.say(str(finding))

@@ -71,7 +71,9 @@ class Answers:
     def _untested(self, index: int) -> Clip:
         corpus = self.corpus
         label = self._names(corpus.label_matrix[index])
-        return Clip(index, corpus.recordings[index].id, link(corpus, index, self.run), label)
+        recording = corpus.recordings[index]
+        name = f"{recording.id} (channel {recording.channel})" if recording.channel else recording.id
+        return Clip(index, name, link(corpus, index, self.run), label)
 
     def _tested(self, row: int) -> Clip:
         return self._untested(int(self.predictions.recordings[row]))._replace(

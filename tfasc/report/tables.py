@@ -72,7 +72,7 @@ def tested_on(metrics: Metrics) -> str:
     system = metrics["systems"][leader(metrics)]
     altered = ", as they are and altered by computer" if system["conditions"] else ""
     return (
-        f"It was tested on held-out recordings of this corpus{altered}. It was not tested on recordings from "
+        f"It was tested on recordings of this corpus{altered}. It was not tested on recordings from "
         "elsewhere, or on sounds outside its classes: tfasc evaluate does both."
     )
 

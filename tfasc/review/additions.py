@@ -17,6 +17,7 @@ from tfasc.corpora.listing import Listing, examples
 from tfasc.corpora.readers import labelling
 from tfasc.errors import UserError
 from tfasc.files import atomic
+from tfasc.findings import Finding, note
 from tfasc.recordings import Recording
 from tfasc.review.items import Decision, Item
 from tfasc.review.source import Original
@@ -31,7 +32,7 @@ def _clip_path(item: Item, folder: Path) -> Path:
 def _cut(recording: Recording, clip: Path) -> None:
     with open_sound(Path(recording.file)) as sound:
         rate = sound.sample_rate
-    excerpt = audio.Excerpt(Path(recording.file), recording.start, recording.end)
+    excerpt = audio.Excerpt(Path(recording.file), recording.start, recording.end, channel=recording.channel)
     samples = np.concatenate([block for blocks in audio.read_each([excerpt], rate) for block in blocks])
     with atomic(clip) as partial, partial.open("wb") as file:
         soundfile.write(file, samples, rate, "FLOAT", format="WAV")
@@ -42,7 +43,9 @@ def _needs_clip(item: Item, source: Original) -> bool:
     return source.has_several_labels and item.recording.end is not None
 
 
-def _not_in_source(decisions: Iterable[Decision], source: Original, folder: Path, notes: list[str]) -> list[Decision]:
+def _not_in_source(
+    decisions: Iterable[Decision], source: Original, folder: Path, findings: list[Finding]
+) -> list[Decision]:
     """Where the corpus has come to label the same audio, its label holds."""
     new = []
     overruled = []
@@ -54,7 +57,8 @@ def _not_in_source(decisions: Iterable[Decision], source: Original, folder: Path
         elif {label for row in rows for label in row.all_labels} != set(decision.labels or ()):
             overruled.append(item.recording.id)
     if overruled:
-        notes.append(f"{len(overruled):,} proposal(s) are now in the corpus, whose labels hold: {examples(overruled)}.")
+        message = f"{len(overruled):,} proposal(s) are now in the corpus, whose labels hold: {examples(overruled)}."
+        findings.append(note(message))
     return new
 
 
@@ -67,7 +71,7 @@ def _as_corpus(decisions: list[Decision], folder: Path) -> tuple[Corpus, list[De
         item = decision.item
         file = Path(item.file).relative_to(root).as_posix()
         label = decision.labels[0] if decision.labels else labelling.NO_LABEL
-        recordings.append(Recording(file, label, start=item.recording.start, end=item.recording.end))
+        recordings.append(item.recording._replace(file=file, label=label, labels=None))
         by_id[recordings[-1].id] = decision
     memory = Memory(folder / CACHE, folder)
     corpus = inspected(Listing(root, "proposals", recordings), memory)
@@ -107,15 +111,19 @@ class _Dealer:
         return (fold,)
 
 
-def rows(source: Original, decisions: Iterable[Decision], folder: Path, notes: list[str]) -> list[Recording]:
-    """`folder` is the review's, and takes the clips."""
-    new = _not_in_source(decisions, source, folder, notes)
+def rows(
+    source: Original, decisions: Iterable[Decision], folder: Path, findings: list[Finding]
+) -> tuple[list[Recording], list[Item]]:
+    """The rows, and the items that cannot be read. `folder` is the review's, and takes the clips."""
+    new = _not_in_source(decisions, source, folder, findings)
     if not new:
-        return []
+        return [], []
     corpus, readable = _as_corpus(new, folder)
-    notes += [f"A labelled proposal is left out: {problem}" for problem in corpus.errors]
+    findings += [note(f"A labelled proposal is left out: {problem}") for problem in corpus.errors]
+    read = set(readable)
+    left_out = [decision.item for decision in new if decision not in read]
     if not readable:
-        return []
+        return [], left_out
     numbers = corpus.groups.tolist()
     relatives = _relatives(corpus, [decision.item.file for decision in readable], source)
     homes = {number: (row.group, row.folds) for number, row in zip(numbers, relatives) if row}
@@ -134,8 +142,10 @@ def rows(source: Original, decisions: Iterable[Decision], folder: Path, notes: l
                 if not clip.exists():
                     _cut(item.recording, clip)
             except UserError as error:
-                notes.append(f"A labelled proposal is left out: {error}")
+                message = f"A labelled proposal is left out: {error}"
+                findings.append(note(message))
+                left_out.append(item)
                 continue
-            row = row._replace(file=str(clip), start=0.0, end=None)
+            row = row._replace(file=str(clip), start=0.0, end=None, channel=None)
         added.append(row)
-    return added
+    return added, left_out

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from tfasc.corpora.listing import examples
 from tfasc.corpora.readers.labelling import BACKGROUND
+from tfasc.findings import Finding, note
 from tfasc.recordings import Recording
-from tfasc.review.items import Decision, identity
+from tfasc.review.following import is_replaced
+from tfasc.review.items import Decision, Item, identity
 from tfasc.review.source import Original
 
 
@@ -35,26 +37,32 @@ def _is_so_already(rows: list[Recording], decision: Decision) -> bool:
     return labels == set(decision.labels or ())
 
 
-def apply(source: Original, decisions: Iterable[Decision], notes: list[str]) -> list[Recording]:
-    """A decision holds while the source has its recording under the label that was heard."""
+def apply(
+    source: Original, decisions: Iterable[Decision], findings: list[Finding]
+) -> tuple[list[Recording], list[Item]]:
+    """The rows, and the items whose audio the source no longer has under the label that was heard."""
     correct = _with_events if source.has_events else _relabelled
     changed: dict[str, list[Recording]] = {}
     outdated = []
     for decision in decisions:
         file = decision.item.file
         rows = changed.get(file, source.by_time.of_file(file))
+        if is_replaced(decision.item.recording, source):
+            outdated.append(decision.item)
+            continue
         corrected = correct(rows, decision) if rows else None
         if corrected is not None:
             changed[file] = corrected
         elif not _is_so_already(rows, decision):
-            outdated.append(decision.item.recording.id)
+            outdated.append(decision.item)
     if outdated:
-        notes.append(
-            f"{len(outdated):,} decision(s) are not applied, as the corpus has since lost or relabelled their "
-            f"recordings: {examples(outdated)}."
+        message = (
+            f"{len(outdated):,} decision(s) are not applied, as the corpus has since lost, changed or relabelled their "
+            f"recordings: {examples([item.recording.id for item in outdated])}."
         )
+        findings.append(note(message))
     rows = [row for row in source.rows if row.file not in changed]
     rows += [row for of_file in changed.values() for row in of_file]
     if source.has_events and source.between != BACKGROUND:
-        return [row for row in rows if row.labels or row.file not in changed]
-    return rows
+        rows = [row for row in rows if row.labels or row.file not in changed]
+    return rows, outdated

@@ -14,9 +14,9 @@ from tfasc.errors import UserError
 from tfasc.files import encoded, write_json, write_text
 from tfasc.review import source
 
-FORMAT = 1
+FORMAT = 2  # The journal of format 1 has no digests, channels or moves.
 INDEX = "review.json"
-OVERRULING = ("groups", "between")  # Settings that would replace the manifest's columns.
+OVERRULING = ("groups", "between", "columns", "channel")  # Settings that would replace the manifest's columns.
 
 
 class Folder:
@@ -30,7 +30,7 @@ class Folder:
             self._index = runs.read_versioned(self.path / INDEX, FORMAT)
 
     def _save(self) -> None:
-        write_json(self.path / INDEX, self._index)
+        write_json(self.path / INDEX, self._index | {"format": FORMAT})
 
     def source_settings(self) -> dict[str, Any]:
         """Those of the run's corpus. Once that is this manifest, those of the corpus that it was made from.
@@ -48,7 +48,7 @@ class Folder:
                 "Move the manifest out of that folder, and train from it there."
             )
         self._save()
-        return self._index["source"]
+        return {**self._index["source"], "task": runs.read_index(self.run)["task"]}
 
     def check(self, name: str) -> None:
         path = self.path / name

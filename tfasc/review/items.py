@@ -23,11 +23,12 @@ class Item(NamedTuple):
     """A question about a recording."""
 
     kind: str  # SUSPECT or PROPOSAL
-    recording: Recording  # As `asked` gives it.
+    recording: Recording  # As `asked` gives it, with its channel and, once that is known, its digest.
     predicted: tuple[str, ...]
     opinion: Opinion  # The likeliest classes, with their probabilities.
     score: float  # A suspect's suspicion, or a proposal's uncertainty.
     known: bool = True
+    is_repeated: bool = False  # Whether the corpus held a suspect's audio in another place too.
 
     @property
     def id(self) -> str:
@@ -46,17 +47,21 @@ class Item(NamedTuple):
         """As the journal and the page have it."""
         fields = self._asdict()
         recording = fields.pop("recording")
-        return {**fields, **{name: getattr(recording, name) for name in ("file", "start", "end", "seconds", "labels")}}
+        fields |= {name: getattr(recording, name) for name in ("file", "start", "end", "seconds", "labels")}
+        optional = {"digest": recording.digest, "channel": recording.channel, "is_repeated": fields.pop("is_repeated")}
+        return fields | {name: value for name, value in optional.items() if value}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
+        recording = asked(fields["file"], fields["start"], fields["end"], fields["seconds"], tuple(fields["labels"]))
         return cls(
             kind=fields["kind"],
-            recording=asked(fields["file"], fields["start"], fields["end"], fields["seconds"], tuple(fields["labels"])),
+            recording=recording._replace(digest=fields.get("digest", ""), channel=fields.get("channel")),
             predicted=tuple(fields["predicted"]),
             opinion=tuple((name, probability) for name, probability in fields["opinion"]),
             score=fields["score"],
             known=fields["known"],
+            is_repeated=fields.get("is_repeated", False),
         )
 
 
@@ -72,7 +77,7 @@ class Decision(NamedTuple):
 
 
 def asked(file: str, start: float, end: float | None, seconds: float, labels: tuple[str, ...] = ()) -> Recording:
-    """All that a review keeps of a recording. `file` is as `full_path` gives it."""
+    """A recording's place and labels. `file` is as `full_path` gives it."""
     return Recording(file, start=start, end=end, seconds=seconds).relabelled(labels)
 
 

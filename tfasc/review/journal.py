@@ -1,4 +1,4 @@
-"""Every decision and every undoing, a line each. Lines are only added, and each is on the disk before it counts."""
+"""Every decision, undoing and move, a line each. Lines are only added, and each is on the disk before it counts."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from typing import Any
 
 from tfasc import runs
 from tfasc.errors import UserError
+from tfasc.findings import Finding, note
 from tfasc.review.items import Decision, Item
 
 
@@ -14,7 +15,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.path = folder / runs.REVIEW_DECISIONS
         self.history: list[Decision] = []  # In order, without those that were undone.
-        self.notes: list[str] = []
+        self.findings: list[Finding] = []
         content = self.path.read_bytes() if self.path.exists() else b""
         lines = content.split(b"\n")
         self._length = len(content)
@@ -26,12 +27,16 @@ class Journal:
             except (ValueError, KeyError, TypeError, IndexError):
                 if number < len(lines):
                     raise UserError(f"{self.path}, line {number}, is damaged. Correct or remove that line.") from None
-                self.notes.append(f"The last line of {self.path} was cut short while it was saved, and does not count.")
+                message = f"The last line of {self.path} was cut short while it was saved, and does not count."
+                self.findings.append(note(message))
                 self._length -= len(line)
                 self._separator = b""
 
     def _replay(self, entry: dict[str, Any]) -> None:
-        if "undo" not in entry:
+        if "moved" in entry:
+            now = {earlier_id: Item.from_dict(fields) for earlier_id, fields in dict(entry["moved"]).items()}
+            self.history = [Decision(now.get(item.id, item), labels) for item, labels in self.history]
+        elif "undo" not in entry:
             labels = None if entry["labels"] is None else tuple(entry["labels"])
             self.history.append(Decision(Item.from_dict(entry["item"]), labels))
         elif self.history[-1].item.id == entry["undo"]:
@@ -53,6 +58,10 @@ class Journal:
 
     def add(self, decision: Decision) -> None:
         self._append({"item": decision.item.as_dict(), "labels": decision.labels})
+
+    def move(self, items: dict[str, Item]) -> None:
+        """`items` are as they are now, by the ids that they had."""
+        self._append({"moved": {earlier_id: item.as_dict() for earlier_id, item in items.items()}})
 
     def undo(self, item_id: str) -> None:
         if not self.history or self.history[-1].item.id != item_id:

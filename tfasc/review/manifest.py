@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tfasc.corpora.readers.labelling import UNLABELLED
 from tfasc.files import csv_text, fingerprint
+from tfasc.findings import Finding, note, warning
 from tfasc.recordings import Recording
 from tfasc.review import additions, corrections
 from tfasc.review.items import PROPOSAL, SUSPECT, Decision
@@ -23,24 +24,27 @@ UNLISTABLE = re.compile(r"[\\\r\ud800-\udfff]|\s$")
 class Manifest(NamedTuple):
     text: str
     rows: int
-    notes: list[str]
+    findings: list[Finding]
+    unapplied: set[str]  # The ids of the decided items that it could not apply.
 
 
-def _trainable(rows: list[Recording], source: Original, notes: list[str]) -> list[Recording]:
+def _trainable(rows: list[Recording], source: Original, findings: list[Finding]) -> list[Recording]:
     """Folds that tfasc makes need two groups of each class. A new class waits for its second."""
     if source.folds or source.has_several_labels:
         return rows
     groups = defaultdict(set)
     for row in rows:
-        groups[row.label].add(row.group)
+        groups[row.label].add(row.group or row.file)
     lone = sorted(name for name, of_class in groups.items() if len(of_class) == 1)
     for name in lone:
-        notes.append(
+        message = (
             f"All of the class {name} is from one file or group, so it cannot be both trained and tested. "
             "It stays out of the manifest until you label it in another."
         )
+        findings.append(note(message))
     if len(groups) - len(lone) < 2:
-        notes.append("Fewer than two classes are left, so the manifest cannot be trained on.")
+        message = "Fewer than two classes are left, so the manifest cannot be trained on."
+        findings.append(note(message))
     return [row for row in rows if row.label not in lone]
 
 
@@ -62,7 +66,13 @@ def _part(row: Recording, source: Original) -> str:
     return row.folds[0] if row.folds else ""
 
 
-def _text(rows: list[Recording], source: Original, folder: Path) -> str:
+def _warning_cells(warnings: list[str], count: int) -> list[str]:
+    """One in each of the first rows."""
+    cells = warnings if len(warnings) <= count else [" ".join(warnings)]
+    return [*cells, *[""] * count][:count]
+
+
+def _text(rows: list[Recording], source: Original, warnings: list[str], folder: Path) -> str:
     # An empty group below a filled one would be refused, as what merged cells leave.
     rows = sorted(rows, key=lambda row: (bool(row.group), row.file, row.start))
     has_ranges = not all(row.is_whole_file for row in rows)
@@ -76,6 +86,9 @@ def _text(rows: list[Recording], source: Original, folder: Path) -> str:
         "between": [(source.between or UNLABELLED) if has_ranges else ""] * len(rows),
         "device": [row.device or "" for row in rows],
         "city": [row.city or "" for row in rows],
+        "channel": [str(row.channel or "") for row in rows],
+        "task": [source.task.value] * len(rows),
+        "warning": _warning_cells(warnings, len(rows)),
     }
     filled = [[heading, *cells] for heading, cells in columns.items() if any(cells)]
     return csv_text(zip(*filled))
@@ -83,13 +96,20 @@ def _text(rows: list[Recording], source: Original, folder: Path) -> str:
 
 def build(source: Original, decisions: Sequence[Decision], folder: Path) -> Manifest:
     """`folder` is the review's. Clips and links are made there."""
-    notes = list(source.notes)
+    findings = list(source.findings)
     changes = [decision for decision in decisions if decision.changes_the_corpus]
-    rows = corrections.apply(source, (each for each in changes if each.item.kind == SUSPECT), notes)
-    added = additions.rows(source, (each for each in changes if each.item.kind == PROPOSAL), folder, notes)
+    rows, outdated = corrections.apply(source, (each for each in changes if each.item.kind == SUSPECT), findings)
+    added, left_out = additions.rows(source, (each for each in changes if each.item.kind == PROPOSAL), folder, findings)
     if source.is_in_blocks and added:
-        notes.append("With files added, training splits by file, and no longer into blocks of time.")
+        message = "With files added, training splits by file, and no longer into blocks of time."
+        findings.append(note(message))
     elif source.is_in_blocks:
         rows = [row._replace(group="") for row in rows]
-    rows = _trainable(rows + added, source, notes)
-    return Manifest(_text(rows, source, folder), len(rows), notes)
+    rows = _trainable(rows + added, source, findings)
+    warnings = [each for each in source.warnings if not (added and each in source.too_few_sources)]
+    return Manifest(
+        text=_text(rows, source, warnings, folder),
+        rows=len(rows),
+        findings=[*findings, *map(warning, warnings)],
+        unapplied={item.id for item in [*outdated, *left_out]},
+    )

@@ -1,10 +1,11 @@
 """From a run and a pool of unlabelled audio to a session, and its rankings as tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from tfasc import runs
 from tfasc.corpora.listing import examples
 from tfasc.errors import UserError, printable
 from tfasc.files import csv_text
+from tfasc.findings import note
 from tfasc.inference import stored
 from tfasc.inference.opening import open_model
 from tfasc.recordings import Recording
-from tfasc.review import folder, proposals, scanning, source, suspects
+from tfasc.review import folder, following, proposals, scanning, source, suspects
 from tfasc.review.items import ByTime, Item
 from tfasc.review.journal import Journal
 from tfasc.review.session import MAX_LISTED, Session
@@ -54,10 +56,11 @@ def _open_suspects(answers: record.Record, corpus: Original, decided: list[Item]
     ranked = suspects.rank(answers, corpus)
     unranked = [row for row in suspects.unranked(ranked, corpus) if not is_decided(row)]
     if unranked:
-        shown.say(
-            f"note: {len(unranked):,} label(s) are not ranked, as training never held them out or they have changed "
+        message = (
+            f"{len(unranked):,} label(s) are not ranked, as training never held them out or they have changed "
             f"since: {examples([row.id for row in unranked])}."
         )
+        shown.say(str(note(message)))
     return [item for item in ranked if not is_answered(item)]
 
 
@@ -69,13 +72,9 @@ def _check_pool(pool: Path, run: Path) -> None:
 
 
 def _open_proposals(
-    pool: Path, review: folder.Folder, corpus: Original, decided: list[Item], shown: Progress
+    pool: Path, files: list[str], review: folder.Folder, corpus: Original, decided: list[Item], shown: Progress
 ) -> list[Item]:
     model = runs.deployed_model(review.run)
-    notes: list[str] = []
-    files = proposals.files_in(pool, corpus, review.path, notes)
-    for note in notes:
-        shown.say(f"note: {note}")
 
     def show(files_done: int, file: str, seconds: float) -> None:
         text = f"Scanning {files_done + 1:,}/{len(files):,}: {printable(Path(file).name)}, {seconds:,.0f} s"
@@ -85,17 +84,19 @@ def _open_proposals(
     results = scanning.scan(files, model.name, partial(open_model, model), review.path, show)
     scanned = {file: result for file, result in results.items() if isinstance(result, np.ndarray)}
     for error in (result for result in results.values() if isinstance(result, UserError)):
-        shown.say(f"note: Left out of the pool: {error}")
+        shown.say(str(note(f"Left out of the pool: {error}")))
     if files and not scanned:
         raise UserError(f"None of the audio in {pool} can be read.")
     shown.say(f"The pool has {sum(map(len, scanned.values())):,} segments in {len(scanned):,} files.")
     settled = [item.recording for item in decided] + corpus.rows
-    return proposals.rank(scanned, stored.read_facts(model)["classes"], settled, MAX_LISTED)
+    return proposals.rank(scanned, stored.read_facts(model)["classes"], settled, MAX_LISTED, corpus.channel)
 
 
 @contextmanager
-def opened(run: Path, pool: Path | None, shown: Progress) -> Iterator[Session]:
-    """Notes go to `shown`. What was decided before is not asked again."""
+def opened(
+    run: Path, pool: Path | None, shown: Progress, overrides: Mapping[str, Any] | None = None
+) -> Iterator[Session]:
+    """Findings go to `shown`. What was decided before is not asked again. `overrides` are of the corpus's reading."""
     answers = record.read(run)
     if runs.owner(run) != run:
         raise UserError(f"{run} is an earlier state of a run. Review the run itself: {runs.owner(run)}")
@@ -104,17 +105,23 @@ def opened(run: Path, pool: Path | None, shown: Progress) -> Iterator[Session]:
     with folder.held(run) as review:
         review.check(runs.REVIEW_MANIFEST)
         journal = Journal(review.path)
-        for note in journal.notes:
-            shown.say(f"note: {note}")
-        settings = review.source_settings()
+        findings = list(journal.findings)
+        settings = {**review.source_settings(), **(overrides or {})}
         corpus = source.read(settings, shown.checking)
+        files = proposals.files_in(pool, corpus, review.path, findings) if pool else []
+        if moved := following.moved((decision.item for decision in journal.history), corpus, files, run):
+            journal.move(moved)
+            findings.append(note(f"{len(moved):,} decision(s) follow their audio to where it is now."))
+        shown.say(f"Task: {corpus.task}.")
+        for finding in findings:
+            shown.say(str(finding))
         decided = [decision.item for decision in journal.history] + _inherited(settings["corpus"], review)
         yield Session(
             folder=review,
             source=corpus,
             journal=journal,
             suspects=_open_suspects(answers, corpus, decided, shown),
-            proposals=_open_proposals(pool, review, corpus, decided, shown) if pool else [],
+            proposals=_open_proposals(pool, files, review, corpus, decided, shown) if pool else [],
         )
 
 

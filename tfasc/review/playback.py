@@ -43,10 +43,10 @@ def _spectrogram(samples: np.ndarray, rate: int, high_hz: float) -> np.ndarray:
 
 
 def render(recording: Recording, model_rate: int) -> Playback:
-    """Mixed down as the model hears it, and brought to one level. The picture shows the model's frequencies."""
+    """On the model's channel or mixed down, and brought to one level. The picture shows the model's frequencies."""
     rate = int(np.clip(model_rate, MIN_RATE, MAX_RATE))
     end = recording.start + MAX_SECONDS if recording.seconds > MAX_SECONDS else recording.end
-    excerpt = audio.Excerpt(Path(recording.file), recording.start, end)
+    excerpt = audio.Excerpt(Path(recording.file), recording.start, end, channel=recording.channel)
     samples = np.concatenate([block for blocks in audio.read_each([excerpt], rate) for block in blocks])
     samples *= PEAK / max(np.abs(samples).max(), PEAK / MAX_GAIN)
     wav = io.BytesIO()

@@ -10,18 +10,19 @@ import numpy as np
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.errors import UserError
+from tfasc.findings import Finding, note
 from tfasc.recordings import Recording
 from tfasc.review import items, ranking
 from tfasc.review.items import PROPOSAL, TOUCH_SECONDS, Item
 from tfasc.review.source import Original
 
 
-def files_in(pool: Path, source: Original, review: Path, notes: list[str]) -> list[str]:
+def files_in(pool: Path, source: Original, review: Path, findings: list[Finding]) -> list[str]:
     """The audio of a folder, or one file, without what is labelled from end to end or lies in the review's folder."""
     files = [items.full_path(pool)]
     if pool.is_dir():
         inventory = Inventory(pool)
-        notes += [f"In {pool}, {note}" for note in inventory.passed_over(inventory.audio, "")]
+        findings += [note(f"In {pool}, {message}") for message in inventory.passed_over(inventory.audio, "")]
         files = [items.full_path(pool / file) for file in inventory.audio]
     files = [file for file in dict.fromkeys(files) if not file.startswith(f"{review}{os.sep}")]
     if not files:
@@ -31,7 +32,8 @@ def files_in(pool: Path, source: Original, review: Path, notes: list[str]) -> li
     labelled = {os.path.realpath(row.file) for row in whole_rows}
     unlabelled = [file for file in files if os.path.realpath(file) not in labelled]
     if len(unlabelled) < len(files):
-        notes.append(f"In {pool}, {len(files) - len(unlabelled):,} file(s) are in the corpus, and are not proposed.")
+        message = f"In {pool}, {len(files) - len(unlabelled):,} file(s) are in the corpus, and are not proposed."
+        findings.append(note(message))
     return unlabelled
 
 
@@ -45,7 +47,7 @@ def _overlaps(segments: np.ndarray, recordings: Iterable[Recording]) -> np.ndarr
     return overlaps
 
 
-def _item(file: str, segments: np.ndarray, number: int, classes: list[str]) -> Item:
+def _item(file: str, segments: np.ndarray, number: int, classes: list[str], channel: int | None) -> Item:
     segment = segments[number]
     is_named = segment["classes"] >= 0
     opinion = items.opinion(classes, segment["classes"][is_named], segment["probabilities"][is_named])
@@ -57,7 +59,7 @@ def _item(file: str, segments: np.ndarray, number: int, classes: list[str]) -> I
     )
     return Item(
         kind=PROPOSAL,
-        recording=recording,
+        recording=recording._replace(channel=channel),
         predicted=tuple(sorted(name for name, _ in itertools.compress(opinion, segment["predicted"]))),
         opinion=opinion,
         score=float(segment["uncertainty"]),
@@ -65,7 +67,13 @@ def _item(file: str, segments: np.ndarray, number: int, classes: list[str]) -> I
     )
 
 
-def rank(scanned: Mapping[str, np.ndarray], classes: list[str], settled: Iterable[Recording], count: int) -> list[Item]:
+def rank(
+    scanned: Mapping[str, np.ndarray],
+    classes: list[str],
+    settled: Iterable[Recording],
+    count: int,
+    channel: int | None = None,
+) -> list[Item]:
     """Up to `count`, best first. None overlaps what is `settled`, and what is like that comes late."""
     if not scanned:
         return []
@@ -82,6 +90,6 @@ def rank(scanned: Mapping[str, np.ndarray], classes: list[str], settled: Iterabl
     firsts = np.cumsum([0, *map(len, scanned.values())])
     file_numbers = np.searchsorted(firsts, picks, side="right") - 1
     return [
-        _item(files[number], scanned[files[number]], pick - firsts[number], classes)
+        _item(files[number], scanned[files[number]], pick - firsts[number], classes, channel)
         for pick, number in zip(picks, file_numbers)
     ]

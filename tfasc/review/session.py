@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tfasc import runs
 from tfasc.corpora.listing import plain_spelling
 from tfasc.errors import UserError, printable
-from tfasc.review import manifest
+from tfasc.review import following, manifest
 from tfasc.review.folder import Folder
 from tfasc.review.items import PROPOSAL, Decision, Item
 from tfasc.review.journal import Journal
@@ -27,7 +27,9 @@ def _new_class(name: str, has_several_labels: bool) -> str:
     return name
 
 
-def _outcome(decision: Decision) -> str:
+def _outcome(decision: Decision, unapplied: set[str]) -> str:
+    if decision.item.id in unapplied:
+        return "not applied"
     if decision.item.kind == PROPOSAL:
         return "passed over" if decision.labels is None else "added"
     if not decision.changes_the_corpus:
@@ -76,6 +78,8 @@ class Session:
 
     def decide(self, item: Item, names: Sequence[str] | None) -> Decision:
         """None drops the item. It is on the disk when this returns."""
+        if item.kind == PROPOSAL and names is not None and not item.recording.digest:
+            item = item._replace(recording=item.recording._replace(digest=following.digest_of(item.recording)))
         decision = Decision(item, None if names is None else self._labels(names))
         with self._deciding:
             self._journal.add(decision)
@@ -87,8 +91,9 @@ class Session:
             self._journal.undo(item.id)
 
     def tally(self) -> Counter[str]:
+        unapplied = self.write_manifest().unapplied
         with self._deciding:
-            return Counter(map(_outcome, self._journal.decisions()))
+            return Counter(_outcome(decision, unapplied) for decision in self._journal.decisions())
 
     def write_manifest(self) -> manifest.Manifest:
         """Calls that wait for another are all served by the next writing."""

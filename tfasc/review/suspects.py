@@ -84,6 +84,13 @@ def _missed_events(judged: Judged, source: Original, classes: list[str]) -> Iter
                 yield _item(whole, posteriors, posteriors[column], (name,), classes)
 
 
+def _with_its_audio(item: Item, source: Original) -> Item:
+    """With the channel and the digest that the source has for it."""
+    row = source.by_place[source.place(item.recording)]
+    recording = item.recording._replace(digest=row.digest, channel=row.channel)
+    return item._replace(recording=recording, is_repeated=len(source.by_digest[row.digest]) > 1)
+
+
 def rank(record: Record, source: Original) -> list[Item]:
     """Only what the source still holds, under the label that was trained on."""
     judged = _judged(record)
@@ -93,7 +100,7 @@ def rank(record: Record, source: Original) -> list[Item]:
         found = list(_recordings(judged, source, record))
     first_of_each: dict[tuple[object, ...], Item] = {}  # Two classes may be missed in the very same stretch.
     for item in sorted(found, key=lambda item: -item.score):
-        first_of_each.setdefault(identity(item.recording), item)
+        first_of_each.setdefault(identity(item.recording), _with_its_audio(item, source))
     return list(first_of_each.values())
 
 

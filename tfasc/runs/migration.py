@@ -91,6 +91,11 @@ def group_origins(path: Path, given_groups: list[str | None]) -> list[str]:
     return [GIVEN if group else UNRECORDED for group in given_groups]
 
 
+def channels(columns: dict[str, list[Any]]) -> list[int | None]:
+    """Those in a record's columns. Up to 0.2.0, all channels were mixed."""
+    return columns.get("channel", [None] * len(columns["file"]))
+
+
 def _rows_by_name(state: Path, system: str) -> dict[str, list[dict[str, str]]]:
     by_name = defaultdict(list)
     with (state / PREDICTIONS).open(encoding="utf-8", newline="") as file:

@@ -50,6 +50,7 @@ class Record(NamedTuple):
     def save(self, folder: Path) -> None:
         columns = {column: [getattr(each, field) for each in self.recordings] for field, column in COLUMNS.items()}
         columns["labels"] = [recording.all_labels for recording in self.recordings]
+        columns["channel"] = [recording.channel for recording in self.recordings]
         columns["folds"] = [recording.folds for recording in self.recordings]
         corpus = {
             "recordings": columns,
@@ -70,6 +71,7 @@ def _recordings(folder: Path, columns: dict[str, list[Any]]) -> list[Recording]:
     fields["label"] = [labels[0] if labels else "" for labels in columns["labels"]]
     fields["labels"] = [tuple(labels) for labels in columns["labels"]]
     fields["folds"] = [tuple(folds) for folds in columns["folds"]]
+    fields["channel"] = migration.channels(columns)
     fields["group_origin"] = migration.group_origins(folder / GROUP_ORIGINS, fields["group"])
     return [Recording(**dict(zip(fields, row))) for row in zip(*fields.values())]
 

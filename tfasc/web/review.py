@@ -87,7 +87,7 @@ class _ReviewRoutes:
 
     async def manifest(self, request: Request) -> Response:
         written = await self._saved(self._session.write_manifest)
-        return _json({"rows": written.rows, "notes": written.notes})
+        return _json({"rows": written.rows, "notes": [finding.message for finding in written.findings]})
 
     def sound(self, request: Request) -> Response:
         return Response(self._playback(request).wav, headers=HEADERS, media_type="audio/wav")

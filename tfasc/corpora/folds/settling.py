@@ -62,7 +62,16 @@ def _found_groups(corpus: Corpus, origin: Origin) -> str:
     return f"{corpus.groups.max() + 1:,} groups, {source} from {' and '.join(origin.clues)}"
 
 
-def _by_file(origin: Origin) -> str:
+def _but_for_lone_classes(corpus: Corpus) -> str:
+    count = len(corpus.lone_classes)
+    if not count:
+        return ""
+    return ", but nothing was held out" + ("" if count == len(corpus.strata) else f" for {count:,} of the classes")
+
+
+def _by_file(corpus: Corpus, origin: Origin) -> str:
+    if corpus.lone_classes:
+        return "by file"
     if origin.searched:
         return "by file: no groups are given, and folders, names and the sound show none"
     return "by file, as groups=files asks: files cut from one recording or place would inflate the accuracy"
@@ -120,8 +129,9 @@ def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> C
     elif any(not recording.is_whole_file for recording in corpus.recordings):
         sides = "with all the ranges of a file on one side"
     else:
-        sides = _by_file(origin)
+        sides = _by_file(corpus, origin)
     source = "kept from an earlier training" if corpus.has_kept_folds else f"from seed {config.seed}"
+    sides += _but_for_lone_classes(corpus)
     corpus = replace(corpus, folds_note=f"{len(corpus.folds)} stratified folds {source}, {sides}")
     return corpus if corpus.errors else _with_sides_checked(corpus)
 
@@ -213,7 +223,8 @@ def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> Corpus:
     elif origin.given or listing.published:
         sides = ""
     else:
-        sides = f", {_by_file(origin)}"
+        sides = f", {_by_file(corpus, origin)}"
+    sides += _but_for_lone_classes(corpus)
     corpus = replace(corpus, folds_note=f"the {source} {kind}{sides}").adding(map(warning, warnings))
     return _with_sides_checked(corpus)
 

@@ -23,7 +23,6 @@ class Origin(NamedTuple):
     given: bool
     searched: bool = False
     clues: tuple[str, ...] = ()  # Those of FOLDERS, NAMES and SOUND that linked any recordings.
-    lone_classes: tuple[str, ...] = ()  # Those that a clue shows to be one source each, whose links are not used.
     blocks: str = ""  # If the groups are blocks of time, a phrase that says so.
 
 
@@ -68,7 +67,7 @@ class _GrowingGroups:
         self.found_by: dict[int, str] = {}  # By a recording's index, the first clue that made its group grow.
         self.clues: list[str] = []
         self.notes: list[str] = []
-        self.lone_classes: dict[str, str] = {}  # For each, the first clue by which it is one source.
+        self.lone_classes: dict[str, str] = {}
 
     def add(self, clue: str, keys: Keys) -> np.ndarray:
         """Link by the keys, as far as each class stays several groups. Returns whose sources they tell."""
@@ -107,7 +106,7 @@ def _search(corpus: Corpus, ungrouped: np.ndarray, memory: Memory) -> _GrowingGr
     return search
 
 
-def _nothing_held_out(lone_classes: dict[str, str]) -> Finding:
+def nothing_held_out(lone_classes: dict[str, str]) -> Finding:
     clues = " and ".join(dict.fromkeys(lone_classes.values()))
     return warning(
         f"By {clues}, {len(lone_classes)} class(es) are each all or nearly all one group "
@@ -141,5 +140,5 @@ def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> tup
         notes.append("To give the groups yourself, use a manifest's group column. To find none, set groups=files.")
     corpus = _regrouped(corpus, found.groups, found.found_by).adding(map(note, notes))
     if found.lone_classes:
-        corpus = corpus.adding([_nothing_held_out(found.lone_classes)])
-    return corpus, Origin(given, searched=True, clues=tuple(found.clues), lone_classes=tuple(found.lone_classes))
+        corpus = replace(corpus, lone_classes=found.lone_classes).adding([nothing_held_out(found.lone_classes)])
+    return corpus, Origin(given, searched=True, clues=tuple(found.clues))
