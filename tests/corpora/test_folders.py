@@ -1,6 +1,6 @@
 import pytest
 
-from tests.corpora.trees import notes, touch
+from tests.corpora.trees import notes, said, touch
 from tfasc import UserError
 from tfasc.corpora.readers import layouts
 
@@ -49,7 +49,7 @@ def test_each_fold_may_hold_its_own_split(tmp_path):
     ("files", "expected"),
     [
         (["bus/1.wav", "train/1.wav"], ["bus", "train"]),
-        (["bus/oslo/1.wav", "Train/oslo/1.wav", "Train/rome/1.wav"], ["Train", "Train", "bus"]),
+        (["bus/bern/1.wav", "Train/oslo/1.wav", "Train/rome/1.wav"], ["Train", "Train", "bus"]),
         (["01_bus/1.wav", "02_train/1.wav"], ["01_bus", "02_train"]),
         (["nature/sea/1.wav", "travel/bus/1.wav", "travel/train/1.wav"], ["nature", "travel", "travel"]),
         (["train/1.wav"], ["train"]),
@@ -65,7 +65,7 @@ def test_the_vehicle_stays_a_class(tmp_path, files, expected):
 def test_an_unlabelled_test_folder_is_left_out_and_counted(tmp_path):
     listing = read(tmp_path, ["train/a/1.wav", "train/b/2.wav", "test/3.wav"])
     assert (labels(listing), listing.folds) == (["a", "b"], [])
-    assert "1 audio file(s) outside the class folders are left out: test/3.wav." in listing.notes
+    assert "1 audio file(s) outside the class folders are left out: test/3.wav." in said(listing)
 
 
 @pytest.mark.parametrize(
@@ -89,15 +89,16 @@ def test_groups_come_from_folders_or_a_pattern(tmp_path):
     touch(tmp_path, "train/bus/oslo/r1_a.wav", "train/park/oslo/r2_a.wav", "val/park/rome/r2_b.wav")
     (tmp_path / "meta.txt").write_text("Recorded in spring.\nBy Ann, in Oslo.")
     assert [r.group for r in layouts.read(tmp_path, "folders").recordings] == ["oslo", "oslo", "rome"]
-    assert [r.group for r in layouts.read(tmp_path, r"^(r\d)_").recordings] == ["r1", "r2", "r2"]
-    assert [r.group for r in layouts.read(tmp_path, "files").recordings] == [None] * 3
-    assert "park/rome/r2_b.wav does not match" in layouts.read(tmp_path, "_a").problems[0]
+    named = {"label": "folder"}
+    assert [r.group for r in layouts.read(tmp_path, r"^(r\d)_", named=named).recordings] == ["r1", "r2", "r2"]
+    assert [r.group for r in layouts.read(tmp_path, "files", named=named).recordings] == [None] * 3
+    assert "park/rome/r2_b.wav does not match" in layouts.read(tmp_path, "_a", named=named).problems[0]
 
 
 def test_every_file_that_is_passed_over_is_counted(tmp_path):
     touch(tmp_path, "a/1.wav", "b/2.wav", "3.wav", "readme.md", "a/._1.wav", *(f"a/{n}.jpg" for n in range(4)))
     (tmp_path / "a/loop").symlink_to(tmp_path)
-    assert layouts.read(tmp_path).notes == [
+    assert said(layouts.read(tmp_path)) == [
         "1 audio file(s) outside the class folders are left out: 3.wav.",
         "5 file(s) are not audio: readme.md, a/0.jpg, a/1.jpg and 2 more.",
         "1 hidden or unreadable file(s) or folder(s) are passed over: a/._1.wav.",

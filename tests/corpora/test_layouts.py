@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.corpora.trees import said
 from tfasc.corpora.readers import layouts
 
 
@@ -97,11 +98,11 @@ def test_a_tut_evaluation_set_is_grouped_by_its_original_names(tmp_path, files):
 def test_a_tut_evaluation_set_without_its_original_names_claims_no_groups(tmp_path):
     listing = listed(tmp_path, {"evaluation_setup/evaluate.txt": NUMBERED})
     assert [recording.group for recording in listing.recordings] == [None] * 3
-    assert "no source for 3 file(s)" in listing.notes[0]
+    assert "no source for 3 file(s)" in said(listing)[0]
 
 
 def test_groups_by_file_drop_the_published_groups_and_say_so(tmp_path):
     listed(tmp_path, {"evaluation_setup/evaluate.txt": WITH_ORIGINALS})
     listing = layouts.read(tmp_path, "files")
     assert [recording.group for recording in listing.recordings] == [None] * 3
-    assert "groups of TUT Acoustic Scenes are dropped" in listing.notes[-1]
+    assert "groups of TUT Acoustic Scenes are dropped" in said(listing)[-1]

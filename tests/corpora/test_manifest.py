@@ -4,7 +4,7 @@ from collections import Counter
 import openpyxl
 import pytest
 
-from tests.corpora.trees import notes, touch
+from tests.corpora.trees import notes, said, touch
 from tfasc import UserError
 from tfasc.corpora.readers import layouts
 
@@ -45,7 +45,7 @@ def test_a_manifest_as_spreadsheets_save_it_reads_as_a_clean_one(tmp_path, text)
 def test_labels_that_differ_in_case_or_spaces_are_one_class_and_it_is_said(tmp_path):
     listing = manifest(tmp_path, "file,label\n1.wav,Park\n2.wav,park \n3.wav,park\n4.wav,bus\n")
     assert Counter(recording.label for recording in listing.recordings) == {"park": 3, "bus": 1}
-    assert "'Park'" in listing.notes[0]
+    assert "'Park'" in said(listing)[0]
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_labels_that_differ_in_case_or_spaces_are_one_class_and_it_is_said(tmp_p
         ("file,label,group\n1.wav,a,x\n2.wav,a,\n3.wav,b,y\n", "line 3, has no group, though the row above has 'x'"),
         ("file,label,site\n1.wav,a,x\n2.wav,a,x\n3.wav,b,y\n4.wav,b,\n", "line 5, has no site"),
         ("file,label,group\n1.wav,a,x\n2.wav,a,ditto\n", "line 3, has no group"),
-        ("file,class,category\n1.wav,dog,animal\n2.wav,cat,animal\n", "Rename the right one to label"),
-        ("file,label,site,speaker\n1.wav,a,x,p\n2.wav,a,x,q\n3.wav,a,y,p\n", "Rename the right one to group"),
+        ("file,class,category\n1.wav,dog,animal\n2.wav,cat,animal\n", "label: class}' or .*label: category"),
+        ("file,label,site,speaker\n1.wav,a,x,p\n2.wav,a,x,q\n3.wav,a,y,p\n", "group: site}' or .*group: speaker"),
         ("file,label,start,end\n1.wav,a,5,5\n", "line 2, ends at 5 s"),
         ("file,label,start,end\n1.wav,a,0,5\n1.wav,a,-1,9\n", "line 3, has the start '-1'"),
         ("file;label;start;end\n1.wav;a;0;1,200\n", "Write 1.200 or 1200"),
@@ -184,7 +184,7 @@ def test_a_name_finds_its_file(tmp_path, cell, file):
     touch(tmp_path, file, "audio/park/both.wav")
     listing = manifest(tmp_path, f"file,label\n{cell},bus\n")
     assert (tmp_path / listing.recordings[0].file).samefile(tmp_path / file)
-    assert "1 audio file(s) that manifest.csv does not list are left out: audio/park/both.wav." in listing.notes
+    assert "1 audio file(s) that manifest.csv does not list are left out: audio/park/both.wav." in said(listing)
     assert not listing.problems
 
 
@@ -197,7 +197,7 @@ def test_a_table_given_by_name_counts_only_the_files_around_its_own(tmp_path):
     touch(tmp_path, "music/song.mp3", "data/a/1.wav", "data/b/2.wav", "data/c/3.wav")
     (tmp_path / "mine.csv").write_text(f"file,label\ndata/a/1.wav,a\n{tmp_path}/data/b/2.wav,b\n")
     listing = layouts.read(tmp_path / "mine.csv")
-    assert listing.notes == ["1 audio file(s) that mine.csv does not list are left out: data/c/3.wav."]
+    assert said(listing) == ["1 audio file(s) that mine.csv does not list are left out: data/c/3.wav."]
 
 
 def workbook(folder, rows, merged=(), other_sheet=None):

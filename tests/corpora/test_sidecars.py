@@ -48,7 +48,7 @@ def test_a_table_takes_the_split_of_the_folders_and_must_not_contradict_it(tmp_p
         ({"doubts.csv": "file,label\nb1.wav,bus\n"}, "lacks 2 recording"),
         ({"labels.csv": TABLE.replace("filename", "clip")}, "no column named file"),
         ({"labels.csv": TABLE.partition("\n")[2]}, "no column named file"),
-        ({"spring.csv": TABLE.encode("utf-16")}, "not UTF-8"),
+        ({"spring.csv": TABLE.encode("utf-16-le")}, "not text in UTF-8"),
         ({"metadata.jsonl": '{"file_name": "bus/b1.wav"}'}, "Save it as CSV"),
     ],
 )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from tests.corpora.trees import errors, said
 from tests.support import LDA, RATE, noise
 from tfasc import UserError
 from tfasc.config import loading
@@ -59,7 +60,7 @@ def test_every_kind_of_table_gives_the_same_events_however_it_is_saved(tmp_path,
 def test_a_point_label_stands_for_the_second_around_it_even_at_the_files_end(tmp_path):
     corpus = surveyed(folder_with(tmp_path, {"a.txt": "2\t2\tclick\n29.9\t29.9\tclick\n"}, {"a.wav": 30}))
     assert [event[:2] for event in corpus.cut.source.recordings[0].events] == [(1.5, 2.5), (29.4, 30)]
-    assert any("2 point label(s)" in note for note in corpus.notes)
+    assert any("2 point label(s)" in note for note in said(corpus))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_a_point_label_stands_for_the_second_around_it_even_at_the_files_end(tmp
 )
 def test_a_bad_range_is_refused_by_its_line(tmp_path, tables, cause):
     with pytest.raises(UserError, match=cause):
-        raise UserError(*surveyed(folder_with(tmp_path, tables)).problems)
+        raise UserError(*errors(surveyed(folder_with(tmp_path, tables))))
 
 
 def test_notes_beside_the_audio_are_no_tracks(tmp_path):
@@ -87,11 +88,11 @@ def test_notes_beside_the_audio_are_no_tracks(tmp_path):
 @pytest.mark.parametrize(
     ("text", "labels"),
     [
-        ("file,label\n1.wav,bus\n1.wav,dog\n2.wav,dog\n", [("bus", "dog"), ("dog",)]),
+        ("file,label\n1.wav,bus\n1.wav,dog\n2.wav,dog\n2.wav,cat\n", [("bus", "dog"), ("cat", "dog")]),
         ("file,label\n1.wav,bus;dog\n2.wav,dog\n", [("bus", "dog"), ("dog",)]),
         ('file,labels\n1.wav,"dog, small | bus"\n2.wav,\n', [("bus", "dog, small"), ()]),
         ('file,labels\n1.wav,"Bus,Dog"\n2.wav,Dog\n', [("Bus", "Dog"), ("Dog",)]),
-        ('file,labels\n1.wav,"dog, small"\n2.wav,bus\n', [("dog, small",), ("bus",)]),
+        ('file,labels\n1.wav,"dog, small"\n2.wav,bus\n', [None] * 2),
         ('file,label\n1.wav,"bus,dog"\n2.wav,dog\n3.wav,bus\n', [None] * 3),
     ],
 )
@@ -105,8 +106,8 @@ def test_what_makes_a_corpus_multi_label(tmp_path, text, labels):
     [
         ("1\t2\ta\n8\t9\tb\n", None, "background", True),
         ("0\t5\ta\n5\t10\tb\n", None, "unlabelled", False),
-        ("0\t60.1\ta\n60\t90\tb\n200\t300\ta\n", None, "unlabelled", False),
-        ("0\t60\ta\n30\t90\tb\n", None, "unlabelled", True),
+        ("0\t60.1\ta\n60\t90\tb\n95\t300\ta\n", None, "unlabelled", False),
+        ("0\t60\ta\n30\t90\tb\n80\t120\ta\n", None, "unlabelled", True),
         ("1\t2\ta\n8\t9\tb\n", "unlabelled", "unlabelled", False),
         ("0\t60\ta\n99\t150\tb\n", "background", "background", True),
     ],
@@ -114,7 +115,7 @@ def test_what_makes_a_corpus_multi_label(tmp_path, text, labels):
 def test_what_lies_between_the_ranges_is_decided_and_said(tmp_path, track, setting, between, has_events):
     listing = labelling.settle(layouts.read(folder_with(tmp_path, {"a.txt": track})), setting)
     assert (listing.between, listing.recordings[0].events is not None) == (between, has_events)
-    assert any(f"between the ranges is {between}" in note for note in listing.notes)
+    assert any(f"between the ranges is {between}" in note for note in said(listing))
 
 
 def test_a_window_has_the_labels_of_the_events_that_fill_half_of_it(tmp_path):
@@ -137,7 +138,7 @@ def test_a_window_has_the_labels_of_the_events_that_fill_half_of_it(tmp_path):
 )
 def test_one_long_file_is_split_by_blocks_of_time_with_a_gap(tmp_path, track):
     corpus = surveyed(folder_with(tmp_path, {"a.txt": track}, {"a.wav": 300}))
-    assert not corpus.problems
+    assert not errors(corpus)
     assert len(corpus.folds) == 5
     assert "by blocks of 15 s, each less a gap of 1.5 s" in corpus.folds_note
     times = np.array([(row.start, row.end) for row in corpus.recordings])
@@ -150,5 +151,5 @@ def test_annotated_files_that_are_all_copies_are_refused_as_that(tmp_path):
     for name in "abcde":
         soundfile.write(tmp_path / f"{name}.wav", noise(5 * RATE), RATE)
         (tmp_path / f"{name}.txt").write_text(AUDACITY)
-    (problem,) = surveyed(tmp_path).problems
+    (problem,) = errors(surveyed(tmp_path))
     assert "copies of each other" in problem

@@ -14,6 +14,7 @@ DEMO = "demo"
 NO_DEPLOY = "none"
 NO_KEEPING = "none"
 DEFAULT_COPIES = 3
+ROLES = ("file", "label", "group", "fold", "split", "start", "end", "duration", "channel", "device", "city")
 
 
 class Fusion(Settings):
@@ -64,6 +65,14 @@ class Config(Settings):
         if not isinstance(systems, dict):
             return systems or {}
         return {name: system for name, system in systems.items() if system is not None}
+
+    @field_validator("columns")
+    @classmethod
+    def _roles(cls, columns: dict[str, str | None] | None) -> dict[str, str | None] | None:
+        for role in columns or ():
+            if role not in ROLES:
+                raise ValueError(f"names {role}, which is not a role. {suggest(role, ROLES)}")
+        return columns
 
     @field_validator("groups")
     @classmethod

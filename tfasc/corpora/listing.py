@@ -1,15 +1,18 @@
 """What a reader returns: the recordings and folds that a layout lists, before any audio is opened."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tfasc.findings import Finding, error, note
+from tfasc.findings import Finding, Severity, messages
 from tfasc.recordings import Recording, TaskKind
 
 EXAMPLES = 3
+_WORD = re.compile(r"[^\W\d_]{3}")
+_SYMBOL = re.compile(r"((?<![^\W\d_])[^\W\d_]{1,2}\d)")
 
 
 class ListedFold(NamedTuple):
@@ -25,24 +28,32 @@ class Listing:
     recordings: list[Recording]
     folds: list[ListedFold] = field(default_factory=list)
     published: bool = False  # Published folds are kept as they are, even where they overlap.
-    problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    task: TaskKind = TaskKind.SINGLE_LABEL  # Once it is settled.
+    findings: list[Finding] = field(default_factory=list)
     subfolders: dict[str, str] = field(default_factory=dict)  # File -> its folder below the class, splits aside.
     places: dict[str, str] = field(default_factory=dict)  # A range's id -> its file and line, as a message starts.
     points: set[str] = field(default_factory=set)  # The ids of ranges that stand for a moment.
-    has_label_lists: bool = False
+    stated_task: TaskKind | None = None  # What its table says, in a column or by its kind.
+    has_label_lists: bool = False  # Whether some cell holds several labels.
+    has_examples: bool = True  # Among events, whether a labelled whole file is an example, or else one long event.
     between: str | None = None  # What lies between the ranges, once that is settled.
 
-    @property
-    def task(self) -> TaskKind:
-        if any(recording.events is not None for recording in self.recordings):
-            return TaskKind.EVENTS
-        has_several = any(recording.labels is not None for recording in self.recordings)
-        return TaskKind.MULTI_LABEL if has_several else TaskKind.SINGLE_LABEL
+    def __post_init__(self) -> None:
+        if self.task == TaskKind.SINGLE_LABEL and any(each.labels is not None for each in self.recordings):
+            self.task = TaskKind.MULTI_LABEL
 
     @property
-    def findings(self) -> list[Finding]:
-        return [*map(error, self.problems), *map(note, self.notes)]
+    def problems(self) -> list[str]:
+        return messages(self.findings, Severity.ERROR)
+
+    def keep(self, recordings: list[Recording]) -> None:
+        """Leave the other recordings out, of the folds too."""
+        gone = {each.id for each in self.recordings} - {each.id for each in recordings}
+        self.recordings = recordings
+        self.folds = [
+            ListedFold(name, [each for each in train if each not in gone], [each for each in test if each not in gone])
+            for name, train, test in self.folds
+        ]
 
 
 def folds_by_column(ids: list[str], folds: Iterable[str]) -> list[ListedFold]:
@@ -60,6 +71,15 @@ def folds_by_column(ids: list[str], folds: Iterable[str]) -> list[ListedFold]:
 def plain_spelling(name: str) -> str:
     """What is left of a name when case, spacing and the Unicode form of its accents do not count."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def label_spelling(name: str) -> str:
+    """As `plain_spelling`, but case counts in symbols: the chords CM7 and Cm7 differ, and so do syllables A and a."""
+    spaced = " ".join(unicodedata.normalize("NFC", name).split())
+    if not _WORD.search(spaced):
+        return spaced
+    parts = _SYMBOL.split(spaced)
+    return "".join(part if index % 2 else part.casefold() for index, part in enumerate(parts))
 
 
 def examples(names: Sequence[str]) -> str:

@@ -2,19 +2,23 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from tfasc.corpora.listing import ListedFold, Listing, examples, folds_by_column, plain_spelling
-from tfasc.corpora.readers import sides
+from tfasc.corpora.readers import columns, sides
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.errors import UserError
+from tfasc.findings import Finding, note
 from tfasc.recordings import Recording
 
 LAYOUT = "one folder per class"
 # A lone folder of such a name holds the class folders, and is not a class.
 WRAPPERS = {"audio", "clips", "data", "dataset", "recordings", "sounds", "wav", "wavs"}
+# Sub-folders of such names are no classes, even where they recur.
+_NUMBERED = re.compile(r"(take|session|site|speaker|location|rec|recording|day|batch|part)[\W_]*\d+|\d{4}[\d\W_]*")
 _VEHICLE = re.compile(r"[\d\W_]*train(?:[\W_]*(?:audio|sounds|clips|samples|recordings))?", re.IGNORECASE)
 
 
@@ -109,46 +113,87 @@ def _require_all(ids: list[str], values: list[str | None], what: str) -> list[st
     return [value for value in values if value]
 
 
-def _split_in_each_fold(ids: list[str], placed: list[PathParts], notes: list[str]) -> list[ListedFold]:
+def _split_in_each_fold(ids: list[str], placed: list[PathParts], findings: list[Finding]) -> list[ListedFold]:
     """For `fold1/train/CLASS`. Empty unless every fold has both sides."""
     folds = []
     for fold in folds_by_column(ids, [place.fold or "" for place in placed]):
         parts = [place.part or "" for place in placed if place.fold == fold.name]
         if len(set(parts)) < 2:
             return []
-        folds.append(sides.split(fold.name, fold.test, parts, notes))
+        folds.append(sides.split(fold.name, fold.test, parts, findings))
     return folds
 
 
-def folds(ids: list[str], placed: list[PathParts], notes: list[str]) -> list[ListedFold]:
+def folds(ids: list[str], placed: list[PathParts], findings: list[Finding]) -> list[ListedFold]:
     """The split or the folds that the recordings' folders give, if any."""
     part_names = {place.part for place in placed}
     fold_names = {place.fold for place in placed}
     if len(part_names) > 1:
         parts = _require_all(ids, [place.part for place in placed], "split")
         if any(fold_names):
-            if each := _split_in_each_fold(ids, placed, notes):
+            if each := _split_in_each_fold(ids, placed, findings):
                 return each
-            notes.append("The folders give a split, so the folders named like folds are not used as folds.")
-        return [sides.split("1", ids, parts, notes)]
+            findings.append(note("The folders give a split, so the folders named like folds are not used as folds."))
+        return [sides.split("1", ids, parts, findings)]
     if len(fold_names) > 1:
         return folds_by_column(ids, _require_all(ids, [place.fold for place in placed], "fold"))
     if any(part_names) or any(fold_names):
-        notes.append("All the labelled recordings lie in one split or fold, so the folders give no folds.")
+        findings.append(note("All the labelled recordings lie in one split or fold, so the folders give no folds."))
     return []
 
 
-def read(inventory: Inventory) -> Listing:
+def _check_levels(root: Path, placed: list[PathParts]) -> None:
+    """`north/owl` beside `south/owl` looks just like `park/north` beside `bus/north`."""
+    pairs = {(place.label, plain_spelling(place.subfolder)) for place in placed if place.subfolder}
+    counts = Counter(subfolder for _, subfolder in pairs)
+    names = sorted(name for name in counts if name not in WRAPPERS and not _NUMBERED.fullmatch(name))
+    is_nested = 2 * sum(bool(place.subfolder) for place in placed) > len(placed)
+    if is_nested and len(names) > 1 and any(counts[name] > 1 for name in names):
+        outer = sorted({place.label or "" for place in placed})
+        raise UserError(
+            f"In {root}, the same sub-folders recur in several folders, so either could be the classes. "
+            f"For {examples(outer)}, set 'columns={{label: {columns.FOLDER}}}'. For {examples(names)}, with the outer "
+            f"folders as groups, set 'columns={{label: {columns.SUBFOLDER}}}'."
+        )
+
+
+def label_level(named: columns.Named) -> str | None:
+    """The level of folders that the setting `columns` names as the label, if it does."""
+    level = (named.get("label") or "").lower()
+    return level if level in (columns.FOLDER, columns.SUBFOLDER) else None
+
+
+def labelled(root: Path, files: list[str], placed: list[PathParts], named: columns.Named) -> list[Recording]:
+    """Each file with the label that its folders give, which may be none."""
+    if label_level(named) == columns.SUBFOLDER:
+        has_groups = named.get("group", columns.FOLDER) is not None
+        return [
+            Recording(file, place.subfolder or "", place.label if has_groups else None)
+            for file, place in zip(files, placed)
+        ]
+    if not label_level(named):
+        _check_levels(root, placed)
+    has_groups = named.get("group") == columns.SUBFOLDER
+    return [
+        Recording(file, place.label or "", place.subfolder if has_groups else None)
+        for file, place in zip(files, placed)
+    ]
+
+
+def read(inventory: Inventory, named: columns.Named) -> Listing:
     root = inventory.root
     placed = {file: place for file, place in zip(inventory.audio, places(inventory.audio)) if place.label}
-    if not placed:
+    check_classes(root, list(placed.values()))
+    recordings = [each for each in labelled(root, list(placed), list(placed.values()), named) if each.label]
+    if not recordings:
         raise UserError(
             f"{root} is not a corpus: no recording lies in a class's folder. Put the recordings in one folder per "
             "class (inside each split or fold, if there are any), or add manifest.csv with the columns file and label."
         )
-    check_classes(root, list(placed.values()))
-    recordings = [Recording(file, place.label or "") for file, place in placed.items()]
     listing = Listing(root, LAYOUT, recordings)
-    listing.folds = folds(list(placed), list(placed.values()), listing.notes)
+    files = [recording.file for recording in recordings]
+    listing.folds = folds(files, [placed[file] for file in files], listing.findings)
     listing.subfolders = {file: place.subfolder for file, place in placed.items() if place.subfolder}
+    if label_level(named) == columns.SUBFOLDER:
+        listing.subfolders = {file: place.label or "" for file, place in placed.items()}
     return listing

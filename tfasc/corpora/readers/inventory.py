@@ -7,6 +7,7 @@ from pathlib import Path
 from tfasc import audio
 from tfasc.audio.finding import FolderContents, walk
 from tfasc.corpora.listing import examples, plain_spelling
+from tfasc.findings import Finding, note
 
 
 class Inventory:
@@ -47,7 +48,7 @@ class Inventory:
         respelled = set(map(plain_spelling, known.difference(self.files)))
         return [file for file in others if plain_spelling(file) not in respelled]
 
-    def passed_over(self, used: Iterable[str], why_audio: str) -> list[str]:
+    def passed_over(self, used: Iterable[str], why_audio: str) -> list[Finding]:
         """Notes that count every file but those used. `why_audio` says why an audio file would be left out."""
         sounds: list[str] = []
         others: list[str] = []
@@ -60,4 +61,4 @@ class Inventory:
             "file(s) are not audio": others,
             "hidden or unreadable file(s) or folder(s) are passed over": self._contents.hidden,
         }
-        return [f"{len(files):,} {what}: {examples(files)}." for what, files in kinds.items() if files]
+        return [note(f"{len(files):,} {what}: {examples(files)}.") for what, files in kinds.items() if files]

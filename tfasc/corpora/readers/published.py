@@ -8,6 +8,7 @@ from tfasc.corpora.listing import ListedFold, Listing, folds_by_column
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.corpora.readers.tables import read_columns, read_lines
 from tfasc.errors import UserError
+from tfasc.findings import warning
 from tfasc.recordings import Recording
 
 SETUP = "evaluation_setup"
@@ -75,9 +76,11 @@ def read_tut(inventory: Inventory, meta: Path) -> Listing:
         recordings.append(Recording(file, label, group))
     listing = Listing(root, "TUT Acoustic Scenes", recordings, _dcase_folds(root, ".txt"), published=True)
     if unknown := [recording.file for recording in recordings if not recording.group]:
-        listing.notes.append(
-            f"The corpus gives no source for {len(unknown):,} file(s), such as {unknown[0]}. "
-            f"An evaluation set keeps them in {SETUP}/map.txt, or in the third column of {SETUP}/evaluate.txt."
+        listing.findings.append(
+            warning(
+                f"The corpus gives no source for {len(unknown):,} file(s), such as {unknown[0]}. "
+                f"An evaluation set keeps them in {SETUP}/map.txt, or in the third column of {SETUP}/evaluate.txt."
+            )
         )
     return listing
 
@@ -105,8 +108,8 @@ def read_litis(inventory: Inventory, relation: Path) -> Listing:
         files = {float(row[-1]): f"data_rouen/{row[0]}" for row in _fields(relation, 2)}
         training_sides = sides("fold3026-matrices_Learn.txt", files)
         test_sides = sides("fold3026-matrices_Test.txt", files)
-    except (KeyError, ValueError) as error:
-        raise UserError(f"The splits in {root} do not match the ids in {relation.name}: {error}.") from None
+    except (KeyError, ValueError) as cause:
+        raise UserError(f"The splits in {root} do not match the ids in {relation.name}: {cause}.") from None
     recordings = [Recording(file, re.split(r"\d", PurePosixPath(file).stem)[0]) for file in files.values()]
     splits = enumerate(zip(training_sides, test_sides), 1)
     folds = [ListedFold(str(number), train, test) for number, (train, test) in splits]

@@ -1,23 +1,23 @@
 """From a config to the listing of its corpus."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from tfasc.config.run import DEMO, Config
 from tfasc.corpora import demo
-from tfasc.corpora.listing import ListedFold, Listing
+from tfasc.corpora.listing import ListedFold, Listing, label_spelling
 from tfasc.corpora.readers import labelling, layouts
 from tfasc.errors import UserError
-from tfasc.recordings import TaskKind
 
 
 def _with_test_set(listing: Listing, test: Listing) -> Listing:
     """One fold: all of `listing` trains, and all of `test` tests. The test files keep their absolute paths."""
-    spelling = {recording.label.casefold(): recording.label for recording in listing.recordings}
+    spelling = {label_spelling(recording.label): recording.label for recording in listing.recordings}
     added = []
     for recording in test.recordings:
         file = (test.root / recording.file).absolute().as_posix()
-        label = spelling.get(recording.label.casefold(), recording.label)
+        label = spelling.get(label_spelling(recording.label), recording.label)
         added.append(recording._replace(file=file, label=label))
     fold = ListedFold(
         name="test",
@@ -30,10 +30,11 @@ def _with_test_set(listing: Listing, test: Listing) -> Listing:
         recordings=listing.recordings + added,
         folds=[fold],
         published=listing.published and test.published,
-        problems=listing.problems + test.problems,
-        notes=listing.notes + test.notes,
+        findings=listing.findings + test.findings,
         places=listing.places | {new.id: test.places.get(old.id, "") for new, old in zip(added, test.recordings)},
         points=listing.points | {new.id for new, old in zip(added, test.recordings) if old.id in test.points},
+        stated_task=listing.stated_task or test.stated_task,
+        has_examples=listing.has_examples,
         has_label_lists=listing.has_label_lists or test.has_label_lists,
         between=listing.between,
     )
@@ -49,9 +50,8 @@ def read(
     between: str | None = None,
 ) -> Listing:
     """The settled listing of a corpus's folder or of a table. The arguments are the settings of those names."""
-    listing = layouts.read(path, groups)
-    listing.recordings = [recording._replace(channel=channel) for recording in listing.recordings]
-    return labelling.settle(listing, between, several=task in (TaskKind.MULTI_LABEL, TaskKind.EVENTS))
+    listing = layouts.read(path, groups, named=columns, task=task, channel=channel)
+    return labelling.settle(listing, between, task)
 
 
 def listing_of(config: Config) -> Listing:
@@ -59,7 +59,10 @@ def listing_of(config: Config) -> Listing:
         raise UserError("No corpus is given. Pass --data DIR, or set `corpus` in the config.")
     store = Path(config.feature_store).expanduser()
     root = demo.generate(store) if config.corpus == DEMO else Path(config.corpus).expanduser()
-    listing = layouts.read(root.absolute(), config.groups)
+    rows_of = partial(
+        layouts.read, groups=config.groups, named=config.columns, task=config.task, channel=config.channel
+    )
+    listing = rows_of(root.absolute())
     if config.test_corpus:
-        listing = _with_test_set(listing, layouts.read(Path(config.test_corpus).expanduser(), config.groups))
-    return labelling.settle(listing, config.between)
+        listing = _with_test_set(listing, rows_of(Path(config.test_corpus).expanduser()))
+    return labelling.settle(listing, config.between, config.task)

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import Counter, defaultdict
+from collections.abc import Container
 from pathlib import PurePosixPath
 
 from tfasc.corpora.listing import Listing, examples, plain_spelling
@@ -9,6 +10,7 @@ from tfasc.corpora.readers import columns, folders, tables
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.corpora.readers.tables import Sheet
 from tfasc.errors import UserError
+from tfasc.findings import Finding, error, note, warning
 
 USUAL_NAMES = {"annotation", "annotations", "groups", "label", "labels", "manifest", "meta", "metadata"}
 UNREAD_FORMATS = (".json", ".jsonl", ".parquet")
@@ -44,7 +46,7 @@ def _names_audio(table: Sheet, inventory: Inventory) -> bool:
     return False
 
 
-def _open(file: str, inventory: Inventory, notes: list[str]) -> Sheet | None:
+def _open(file: str, inventory: Inventory, named: columns.Named, findings: list[Finding]) -> Sheet | None:
     """The table, if it lists recordings. One that seems to, but cannot be read, is refused."""
     path = inventory.root / file
     name = PurePosixPath(file.lower())
@@ -52,29 +54,37 @@ def _open(file: str, inventory: Inventory, notes: list[str]) -> Sheet | None:
     try:
         if name.suffix in UNREAD_FORMATS:
             raise UserError(f"{path} is in a format that tfasc does not read. Save it as CSV.")
-        table = tables.read_table(path, columns.is_known)
-    except UserError as error:
+        table = tables.read_table(path, columns.known_with(named))
+    except UserError as cause:
         is_usual = name.stem in USUAL_NAMES and name.suffix in tables.SUFFIXES
         if is_usual or name.suffix in tables.WORKBOOKS or _mentions_audio(file, inventory):
-            raise UserError(f"{error} {otherwise}") from None
-        notes.append(f"{file} is not used: it cannot be read as a table, and seems to name no audio file.")
+            raise UserError(f"{cause} {otherwise}") from None
+        findings.append(note(f"{file} is not used: it cannot be read as a table, and seems to name no audio file."))
         return None
-    if columns.lists_recordings(table):
+    if columns.lists_recordings(table, named):
         return table
-    if columns.has_files(table):
-        notes.append(
-            f"{file} is not used: none of its columns ({', '.join(table.columns)}) is a label, group, fold or split."
+    if columns.has_files(table, named):
+        if "group" in columns.choose(table, named):  # It asks about a column of ids.
+            return table
+        findings.append(
+            note(
+                f"{file} is not used: none of its columns ({', '.join(table.columns)}) "
+                "is a label, group, fold or split."
+            )
         )
     elif _names_audio(table, inventory):
-        raise UserError(f"{path} names recordings, but has no column named file. Give it that heading. {otherwise}")
+        raise UserError(
+            f"{path} names recordings, but has no column named file. Give it that heading, or set "
+            f"'columns={{file: HEADING}}'. {otherwise}"
+        )
     else:
-        notes.append(f"{file} is not used: it has no column of files.")
+        findings.append(note(f"{file} is not used: it has no column of files."))
     return None
 
 
-def find(inventory: Inventory, notes: list[str]) -> Sheet | None:
+def find(inventory: Inventory, named: columns.Named, findings: list[Finding]) -> Sheet | None:
     """The one table in the corpus's folder that lists recordings. Notes name the other tables."""
-    opened = {file: _open(file, inventory, notes) for file in inventory.files if _may_be_table(file)}
+    opened = {file: _open(file, inventory, named, findings) for file in inventory.files if _may_be_table(file)}
     usable = {file: table for file, table in opened.items() if table}
     if len(usable) > 1:
         raise UserError(
@@ -82,6 +92,14 @@ def find(inventory: Inventory, notes: list[str]) -> Sheet | None:
             "--data TABLE, or join them into manifest.csv. To test on a second one, add --set test_corpus=TABLE."
         )
     return next(iter(usable.values()), None)
+
+
+def beside_tracks(inventory: Inventory, tracks: Container[str]) -> list[Finding]:
+    """Tracks give the labels, so another table's groups or folds would be lost."""
+    others = [file for file in inventory.files if file not in tracks and _may_be_table(file)]
+    if naming := [file for file in others if _mentions_audio(file, inventory)]:
+        return [warning(f"The label tracks are read, and not the labels, groups or folds in {examples(naming)}.")]
+    return []
 
 
 def _labels_by_folder(listing: Listing, place_of: dict[str, folders.PathParts]) -> dict[str, Counter[str]]:
@@ -118,16 +136,20 @@ def reconcile(table: Sheet, listing: Listing, inventory: Inventory) -> None:
     """Add the folders' split or folds to the table's listing. Where the two disagree, neither is preferred."""
     place_of = _places(listing, inventory)
     if wrong := _mislabelled(listing, place_of):
-        listing.problems.append(
-            f"{table.path} gives {len(wrong):,} recording(s) another label than their folder: "
-            f"{examples(wrong)}. {REMEDY}"
+        listing.findings.append(
+            error(
+                f"{table.path} gives {len(wrong):,} recording(s) another label than their folder: "
+                f"{examples(wrong)}. {REMEDY}"
+            )
         )
 
     unlisted = set(inventory.unlisted(place_of))
     missing = [file for file in inventory.audio if file in unlisted and "/" in file]
     if missing and table.path.stem.lower() != "manifest" and _labels_by_folder(listing, place_of):
-        listing.problems.append(
-            f"{table.path} lacks {len(missing):,} recording(s) in the class folders: {examples(missing)}. {REMEDY}"
+        listing.findings.append(
+            error(
+                f"{table.path} lacks {len(missing):,} recording(s) in the class folders: {examples(missing)}. {REMEDY}"
+            )
         )
 
     if not listing.problems:
@@ -137,29 +159,33 @@ def reconcile(table: Sheet, listing: Listing, inventory: Inventory) -> None:
 def _reconcile_folds(table: Sheet, listing: Listing, place_of: dict[str, folders.PathParts]) -> None:
     ids = [recording.id for recording in listing.recordings]
     placed = [place_of[recording.file] for recording in listing.recordings]
-    notes: list[str] = []
-    folds = folders.folds(ids, placed, notes)
+    findings: list[Finding] = []
+    folds = folders.folds(ids, placed, findings)
     if not listing.folds:
         labels = {plain_spelling(recording.label) for recording in listing.recordings}
         folders.check_classes(listing.root, [p for p in set(placed) if plain_spelling(p.label or "") not in labels])
         listing.folds = folds
-        listing.notes += notes
+        listing.findings += findings
     elif folds and {frozenset(fold.test) for fold in folds} != {frozenset(fold.test) for fold in listing.folds}:
-        listing.problems.append(f"{table.path} gives another split or other folds than the folders do. {REMEDY}")
+        listing.findings.append(error(f"{table.path} gives another split or other folds than the folders do. {REMEDY}"))
 
 
-def overruled(table: Sheet, listing: Listing, inventory: Inventory) -> list[str]:
+def overruled(table: Sheet, listing: Listing, inventory: Inventory) -> list[Finding]:
     """Notes on what the folders and other tables say, when the user has chosen this table over them."""
-    notes = []
+    findings = []
     place_of = _places(listing, inventory)
     if wrong := _mislabelled(listing, place_of):
-        notes.append(f"{len(wrong):,} label(s) in {table.path.name} overrule the file's folder: {examples(wrong)}.")
+        findings.append(
+            note(f"{len(wrong):,} label(s) in {table.path.name} overrule the file's folder: {examples(wrong)}.")
+        )
     if not listing.folds and len({(place.part, place.fold) for place in place_of.values()}) > 1:
-        notes.append(
-            f"Some folders are named like splits or folds, but {table.path.name} decides. "
-            "To keep them, give it a split or a fold column."
+        findings.append(
+            note(
+                f"Some folders are named like splits or folds, but {table.path.name} decides. "
+                "To keep them, give it a split or a fold column."
+            )
         )
     others = [path.name for path in sorted(inventory.root.iterdir()) if path.suffix.lower() in tables.SUFFIXES]
     if others := [name for name in others if name != table.path.name and not name.startswith((".", "~$"))]:
-        notes.append(f"{table.path.name} lists the corpus, so these tables are not used: {', '.join(others)}.")
-    return notes
+        findings.append(note(f"{table.path.name} lists the corpus, so these tables are not used: {', '.join(others)}."))
+    return findings

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tfasc.corpora.listing import ListedFold
 from tfasc.errors import UserError
+from tfasc.findings import Finding, note
 
 WORDS = {
     "train": "train",
@@ -39,7 +40,7 @@ def fold_named(name: str) -> str | None:
     return match[1] if match else None
 
 
-def split(name: str, ids: Sequence[str], parts: Sequence[str], notes: list[str]) -> ListedFold:
+def split(name: str, ids: Sequence[str], parts: Sequence[str], findings: list[Finding]) -> ListedFold:
     """One fold from each recording's part. Test is tested, or else val; all the other parts train."""
     given = set(parts)
     if {"test", "eval"} <= given:
@@ -50,12 +51,15 @@ def split(name: str, ids: Sequence[str], parts: Sequence[str], notes: list[str])
     held_out = [part for part in ("test", "eval", "val", "dev") if part in given]
     tested = held_out[0] if held_out else "test"
     if joined := held_out[1:]:
-        notes.append(
-            f"The {' and '.join(joined)} recordings are on the training side, since tfasc makes its own inner splits. "
-            f"The {tested} recordings are tested."
+        findings.append(
+            note(
+                f"The {' and '.join(joined)} recordings are on the training side, "
+                "since tfasc makes its own inner splits. "
+                f"The {tested} recordings are tested."
+            )
         )
     elif tested != "test":
-        notes.append(f"There is no test split, so the {tested} recordings are tested.")
+        findings.append(note(f"There is no test split, so the {tested} recordings are tested."))
     train = [recording for recording, part in zip(ids, parts) if part != tested]
     test = [recording for recording, part in zip(ids, parts) if part == tested]
     return ListedFold(name, train, test)

@@ -3,21 +3,26 @@
 import csv
 import datetime
 import io
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from tfasc.errors import UserError
+from tfasc.findings import Finding, note
 
 MAX_BYTES = 500_000_000
 HEADER_WITHIN_LINES = 50
 SEPARATORS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+DITTO_MARKS = {'"', "''", "〃", "”", "ditto"}
+_END_OF_TEXT = "\x03"  # It ends up in a cell whose quote is never closed.
 
 IsKnown = Callable[[str], bool]  # Whether a lower-case heading is one that the caller looks for.
 Line = tuple[int, list[str]]  # A line's number, and its cells.
@@ -28,7 +33,8 @@ class Sheet:
     path: Path
     lines: list[int]  # The line number of each row.
     columns: dict[str, list[str]]  # Lower-case heading -> a cell for each row.
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    has_header: bool = True  # Otherwise its headings are tfasc's.
 
     def place(self, row: int) -> str:
         """How a message about a row starts."""
@@ -48,11 +54,12 @@ def _check_size(path: Path) -> None:
 
 
 def read_text(path: Path) -> str:
+    """In the encoding that its BOM gives, or else UTF-8, or else Windows-1252. Its lines end in a line feed."""
     _check_size(path)
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8. Save it again as 'CSV UTF-8'.") from None
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text.rstrip("\0\r\n"):
+        raise UserError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as 'CSV UTF-8'.")
+    return io.StringIO(text, newline=None).read()
 
 
 def read_lines(path: Path) -> list[list[str]]:
@@ -61,7 +68,7 @@ def read_lines(path: Path) -> list[list[str]]:
     return [line.split("\t" if "\t" in line else None) for line in lines]
 
 
-def _heading(cell: str) -> str:
+def heading_of(cell: str) -> str:
     return cell.strip().strip('"').strip().lower()
 
 
@@ -69,10 +76,45 @@ def _find_header(rows: Iterable[list[str]], is_known: IsKnown) -> _Header:
     """The first of the rows with the most known headings. Titles may come before it."""
     best = _Header(known=0, row=0)
     for row, cells in enumerate(rows):
-        known = sum(map(is_known, set(map(_heading, cells))))
+        known = sum(map(is_known, set(map(heading_of, cells))))
         if known > best.known:
             best = _Header(known, row)
     return best
+
+
+def _quoted_row(lines: list[str], first: int, separator: str, width: int) -> tuple[list[str], int] | None:
+    """The cells of the row that begins on this line, and its number of lines. None if its quotes are only text.
+
+    Raven quotes nothing, and people type ditto marks. Such a quote would swallow the rows up to the next one.
+    """
+    following = (lines[index] for index in range(first, len(lines)))
+    reader = csv.reader(itertools.chain(following, [_END_OF_TEXT]), delimiter=separator, skipinitialspace=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return None
+    for cell in cells:
+        holds_a_row = "\n" in cell and cell.count(separator) >= max(width - 1, 1)
+        if holds_a_row or cell.endswith(_END_OF_TEXT) or (separator == "\t" and separator in cell):
+            return None
+    return cells, reader.line_num
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def split_rows(lines: list[str], separator: str, first: int = 0) -> Iterator[Line]:
+    """The rows from the line of index `first` on. The lines keep their line feeds."""
+    width = lines[first].count(separator) + 1 if lines else 0
+    index = first
+    while index < len(lines):
+        line = lines[index]
+        quoted = _quoted_row(lines, index, separator, width) if '"' in line else None
+        cells, length = quoted or (list(map(_unquoted, line.split(separator))), 1)
+        yield index + 1, [cell.rstrip("\0").strip() for cell in cells]
+        index += length
 
 
 def _text_lines(path: Path, is_known: IsKnown) -> Iterator[Line]:
@@ -83,13 +125,7 @@ def _text_lines(path: Path, is_known: IsKnown) -> Iterator[Line]:
         for separator in SEPARATORS
     }
     separator = max(headers, key=lambda separator: headers[separator].known)
-    skipped = headers[separator].row
-    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield skipped + reader.line_num, [cell.rstrip("\0").strip() for cell in cells]
-    except csv.Error as error:
-        raise UserError(f"{path}, line {skipped + reader.line_num}, cannot be read: {error}.") from None
+    return split_rows(lines, separator, first=headers[separator].row)
 
 
 def _cell_text(value: object) -> str:
@@ -116,15 +152,15 @@ def _sheet_rows(workbook: CalamineWorkbook, name: str, tells_merges: bool) -> li
     return rows
 
 
-def _workbook_lines(path: Path, is_known: IsKnown, notes: list[str]) -> Iterator[Line]:
+def _workbook_lines(path: Path, is_known: IsKnown, findings: list[Finding]) -> Iterator[Line]:
     """From the header on, in the one sheet that shows the most known headings."""
     _check_size(path)
     tells_merges = path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = {name: _sheet_rows(workbook, name, tells_merges) for name in workbook.sheet_names}
-    except CalamineError as error:
-        raise UserError(f"{path} cannot be read as a workbook: {error}. Save it again, or as 'CSV UTF-8'.") from None
+    except CalamineError as cause:
+        raise UserError(f"{path} cannot be read as a workbook: {cause}. Save it again, or as 'CSV UTF-8'.") from None
     headers = {name: _find_header(rows[:HEADER_WITHIN_LINES], is_known) for name, rows in sheets.items() if rows}
     if not headers:
         return
@@ -133,19 +169,21 @@ def _workbook_lines(path: Path, is_known: IsKnown, notes: list[str]) -> Iterator
     if len(usable) > 1:
         raise UserError(f"{path} has a table on each of the sheets {', '.join(usable)}. Put all rows on one sheet.")
     if others := [name for name in headers if name != chosen]:
-        notes.append(f"In {path.name}, the sheet {chosen} is read. These sheets are not used: {', '.join(others)}.")
+        findings.append(
+            note(f"In {path.name}, the sheet {chosen} is read. These sheets are not used: {', '.join(others)}.")
+        )
     skipped = headers[chosen].row
     yield from enumerate(sheets[chosen][skipped:], skipped + 1)
 
 
 def read_table(path: Path, is_known: IsKnown) -> Sheet:
     """The rows below the header, without empty ones and repeats of the header. Every cell is text."""
-    notes: list[str] = []
+    findings: list[Finding] = []
     is_workbook = path.suffix.lower() in WORKBOOKS
-    lines = _workbook_lines(path, is_known, notes) if is_workbook else _text_lines(path, is_known)
+    lines = _workbook_lines(path, is_known, findings) if is_workbook else _text_lines(path, is_known)
     filled = (line for line in lines if any(line[1]))
     _, first = next(filled, (0, []))
-    header = [_heading(cell) for cell in first]
+    header = [heading_of(cell) for cell in first]
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise UserError(f"{path} has two columns named {twice[0]}. Remove one.")
 
@@ -165,7 +203,7 @@ def read_table(path: Path, is_known: IsKnown) -> Sheet:
         cells = [row[index] for row in rows]
         if name or any(cells):
             columns[name or f"unnamed column {index + 1}"] = cells
-    return Sheet(path, numbers, columns, notes)
+    return Sheet(path, numbers, columns, findings)
 
 
 def read_columns(path: Path, *names: str) -> list[tuple[str, ...]]:

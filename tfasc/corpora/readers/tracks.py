@@ -1,199 +1,186 @@
-"""Labels by time, as programs save them: Audacity's tracks and Raven's tables beside the audio, and DCASE's lists."""
+"""A corpus of label tracks, from Audacity, Raven, BirdNET or Sonic Visualiser, and perhaps folders of examples."""
 
-import csv
-import itertools
-import posixpath
-import re
 from collections import defaultdict
-from pathlib import Path
 
-from tfasc.audio.finding import SUFFIXES
-from tfasc.corpora.listing import Listing, examples
-from tfasc.corpora.readers import columns, folders, ranges, tables
+from tfasc.corpora.listing import Listing, examples, label_spelling, plain_spelling
+from tfasc.corpora.readers import channels, columns, filenames, folders, labelling, pairing, ranges, trackfiles
 from tfasc.corpora.readers.inventory import Inventory
-from tfasc.corpora.readers.tables import Line, Sheet
+from tfasc.corpora.readers.tables import DITTO_MARKS, Sheet
 from tfasc.errors import UserError
-from tfasc.recordings import Recording
+from tfasc.findings import error, note, warning
+from tfasc.recordings import FORMULA_GUARD, Recording, TaskKind
 
 LAYOUT = "label tracks"
 POINT_SECONDS = 1.0
-SNIFFED_BYTES = 4096
-TITLE_LINES = 3
-# What may follow the audio's name, with or without its own suffix.
-ENDING = re.compile(r"(\.labels|(\.table\.\d+)?\.selections)?\.(txt|ann|tsv|csv)$", re.IGNORECASE)
-RAVEN_LABELS = ("annotation", "annotations", "call type", "sound type", "tags")
-_NUMBER = r'"?[\d.,:]+(?:[eE][-+]?\d+)?"?'
-_ROW_OF_TRACK = re.compile(rf"\s*{_NUMBER}[\t;, ]+{_NUMBER}([\t;, ]|$)")
-_ROW_OF_LIST = re.compile(
-    rf"(?P<file>[^\t;,]+?\.\w+)\"?[\t;,]([^\t;,\d]+[\t;,])?\s*{_NUMBER}[\t;,]\s*{_NUMBER}[\t;,]\s*\"?[^\W\d]"
-)
+FILE_OFFSET = "file offset (s)"
+ROLES = ("file", "label", "group", "start", "end", "duration", "channel")
 
 
-def _first_lines(path: Path) -> list[str]:
-    """Of a file that may be anything, and so is not yet held to UTF-8."""
-    with path.open("rb") as file:
-        start = file.read(SNIFFED_BYTES).replace(b"\0", b"").decode("utf-8-sig", errors="ignore")
-    return [line for line in start.splitlines() if line.strip("\t;, ")]
+def _stacked(tables: list[Sheet]) -> Sheet:
+    """All their rows as one table, under the first one's name."""
+    headings = dict.fromkeys(heading for table in tables for heading in table.columns)
+    cells = {
+        heading: [cell for table in tables for cell in table.columns.get(heading, [""] * len(table.lines))]
+        for heading in headings
+    }
+    return Sheet(tables[0].path, [line for table in tables for line in table.lines], cells)
 
 
-def _is_title(cells: list[str]) -> bool:
-    return not any(cells[1:]) and not _names_audio(cells[0]) and not re.match(_NUMBER, cells[0])
+def _headings(tables: list[Sheet], named: columns.Named, listing: Listing) -> dict[tuple[str, ...], dict[str, str]]:
+    """The roles, for each header. Tables with one header are judged together, since each may hold a single site."""
+    by_header = defaultdict(list)
+    for table in tables:
+        if table.lines:
+            by_header[tuple(table.columns)].append(table)
+    if folders.label_level(named):
+        named = {role: heading for role, heading in named.items() if role != "label"}
+    headings_of = {}
+    for header, alike in by_header.items():
+        stacked = _stacked(alike)
+        given = dict(named)
+        if not alike[0].has_header:
+            given = {role: heading for heading in header if (role := columns.role(heading))}
+        if "label" not in given and "tags" in header and "label" not in map(columns.role, header):
+            given["label"] = "tags"
+        # With several headers, one site may have a header of its own.
+        sites = [heading for heading in header if columns.role(heading) == "group" and any(stacked.columns[heading])]
+        if len(by_header) > 1 and len(sites) == 1:
+            given.setdefault("group", sites[0])
+        chosen = columns.choose(stacked, given)
+        headings = {role: heading for role, heading in chosen.items() if role in ROLES}
+        if "label" not in headings:
+            raise UserError(
+                f"{stacked.path} has no filled column named Annotation, Label or Species. "
+                "Name the right one with 'columns={label: HEADING}'."
+            )
+        if "start" not in headings or not headings.keys() & {"end", "duration"}:
+            raise UserError(f"{stacked.path} needs a start and an end on each row, in seconds.")
+        if alike[0].has_header:
+            used = headings | ({"start in its file": FILE_OFFSET} if FILE_OFFSET in header else {})
+            listing.findings += columns.describe(stacked, used, "the label tracks")
+        if columns.are_detections(stacked):
+            listing.stated_task = TaskKind.EVENTS
+        headings_of[header] = headings
+    return headings_of
 
 
-def _lines(path: Path) -> list[Line]:
-    """The rows of a table without a header."""
-    text = tables.read_text(path)
-    lines = text.splitlines()
-    separator = next((mark for mark in "\t;" if mark in text), ",")
-    rows = []
-    for number, line in enumerate(lines, 1):
-        if separator == "\t" and not re.search(r'(^|\t)"[\d.,:]+"\t', line):  # Audacity quotes nothing.
-            cells = line.split("\t")
-        elif separator == "," and re.match(r"\s*[\d.,:]+ +[\d.,:]*\d( |$)", line):
-            cells = line.split(maxsplit=2)
-        else:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        if any(cell.strip() for cell in cells):
-            rows.append((number, [cell.strip() for cell in cells]))
-    return list(itertools.dropwhile(lambda row: _is_title(row[1]), rows))
-
-
-def _as_table(path: Path, rows: list[Line], headings: list[str]) -> Sheet:
-    table = Sheet(path, lines=[number for number, _ in rows], columns={heading: [] for heading in headings})
-    for number, cells in rows:
-        if any(cells[len(headings) :]):
-            raise UserError(f"{path}, line {number}, has more cells than {', '.join(headings)}.")
-        for column, cell in zip(table.columns.values(), [*cells, *[""] * len(headings)]):
-            column.append(cell)
-    return table
-
-
-def _names_audio(cell: str) -> bool:
-    return posixpath.splitext(cell)[1].lower() in SUFFIXES
-
-
-def is_event_list(path: Path) -> bool:
-    """Whether it has no header, and rows of a file, perhaps its scene, an onset, an offset and a label."""
-    if path.suffix.lower() in tables.WORKBOOKS:
-        return False
-    lines = _first_lines(path)
-    with_events = [line for line in lines if re.search("[\t;,]", line.strip("\t;, "))]
-    match = with_events and _ROW_OF_LIST.match(with_events[0])
-    return bool(match and _names_audio(match["file"]))
-
-
-def read_event_list(path: Path) -> Sheet:
-    """As a manifest. A file alone on its row has no events."""
-    rows = _lines(path)
-    first_event = next(cells for _, cells in rows if any(cells[1:]))
-    has_scene = not re.fullmatch(_NUMBER, first_event[1])
-    headings = ["file", "its scene", "start", "end", "label"] if has_scene else ["file", "start", "end", "label"]
-    width = max(len(cells) for _, cells in rows)
-    return _as_table(path, rows, [*headings, *(f"column {n + 1}" for n in range(len(headings), width))])
-
-
-def _is_heading(heading: str) -> bool:
-    return columns.is_known(heading) or heading in ("selection", *RAVEN_LABELS)
-
-
-def _has_header(lines: list[str]) -> bool:
-    for line in lines[: tables.HEADER_WITHIN_LINES]:
-        roles = {columns.role(cell.strip('" ').lower()) for cell in re.split(f"[{tables.SEPARATORS}]", line)}
-        if "start" in roles and roles & {"end", "duration"}:
-            return True
-    return False
-
-
-def _is_track(path: Path) -> bool:
-    lines = _first_lines(path)
-    return any(map(_ROW_OF_TRACK.match, lines[: TITLE_LINES + 1])) or _has_header(lines)
-
-
-def _headed(path: Path) -> tuple[Sheet, dict[str, str]]:
-    """Raven's selection table, or any other with a header. Raven repeats a selection for each view of the sound."""
-    table = tables.read_table(path, _is_heading)
-    for heading in ("begin file", "begin path"):
-        if len(set(table.columns.get(heading, ()))) > 1:
-            raise UserError(f"{path} covers several files. Save a table for each file, or write a manifest.")
-    if not table.lines:
-        return table, {}
-    headings = columns.choose(table, with_groups=False)
-    labelled = [heading for heading in RAVEN_LABELS if any(table.columns.get(heading, ()))]
-    if "label" not in headings and not labelled:
-        raise UserError(f"{path} has no filled column named Annotation, Label or Species. Rename the right one.")
-    return table, {"label": labelled[0], **headings} if labelled else headings
-
-
-def _audacity(path: Path, with_frequencies: list[Path]) -> tuple[Sheet, dict[str, str]]:
-    rows = _lines(path)
-    timed = [(number, cells) for number, cells in rows if cells[0] != "\\"]
-    if len(timed) < len(rows):
-        with_frequencies.append(path)
-    headings = ["start", "end", "label"]
-    return _as_table(path, timed, headings), {heading: heading for heading in headings}
-
-
-def _beside(inventory: Inventory) -> dict[str, list[str]]:
-    """For each audio file, the files that are named as its track would be."""
-    named = defaultdict(list)
-    for file in inventory.files:
-        if ENDING.search(file):
-            named[ENDING.sub("", file).casefold()].append(file)
-    if not named:
-        return {}
-    beside = {}
-    for sound in inventory.audio:
-        names = dict.fromkeys([posixpath.splitext(sound)[0].casefold(), sound.casefold()])
-        if candidates := [file for name in names for file in named.get(name, ())]:
-            beside[sound] = candidates
-    return beside
-
-
-def find(inventory: Inventory) -> dict[str, str]:
-    """The track of each audio file that has one. Empty if what lies beside the audio is only notes."""
-    beside = _beside(inventory)
-    real = {sound: [file for file in files if _is_track(inventory.root / file)] for sound, files in beside.items()}
-    if not any(real.values()):
-        return {}
-    for sound, files in real.items():
-        if len(files) > 1:
-            raise UserError(f"{inventory.root / sound} has several label tracks: {examples(files)}. Keep one.")
-    classes = {place.label for place in folders.places(inventory.audio)} - {None}
-    if len(classes) > 1 and 2 * len(beside) < len(inventory.audio):
+def _files(
+    table: Sheet, headings: dict[str, str], audio: str | None, inventory: Inventory, listing: Listing
+) -> list[str]:
+    """Each row's audio. A table of one file belongs to the audio that it is named after, if any."""
+    cells = table.columns[headings["file"]] if "file" in headings else []
+    if audio and len(set(cells)) < 2:
+        return [audio] * len(table.lines)
+    if not cells:
+        raise UserError(f"{table.path} is named after no audio file, and has no column Begin File. Rename it.")
+    if len(set(cells)) > 1 and headings["file"].startswith("begin") and FILE_OFFSET not in table.columns:
         raise UserError(
-            f"{inventory.root} seems to have class folders, but {len(beside):,} file(s), such as {min(beside)}, have a "
-            "label track. Move those tracks out, or else the audio that has none."
+            f"{table.path} covers several files, so its times may run on from one to the next. "
+            "In Raven, add the measurement File Offset (s)."
         )
-    return {sound: (real[sound] or files)[0] for sound, files in beside.items()}
+    for row, cell in enumerate(cells):
+        if not cell:
+            raise UserError(f"{table.place(row)} has no file. Fill or remove it.")
+    cells = [FORMULA_GUARD.sub("", cell) for cell in cells]
+    return filenames.resolve(table, cells, [""] * len(cells), inventory, listing.findings)
 
 
-def read(inventory: Inventory, track_of: dict[str, str]) -> Listing:
+def _times(table: Sheet, headings: dict[str, str], listing: Listing) -> list[tuple[float, float | None]]:
+    """Raven counts its times through a sequence of files, and gives the start within the file apart."""
+    times = ranges.read(table, headings, listing.findings, is_track=True)
+    if FILE_OFFSET not in table.columns:
+        return times
+    offsets = ranges.read(table, {"start": FILE_OFFSET}, listing.findings, is_track=True)
+    return [(offset, end and round(offset + end - start, 9)) for (offset, _), (start, end) in zip(offsets, times)]
+
+
+def _rows(table: Sheet, headings: dict[str, str], files: list[str], listing: Listing) -> list[Recording]:
+    """Raven repeats a selection for each view of the sound, and it counts once."""
+    labels = [FORMULA_GUARD.sub("", cell) for cell in table.columns[headings["label"]]]
+    groups = table.columns[headings["group"]] if "group" in headings else [""] * len(labels)
+    group_of = {file: group for file, group in zip(files, groups) if group}
+    heard_on = channels.of_rows(table, headings, listing.findings)
+    rows = []
+    for row, (start, end) in enumerate(_times(table, headings, listing)):
+        file, label = files[row], labels[row]
+        group = groups[row] if groups[row] and groups[row] not in DITTO_MARKS else group_of.get(file)
+        recording = Recording(file, label, group, start=start, end=end, channel=heard_on[row])
+        if start == end:
+            recording = recording._replace(start=max(start - POINT_SECONDS / 2, 0), end=start + POINT_SECONDS / 2)
+            listing.points.add(recording.id)
+        if not label or label.lower() in DITTO_MARKS:
+            listing.findings.append(error(f"{table.place(row)} has no label. Name it, or remove it."))
+            continue
+        listing.places.setdefault(recording.id, table.place(row))
+        rows.append(recording)
+    return list(dict.fromkeys(rows))
+
+
+def read(inventory: Inventory, audio_of: pairing.AudioOf, named: columns.Named) -> Listing:
     """An empty track says that none of the classes is heard in its file."""
     listing = Listing(inventory.root, LAYOUT, [])
-    with_frequencies: list[Path] = []
-    points = []
-    for sound, track in track_of.items():
-        path = inventory.root / track
-        has_header = _has_header(_first_lines(path))
-        table, headings = _headed(path) if has_header else _audacity(path, with_frequencies)
-        rows: dict[Recording, int] = {}
-        for row, (start, end) in enumerate(ranges.read(table, headings, listing.problems, allow_points=True)):
-            label = table.columns[headings["label"]][row]
-            if start == end:
-                points.append(table.place(row).rstrip(","))
-                start, end = max(start - POINT_SECONDS / 2, 0), end + POINT_SECONDS / 2
-                listing.points.add(Recording(sound, label, start=start, end=end).id)
-            rows.setdefault(Recording(sound, label, start=start, end=end), row)
-            if not label:
-                listing.problems.append(f"{table.place(row)} has no label. Name it, or remove it.")
-        listing.recordings += rows or [Recording(sound, label="")]
-        listing.places |= {recording.id: table.place(row) for recording, row in rows.items()}
-    if points:
-        listing.notes.append(
-            f"{len(points):,} point label(s), such as {points[0]}, stand for the {POINT_SECONDS:g} s around them."
+    tables = {track: trackfiles.read_track(inventory.root / track, named) for track in audio_of}
+    headings_of = _headings(list(tables.values()), named, listing)
+    track_of: dict[str, str] = {}
+    for track, table in tables.items():
+        listing.findings += table.findings
+        audio = audio_of[track]
+        if table.lines:
+            headings = headings_of[tuple(table.columns)]
+            files = _files(table, headings, audio, inventory, listing)
+            listing.recordings += _rows(table, headings, files, listing)
+        else:
+            files = [audio] if audio else []
+            listing.recordings += [Recording(file) for file in files]
+        for file in dict.fromkeys(files):
+            if track_of.setdefault(file, track) != track:
+                raise UserError(
+                    f"{inventory.root / file} has several label tracks: {track_of[file]}, {track}. Keep one."
+                )
+    if listing.points:
+        first = listing.places.get(min(listing.points), "").rstrip(",")
+        count = len(listing.points)
+        listing.findings.append(
+            note(f"{count:,} point label(s), such as {first}, stand for the {POINT_SECONDS:g} s around them.")
         )
-    if with_frequencies:
-        listing.notes.append(f"The frequencies in {len(with_frequencies):,} label track(s) are not used.")
-    ids = [recording.id for recording in listing.recordings]
-    listing.folds = folders.folds(ids, folders.places([r.file for r in listing.recordings]), listing.notes)
     return listing
+
+
+def add_examples(listing: Listing, inventory: Inventory, named: columns.Named, task: str | None) -> None:
+    """Add the folders that hold no labelled audio, where they are surely classes and not sites without labels yet."""
+    labelled = {inventory.relative(row.file) for row in listing.recordings}
+    folder_of = {file: place.label for file, place in zip(inventory.audio, folders.places(inventory.audio))}
+    sites = {folder_of.get(file) for file in labelled} - {None}
+    others = {folder for folder in folder_of.values() if folder} - sites
+    labels = {label_spelling(row.label) for row in listing.recordings}
+    if task not in (None, TaskKind.EVENTS):
+        classes = set()
+    elif task and (folders.label_level(named) or not sites):
+        classes = others
+    else:
+        backgrounds = {name for name in others if plain_spelling(name) in labelling.BACKGROUND_NAMES}
+        classes = backgrounds | {name for name in others if label_spelling(name) in labels}
+    added = [Recording(file, folder or "") for file, folder in folder_of.items() if folder in classes]
+    listing.recordings += added
+
+    as_examples = f"set task=events and 'columns={{label: {columns.FOLDER}}}'"
+    are_few = 2 * (len(labelled) + len(added)) < len(folder_of)
+    if are_few and len(sites | others) > 1 and not task:
+        raise UserError(
+            f"{inventory.root} seems to have class folders, but {len(labelled):,} file(s), such as "
+            f"{min(labelled, default='none')}, have a label track. To use only the tracks, set task=events, or "
+            f"task=single-label for scenes. {pairing.BY_FOLDER} For both, {as_examples}."
+        )
+    if unused := sorted(others - classes):
+        listing.findings.append(
+            warning(
+                f"No audio in {examples(unused)} has a label track, so it is left out. "
+                f"If those folders are classes of examples, {as_examples}."
+            )
+        )
+
+
+def add_folds(listing: Listing) -> None:
+    ids = [recording.id for recording in listing.recordings]
+    placed = folders.places([recording.file for recording in listing.recordings])
+    listing.folds = folders.folds(ids, placed, listing.findings)
