@@ -131,7 +131,8 @@ def _task_of_files(listing: Listing, shown: _Evidence) -> TaskKind:
 def _task_of_ranges(listing: Listing, shown: _Evidence, between: str | None) -> TaskKind:
     if between:
         return TaskKind.EVENTS if between == BACKGROUND or shown.overlaps else TaskKind.SINGLE_LABEL
-    if shown.are_short and (shown.has_gaps or shown.background):
+    overlap_in_part = any(first.id != second.id for first, second in shown.overlaps)
+    if shown.are_short and (shown.has_gaps or shown.background or overlap_in_part):
         return TaskKind.EVENTS
     if shown.has_gaps:
         doubt = (
@@ -153,7 +154,7 @@ def _between(listing: Listing, shown: _Evidence, task: TaskKind, given: str | No
     """Scenes that overlap and leave no gaps are events too, but say nothing of the time after them."""
     if given == BACKGROUND and task != TaskKind.EVENTS:
         raise UserError(f"Only events have background between them. Set task=events, or between={UNLABELLED}.")
-    are_scenes = shown.overlaps and not (shown.has_gaps or shown.are_short or shown.background)
+    are_scenes = shown.overlaps and not (shown.has_gaps or shown.background or listing.stated_task)
     between = given or (BACKGROUND if task == TaskKind.EVENTS and not are_scenes else UNLABELLED)
     meaning = "background, in which no class is heard" if between == BACKGROUND else "unlabelled, and is not used"
     other = UNLABELLED if between == BACKGROUND else BACKGROUND

@@ -137,6 +137,8 @@ def read(inventory: Inventory, audio_of: pairing.AudioOf, named: columns.Named) 
                 raise UserError(
                     f"{inventory.root / file} has several label tracks: {track_of[file]}, {track}. Keep one."
                 )
+    if not any(row.label for row in listing.recordings):
+        listing.stated_task = TaskKind.EVENTS
     if listing.points:
         first = listing.places.get(min(listing.points), "").rstrip(",")
         count = len(listing.points)
