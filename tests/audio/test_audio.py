@@ -231,3 +231,16 @@ def test_a_tag_that_is_not_utf_8_does_not_matter(tmp_path):
     assert b"SoundHandler" in content
     path.write_bytes(content.replace(b"SoundHandler", b"Sound\xe9\xffndler"))
     assert audio.inspect(path) == clean
+
+
+@pytest.mark.parametrize("words", ["MAC address", "DSD notes", "riffs", "2BIT", "caffeine", "OggS", "dns.txt", " paf"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_text_that_begins_with_a_signature_is_not_audio(tmp_path, words, encoding):
+    (tmp_path / "notes.txt").write_text(f"{words}: 00:1B:44 in the café\r\n", encoding)
+    assert audio.find(tmp_path) == []
+
+
+@pytest.mark.parametrize("form", ["NIST", "PVF", "VOC", "AU", "W64", "PAF", "AVR", "CAF"])
+def test_audio_with_a_word_for_a_signature_is_known_without_its_suffix(tmp_path, form):
+    soundfile.write(tmp_path / "sound.001", np.zeros(1000), 8000, format=form)
+    assert audio.find(tmp_path) == [tmp_path / "sound.001"]

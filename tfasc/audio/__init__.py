@@ -5,6 +5,7 @@ from tfasc.audio.decoding import duration, open_sound
 from tfasc.audio.finding import find, is_audio
 from tfasc.audio.info import Info, inspect, inspect_each
 from tfasc.audio.limits import MAX_AMPLITUDE, Abandoned, OverLimit, check_wanted, read_until
+from tfasc.audio.mixing import Mixer
 from tfasc.audio.open_files import OpenFile
 from tfasc.audio.ranges import Excerpt, file_blocks, read_each
 from tfasc.audio.segmenting import REMAINDER_SHARE, Segmenter, segments
@@ -16,6 +17,7 @@ __all__ = [
     "Abandoned",
     "Excerpt",
     "Info",
+    "Mixer",
     "OpenFile",
     "OverLimit",
     "Pcm",

@@ -32,13 +32,15 @@ def _by_channel(samples: np.ndarray) -> np.ndarray:
     return samples
 
 
-def _mono_blocks(samples: np.ndarray, mixer: Mixer) -> Iterator[np.ndarray]:
+def _mono_blocks(samples: np.ndarray, mixer: Mixer, live: bool = False) -> Iterator[np.ndarray]:
     for start in range(0, len(samples), BLOCK_SAMPLES):
         limits.check_wanted()
-        yield mixer.mix(as_floats(samples[start : start + BLOCK_SAMPLES]))
+        yield mixer.mix(as_floats(samples[start : start + BLOCK_SAMPLES]), live)
 
 
-def array_blocks(samples: np.ndarray, sample_rate: int | None, rate: int) -> Iterator[np.ndarray]:
+def array_blocks(
+    samples: np.ndarray, sample_rate: int | None, rate: int, mixer: Mixer | None = None
+) -> Iterator[np.ndarray]:
     """As `file_blocks`, for [samples], [1, samples] or [samples, channels]. Integers are scaled as a file's are."""
     if sample_rate is None:
         raise UserError("An array of samples needs its rate: pass sample_rate.")
@@ -46,11 +48,10 @@ def array_blocks(samples: np.ndarray, sample_rate: int | None, rate: int) -> Ite
     with limits.errors_naming("The array"):
         limits.check_format(sample_rate, samples.shape[1])
         limits.check_length(len(samples), sample_rate)
-        yield from resample(_mono_blocks(samples, Mixer()), sample_rate, rate)
+        yield from resample(_mono_blocks(samples, mixer or Mixer()), sample_rate, rate)
 
 
-def _mixed(pieces: Iterable[np.ndarray], sample_rate: int, name: str) -> Iterator[np.ndarray]:
-    mixer = Mixer(live=True)
+def _mixed(pieces: Iterable[np.ndarray], sample_rate: int, name: str, mixer: Mixer) -> Iterator[np.ndarray]:
     channels = 0
     for piece in pieces:
         if piece.size == 0:
@@ -60,16 +61,16 @@ def _mixed(pieces: Iterable[np.ndarray], sample_rate: int, name: str) -> Iterato
             if channels not in (0, piece.shape[1]):
                 raise limits.Unusable(f"changes from {channels} channels to {piece.shape[1]}")
             channels = piece.shape[1]
-            yield from _mono_blocks(piece, mixer)
+            yield from _mono_blocks(piece, mixer, live=True)
     if not channels:
         raise UserError(f"{name} holds 0 samples.")
 
 
-def arriving_blocks(pieces: Iterable[np.ndarray], sample_rate: int, name: str) -> Iterator[np.ndarray]:
+def arriving_blocks(pieces: Iterable[np.ndarray], sample_rate: int, name: str, mixer: Mixer) -> Iterator[np.ndarray]:
     """Each [samples, channels] as mono, without waiting for the next. There may be no end to them."""
     with limits.errors_naming(name):
         limits.check_format(sample_rate, 1)
-    return _mixed(pieces, sample_rate, name)
+    return _mixed(pieces, sample_rate, name, mixer)
 
 
 def _as_piece(block: object) -> np.ndarray:
@@ -84,8 +85,11 @@ def _as_piece(block: object) -> np.ndarray:
     return samples
 
 
-def stream_blocks(blocks: Iterable[object], sample_rate: int | None, rate: int) -> Iterator[np.ndarray]:
+def stream_blocks(
+    blocks: Iterable[object], sample_rate: int | None, rate: int, mixer: Mixer | None = None
+) -> Iterator[np.ndarray]:
     """As `array_blocks`, for the arrays that a caller gives one after another."""
     if sample_rate is None:
         raise UserError("A stream of samples needs its rate: pass sample_rate.")
-    return resample(arriving_blocks(map(_as_piece, blocks), sample_rate, "The stream"), sample_rate, rate)
+    mono = arriving_blocks(map(_as_piece, blocks), sample_rate, "The stream", mixer or Mixer())
+    return resample(mono, sample_rate, rate)

@@ -22,6 +22,7 @@ class Decoder(Protocol):
     channels: int
     stated_samples: int | None
     seeks_exactly: bool
+    warnings: dict[str, str]  # They grow as the pieces are read.
 
     def pieces(self, start: int = 0) -> Iterator[np.ndarray]: ...
 
@@ -40,7 +41,7 @@ def _conversion(path: Path) -> str:
     source = shlex.quote(str(path.absolute()))
     target = shlex.quote(str(path.with_suffix(".converted.wav").absolute()))
     raw_options = "-f s16le -ar RATE -ac CHANNELS " if path.suffix.lower() in HEADERLESS else ""
-    return f"ffmpeg {raw_options}-i {source} -c:a pcm_s24le {target}"
+    return f"ffmpeg {raw_options}-i {source} -af aresample=async=1:first_pts=0 -c:a pcm_s24le {target}"
 
 
 def _in_blocks(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -62,14 +63,17 @@ def _in_blocks(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 class AudioFile:
     """Its blocks lie at multiples of BLOCK_SAMPLES, so that each is mixed alike wherever the reading began."""
 
-    def __init__(self, name: str, rescue: str, file: BinaryIO, parts: list[FilePart], decoder: Decoder) -> None:
+    def __init__(
+        self, name: str, rescue: str, file: BinaryIO, parts: list[FilePart], decoder: Decoder, mixer: Mixer
+    ) -> None:
         self.name = name
         self._rescue = rescue
         self.sample_rate = decoder.sample_rate
         self.channels = decoder.channels
         self.stated_samples = decoder.stated_samples if len(parts) == 1 else None
         self.seeks_exactly = decoder.seeks_exactly and len(parts) == 1
-        self.mixer = Mixer()
+        self.mixer = mixer
+        self.decoder_warnings = decoder.warnings
         self._file = file
         self._first_decoder = decoder
         self._later_parts = parts[1:]
@@ -81,6 +85,7 @@ class AudioFile:
                 if decoder.sample_rate != self.sample_rate:
                     raise Damaged(f"joins audio at {self.sample_rate:,} Hz and at {decoder.sample_rate:,} Hz")
                 yield from decoder.pieces()
+                self.decoder_warnings.update(decoder.warnings)
 
     def blocks(self, first: int = 0) -> Iterator[np.ndarray]:
         """From block number `first` on. Unless `seeks_exactly`, call it once, and from 0."""
@@ -101,7 +106,7 @@ class AudioFile:
 
 
 @contextmanager
-def sound_in(file: BinaryIO, name: str, rescue: str = "") -> Iterator[AudioFile]:
+def sound_in(file: BinaryIO, name: str, mixer: Mixer, rescue: str = "") -> Iterator[AudioFile]:
     """Of all of an open file that can be sought. `name` and `rescue` are for messages."""
     with ExitStack() as stack:
         with errors_naming(name, rescue):
@@ -113,18 +118,18 @@ def sound_in(file: BinaryIO, name: str, rescue: str = "") -> Iterator[AudioFile]
             limits.check_format(decoder.sample_rate, decoder.channels)
             if decoder.stated_samples and decoder.stated_samples < 2**62:
                 limits.check_length(decoder.stated_samples, decoder.sample_rate)
-        yield AudioFile(name, rescue, file, parts, decoder)
+        yield AudioFile(name, rescue, file, parts, decoder, mixer)
 
 
 @contextmanager
-def open_sound(path: Path) -> Iterator[AudioFile]:
+def open_sound(path: Path, mixer: Mixer | None = None) -> Iterator[AudioFile]:
     with errors_naming(path):
         if not path.is_file():
             raise Unusable("is not a file" if path.exists() else "does not exist")
         if path.stat().st_size == 0:
             raise Unusable("is empty (0 bytes). Copy it again, or remove it")
         file = path.open("rb", buffering=0)
-    with file, sound_in(file, str(path), _conversion(path)) as sound:
+    with file, sound_in(file, str(path), mixer or Mixer(), _conversion(path)) as sound:
         yield sound
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import av
 import numpy as np
 
+from tfasc.audio.gaps import LEAST_SECONDS, GapFiller, TimedPiece, is_gap
 from tfasc.audio.limits import CUT_SHORT, Damaged, Unusable
 from tfasc.audio.mixing import as_floats
 
@@ -17,7 +18,9 @@ CONTAINERS = (
 )
 OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
 STATE_THEIR_LENGTH = ("ape", "dsf", "flac", "mov", "tak", "tta", "wv")  # FFmpeg estimates most others'.
+HAVE_TIMESTAMPS = ("asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "mxf", "nut", "ogg", "rm", "wtv")
 SLACK_SECONDS = 0.1
+TORN = "Some of the sound is damaged, as by lost packets, and is left out."
 
 
 def _samples(frame: av.AudioFrame) -> np.ndarray:
@@ -44,6 +47,7 @@ class FfmpegDecoder:
         except av.FFmpegError:
             raise Damaged("cannot be decoded: it is damaged, or in no format of audio that FFmpeg knows") from None
         self._format = self._container.format.name.split(",")[0]
+        self.warnings: dict[str, str] = {}
         try:
             self._stream = self._sound_track()
             if self._format == "caf" and self._stream.codec_context.name == "alac":
@@ -59,8 +63,24 @@ class FfmpegDecoder:
             raise
         self.sample_rate: int = self._first_frame.sample_rate
         self.channels: int = self._first_frame.layout.nb_channels
+        first_time = self._time(self._first_frame) or 0.0
+        delay = self._delay(first_time)
+        self._filler = GapFiller(self.sample_rate, origin=first_time - delay, warnings=self.warnings)
         seconds = self._stated_seconds()
-        self.stated_samples: int | None = round(seconds * self.sample_rate) if seconds else None
+        silent_seconds = delay if is_gap(delay) else 0.0
+        self.stated_samples: int | None = round((silent_seconds + seconds) * self.sample_rate) if seconds else None
+
+    def _time(self, frame: av.AudioFrame) -> float | None:
+        if self._format not in HAVE_TIMESTAMPS or frame.pts is None or not self._stream.time_base:
+            return None
+        return float(frame.pts * self._stream.time_base)
+
+    def _delay(self, first_time: float) -> float:
+        """How long a player runs before the sound starts, if that is more than a codec's delay."""
+        if self._container.start_time is None:
+            return 0.0
+        delay = first_time - self._container.start_time / av.time_base
+        return delay if delay > LEAST_SECONDS else 0.0
 
     def _sound_track(self) -> av.AudioStream:
         tracks = self._container.streams.audio
@@ -89,8 +109,11 @@ class FfmpegDecoder:
                     last_packet_end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 try:
                     frames = self._stream.decode(packet)
-                except av.InvalidDataError:
-                    if self._format not in ("mp3", "aac", "wav"):
+                except av.FFmpegError as error:
+                    if self._format == "mpegts":  # A lost packet tears a frame. The timestamps keep its place.
+                        self.warnings.setdefault("damaged", TORN)
+                        continue
+                    if self._format not in ("mp3", "aac", "wav") or not isinstance(error, av.InvalidDataError):
                         raise
                     # These streams may begin and end in mid-frame, and have a tag wherever two were joined.
                     failed = seconds > 0 and b"ID3" not in bytes(packet) and b"TAG" not in bytes(packet)
@@ -104,16 +127,20 @@ class FfmpegDecoder:
         if max(seconds, last_packet_end) < self._stated_seconds() - SLACK_SECONDS:
             raise Damaged(CUT_SHORT)
 
-    def pieces(self, start: int = 0) -> Iterator[np.ndarray]:
-        """[samples, channels]. They can be read once, and only from the start."""
-        assert start == 0 and self._first_frame is not None
-        total = 0
-        frames = itertools.chain([self._first_frame], self._frames, [None])
-        for frame, following in itertools.pairwise(frames):
-            assert frame is not None
+    def _timed_pieces(self) -> Iterator[TimedPiece]:
+        assert self._first_frame is not None
+        for frame in itertools.chain([self._first_frame], self._frames):
             if frame.sample_rate != self.sample_rate:
                 raise Damaged(f"changes its sample rate from {self.sample_rate:,} to {frame.sample_rate:,} Hz")
-            piece = _samples(frame)
+            yield TimedPiece(self._time(frame), _samples(frame))
+
+    def pieces(self, start: int = 0) -> Iterator[np.ndarray]:
+        """[samples, channels]. They can be read once, and only from the start."""
+        assert start == 0
+        total = 0
+        filled = self._filler.filled(self._timed_pieces())
+        for piece, following in itertools.pairwise(itertools.chain(filled, [None])):
+            assert piece is not None
             if following is None and self.stated_samples and total < self.stated_samples:
                 piece = piece[: self.stated_samples - total]  # The encoder filled up its last frame.
             total += len(piece)

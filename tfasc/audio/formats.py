@@ -18,6 +18,8 @@ from tfasc.audio.wav import EXTENSIBLE, means_up_to_the_end, read_header
 LIBSNDFILE_WAV_CODECS = (0x1, 0x2, 0x3, 0x6, 0x7, 0x11, 0x31, 0x38, 0x40, EXTENSIBLE)
 MAX_TRAILER_BYTES = 256  # So little after the audio is a tag or padding.
 MPEG_AUDIO = rb"\xff[\xe2-\xe7\xf2-\xf7\xfa-\xff]"
+# A signature that is a word, such as "MAC ", may begin a text too. Two formats do begin with a line of text.
+BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]|^NIST_1A\n +\d+\n|^#!AMR(-WB)?\n")
 OGG_PAGE_HEADER_BYTES = 27
 OGG_FIRST_PAGE, OGG_LAST_PAGE = 2, 4
 
@@ -249,8 +251,10 @@ def _reader(beginning: bytes) -> Callable[[BinaryIO, int, int], FilePart] | None
 def begins_as_audio(file: BinaryIO) -> bool:
     beginning = read_at(file, _after_tags(file, 0), 400)
     is_utf16_text = beginning.startswith(b"\xff\xfe")  # That mark is also a header of MPEG layer I.
+    if is_utf16_text or not BINARY.search(beginning):
+        return False
     is_transport_stream = beginning[::188] == b"GGG" and b"\0" in beginning  # Its suffix, .ts, is TypeScript's too.
-    return is_transport_stream or (_reader(beginning) is not None and not is_utf16_text)
+    return is_transport_stream or _reader(beginning) is not None
 
 
 def parts(file: BinaryIO, size: int) -> list[FilePart]:

@@ -1,13 +1,13 @@
 """What decoding a recording tells of it. Decoding is the only way to know that it can be."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from tfasc.audio.decoding import AudioFile, open_sound
+from tfasc.audio.decoding import AudioFile
 from tfasc.audio.digests import Digest
 from tfasc.audio.mixing import energy
 from tfasc.audio.ranges import OutsideFile, TimeRange, range_reader
@@ -24,6 +24,7 @@ class Info(NamedTuple):
     level_db: float = SILENCE_DB  # RMS, where full scale is 0.
     opposite_phase: bool = False  # Its file has channels that a plain average would cancel.
     ultrasonic: bool = False
+    warnings: Mapping[str, str] = {}  # Of its file, as a prediction has them.
     sketch: bytes = b""  # Nearly the same for a copy.
     colour: bytes = b""  # Alike for clips of one source.
 
@@ -61,19 +62,20 @@ def _measure(blocks: Iterator[np.ndarray], sound: AudioFile) -> Info:
         level_db=round(10 * math.log10(total_energy / samples), 2) if total_energy else SILENCE_DB,
         opposite_phase=sound.mixer.met_opposite_phase,
         ultrasonic=spectrum.is_ultrasonic(),
+        warnings=sound.decoder_warnings | sound.mixer.warnings,
         sketch=sketcher.sketch(),
         colour=spectrum.colour(),
     )
 
 
-def inspect_each(path: Path, ranges: Sequence[TimeRange]) -> list[Info | UserError]:
+def inspect_each(path: Path, ranges: Sequence[TimeRange], channel: int | None = None) -> list[Info | UserError]:
     """For each range of a file, its Info or what is wrong with it. The file is decoded once."""
     results: list[Info | UserError] = []
     try:
-        with open_sound(path) as sound, range_reader(sound, ranges) as reader:
+        with range_reader(path, ranges, channel) as reader:
             for index in range(len(ranges)):
                 try:
-                    results.append(_measure(reader.read(index), sound))
+                    results.append(_measure(reader.read(index), reader.sound))
                 except OutsideFile as error:
                     results.append(error)
     except UserError as error:
@@ -81,9 +83,9 @@ def inspect_each(path: Path, ranges: Sequence[TimeRange]) -> list[Info | UserErr
     return results
 
 
-def inspect(path: Path, start: float = 0.0, end: float | None = None) -> Info:
+def inspect(path: Path, start: float = 0.0, end: float | None = None, channel: int | None = None) -> Info:
     """Decode a file, or a range of it in seconds."""
-    (result,) = inspect_each(path, [(start, end)])
+    (result,) = inspect_each(path, [(start, end)], channel)
     if isinstance(result, UserError):
         raise result
     return result

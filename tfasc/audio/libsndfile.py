@@ -47,6 +47,7 @@ class LibsndfileDecoder:
         self.channels: int = self._sound.channels
         self.stated_samples: int | None = self._sound.frames
         self.seeks_exactly: bool = self._sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"))
+        self.warnings: dict[str, str] = {}
 
     def _check_header(self) -> None:
         """Refuse what libsndfile noticed and then worked around."""

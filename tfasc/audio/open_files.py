@@ -6,7 +6,7 @@ import math
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +20,7 @@ from tfasc.audio.arrays import arriving_blocks
 from tfasc.audio.decoding import AudioFile, sound_in
 from tfasc.audio.formats import FilePart, PartReader
 from tfasc.audio.limits import OverLimit, Unusable, errors_naming
-from tfasc.audio.mixing import resample, with_channels
+from tfasc.audio.mixing import Mixer, resample, with_channels
 from tfasc.audio.pcm import bare_pieces, wav_header, wav_pieces
 from tfasc.audio.pipes import READ_BYTES, Pipe
 from tfasc.audio.wav import Pcm
@@ -42,6 +42,7 @@ class OwnRateBlocks(NamedTuple):
 
     sample_rate: int
     blocks: Iterable[np.ndarray]
+    decoder_warnings: Mapping[str, str] = {}  # They grow as the blocks are read.
 
 
 def _can_seek(file: IO[bytes] | io.RawIOBase) -> bool:
@@ -63,17 +64,17 @@ class OpenFile:
 
     def blocks(self, rate: int, live: bool = False) -> Iterator[np.ndarray]:
         """As `file_blocks`. With `live`, a pipe's audio is given as it arrives, in any format that allows it."""
-        with self.decoded(live) as sound:
+        with self.decoded(Mixer(), live) as sound:
             yield from resample(sound.blocks, sound.sample_rate, rate)
 
-    def decoded(self, live: bool = False) -> AbstractContextManager[OwnRateBlocks]:
+    def decoded(self, mixer: Mixer, live: bool = False) -> AbstractContextManager[OwnRateBlocks]:
         """As `blocks`, at the audio's own rate."""
         if self.pcm or not _can_seek(self.file):
-            return self._piped(live)
-        return self._whole(self.file)
+            return self._piped(mixer, live)
+        return self._whole(self.file, mixer)
 
-    def _arriving(self, pieces: Iterable[np.ndarray], sample_rate: int) -> OwnRateBlocks:
-        return OwnRateBlocks(sample_rate, arriving_blocks(pieces, sample_rate, self.name))
+    def _arriving(self, pieces: Iterable[np.ndarray], sample_rate: int, mixer: Mixer) -> OwnRateBlocks:
+        return OwnRateBlocks(sample_rate, arriving_blocks(pieces, sample_rate, self.name, mixer))
 
     def _limited(self, sound: AudioFile) -> Iterator[np.ndarray]:
         def check(samples: int) -> None:
@@ -88,26 +89,26 @@ class OpenFile:
             yield block
 
     @contextmanager
-    def _whole(self, file: IO[bytes] | io.RawIOBase) -> Iterator[OwnRateBlocks]:
+    def _whole(self, file: IO[bytes] | io.RawIOBase, mixer: Mixer) -> Iterator[OwnRateBlocks]:
         start, end = file.tell(), file.seek(0, os.SEEK_END)
         if start >= end:
             raise UserError(f"{self.name} " + ("is at its end. Call seek(0) first." if end else "is empty (0 bytes)."))
         rest = cast(BinaryIO, PartReader(file, FilePart("ffmpeg", start, end)) if start else file)
-        with sound_in(rest, self.name) as sound:
+        with sound_in(rest, self.name, mixer) as sound:
             blocks = self._limited(sound)
             if sound.stated_samples or self.max_seconds == math.inf:
-                yield OwnRateBlocks(sound.sample_rate, blocks)
+                yield OwnRateBlocks(sound.sample_rate, blocks, sound.decoder_warnings)
                 return
             # Its length is found first, so that it is refused before any work is done on it.
             held = list(itertools.islice(blocks, HELD_BLOCKS))
             if not sum(1 for _ in blocks):
-                yield OwnRateBlocks(sound.sample_rate, held)
+                yield OwnRateBlocks(sound.sample_rate, held, sound.decoder_warnings)
                 return
-        with sound_in(rest, self.name) as sound:
-            yield OwnRateBlocks(sound.sample_rate, sound.blocks())
+        with sound_in(rest, self.name, mixer) as sound:
+            yield OwnRateBlocks(sound.sample_rate, sound.blocks(), sound.decoder_warnings)
 
     @contextmanager
-    def _kept(self, pipe: Pipe) -> Iterator[OwnRateBlocks]:
+    def _kept(self, pipe: Pipe, mixer: Mixer) -> Iterator[OwnRateBlocks]:
         with TemporaryFile() as kept:
             while content := pipe.take_arrived():
                 kept.write(content)
@@ -117,19 +118,19 @@ class OpenFile:
                         "is decoded once it has ended. Pipe it as WAV."
                     )
             kept.seek(0)
-            with self._whole(kept) as sound:
+            with self._whole(kept, mixer) as sound:
                 yield sound
 
     @contextmanager
-    def _compressed(self, pipe: Pipe) -> Iterator[OwnRateBlocks]:
+    def _compressed(self, pipe: Pipe, mixer: Mixer) -> Iterator[OwnRateBlocks]:
         from tfasc.audio import ffmpeg
 
         with closing(ffmpeg.FfmpegDecoder(pipe, PROMPT_OPTIONS)) as decoder:
             pieces = (with_channels(piece, decoder.channels) for piece in decoder.pieces())
-            yield self._arriving(pieces, decoder.sample_rate)
+            yield self._arriving(pieces, decoder.sample_rate, mixer)._replace(decoder_warnings=decoder.warnings)
 
     @contextmanager
-    def _piped(self, live: bool) -> Iterator[OwnRateBlocks]:
+    def _piped(self, mixer: Mixer, live: bool) -> Iterator[OwnRateBlocks]:
         read_some = getattr(self.file, "read1", self.file.read)  # A buffered file's `read` waits for all it is asked.
         pipe = Pipe(partial(read_some, READ_BYTES))
         with errors_naming(self.name):
@@ -139,13 +140,13 @@ class OpenFile:
             if self.pcm and CERTAIN_HEADERS.match(beginning):
                 raise Unusable("has a header, which gives its sample rate. Give no rate for it")
             if self.pcm:
-                yield self._arriving(bare_pieces(pipe, self.pcm), self.pcm.sample_rate)
+                yield self._arriving(bare_pieces(pipe, self.pcm), self.pcm.sample_rate, mixer)
             elif header := wav_header(pipe):
                 pieces = wav_pieces(pipe, header, may_end_early=live)
-                yield self._arriving(pieces, header.pcm.sample_rate)
+                yield self._arriving(pieces, header.pcm.sample_rate, mixer)
             elif not PIPED.match(beginning) and not formats.begins_as_audio(io.BytesIO(beginning)):
                 raise Unusable("begins as no known format of audio. Give the sample rate of bare samples, or pipe WAV")
             else:
                 can_arrive = live and not NEEDED_WHOLE.match(beginning)
-                with self._compressed(pipe) if can_arrive else self._kept(pipe) as sound:
+                with self._compressed(pipe, mixer) if can_arrive else self._kept(pipe, mixer) as sound:
                     yield sound

@@ -2,8 +2,9 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from tfasc.audio.decoding import AudioFile, open_sound
 from tfasc.audio.digests import Digest
-from tfasc.audio.mixing import BLOCK_SAMPLES, resample
+from tfasc.audio.mixing import BLOCK_SAMPLES, Mixer, resample
 from tfasc.errors import UserError
 
 TimeRange = tuple[float, float | None]  # A start and an end in seconds. None is the end of the file.
@@ -54,7 +55,7 @@ class RangeReader:
     """Reads the ranges in the order given. They may overlap, and need not be sorted."""
 
     def __init__(self, sound: AudioFile, ranges: Sequence[TimeRange], spare_file: IO[bytes]) -> None:
-        self._sound = sound
+        self.sound = sound
         self._ranges = ranges
         self._shelf = _Shelf(spare_file)
         self._blocks = sound.blocks()
@@ -78,8 +79,8 @@ class RangeReader:
             return kept
         if self._file_samples is not None and number * BLOCK_SAMPLES >= self._file_samples:
             return None
-        if self._sound.seeks_exactly and number != self._next_number:
-            self._blocks = self._sound.blocks(number)
+        if self.sound.seeks_exactly and number != self._next_number:
+            self._blocks = self.sound.blocks(number)
             self._next_number = number
         for block in self._blocks:
             decoded = self._next_number
@@ -109,9 +110,9 @@ class RangeReader:
             yield wanted
             if len(block) < BLOCK_SAMPLES:
                 break
-        missing_seconds = 0 if end == math.inf else (end - position) / self._sound.sample_rate
+        missing_seconds = 0 if end == math.inf else (end - position) / self.sound.sample_rate
         if position == start or missing_seconds > END_SLACK_SECONDS:
-            seconds = (self._file_samples or 0) / self._sound.sample_rate
+            seconds = (self._file_samples or 0) / self.sound.sample_rate
             raise OutsideFile(
                 f"{self._describe(index)} lies outside the file, which lasts {seconds:.3f} s. "
                 "Give its start and end in seconds."
@@ -120,12 +121,12 @@ class RangeReader:
     def _describe(self, index: int) -> str:
         start, end = self._ranges[index]
         until = "the end" if end is None else f"{end:.10g} s"
-        return f"{self._sound.name}: the range from {start:.10g} s to {until}"
+        return f"{self.sound.name}: the range from {start:.10g} s to {until}"
 
 
 @contextmanager
-def range_reader(sound: AudioFile, ranges: Sequence[TimeRange]) -> Iterator[RangeReader]:
-    with SpooledTemporaryFile(SHELF_MEMORY_BYTES) as spare_file:
+def range_reader(path: Path, ranges: Sequence[TimeRange], channel: int | None) -> Iterator[RangeReader]:
+    with open_sound(path, Mixer(channel)) as sound, SpooledTemporaryFile(SHELF_MEMORY_BYTES) as spare_file:
         yield RangeReader(sound, ranges, spare_file)
 
 
@@ -151,20 +152,25 @@ def _verified(blocks: Iterator[np.ndarray], sound: AudioFile, expected_digest: s
 def read_each(excerpts: Iterable[Excerpt], rate: int) -> Iterator[Iterator[np.ndarray]]:
     """The blocks of each excerpt. Finish with one excerpt's blocks before taking the next's.
 
-    A file is decoded once for all its consecutive excerpts, in bounded memory.
+    A file is decoded once for all its consecutive excerpts of one channel, in bounded memory.
     """
     for path, consecutive in itertools.groupby(excerpts, key=lambda excerpt: excerpt.path):
         of_file = list(consecutive)
-        ranges = [(excerpt.start, excerpt.end) for excerpt in of_file]
-        with open_sound(path) as sound, range_reader(sound, ranges) as reader:
-            for index, excerpt in enumerate(of_file):
-                blocks = reader.read(index)
+        ranges: dict[int | None, list[TimeRange]] = defaultdict(list)
+        for excerpt in of_file:
+            ranges[excerpt.channel].append((excerpt.start, excerpt.end))
+        with ExitStack() as stack:
+            readers = {channel: stack.enter_context(range_reader(path, ranges[channel], channel)) for channel in ranges}
+            indices = {channel: itertools.count() for channel in ranges}
+            for excerpt in of_file:
+                reader = readers[excerpt.channel]
+                blocks = reader.read(next(indices[excerpt.channel]))
                 if excerpt.digest:
-                    blocks = _verified(blocks, sound, excerpt.digest)
-                yield resample(blocks, sound.sample_rate, rate)
+                    blocks = _verified(blocks, reader.sound, excerpt.digest)
+                yield resample(blocks, reader.sound.sample_rate, rate)
 
 
-def file_blocks(path: Path, rate: int, expected_digest: str = "") -> Iterator[np.ndarray]:
-    """A file's channels averaged, at `rate`, in bounded memory."""
-    for blocks in read_each([Excerpt(path, digest=expected_digest)], rate):
+def file_blocks(path: Path, rate: int, expected_digest: str = "", channel: int | None = None) -> Iterator[np.ndarray]:
+    """One channel of a file, or else all averaged, at `rate`, in bounded memory."""
+    for blocks in read_each([Excerpt(path, digest=expected_digest, channel=channel)], rate):
         yield from blocks

@@ -16,7 +16,7 @@ from tfasc.errors import UserError
 from tfasc.inference import timelines
 from tfasc.inference.model import Model
 from tfasc.inference.predictions import Decider
-from tfasc.inference.timelines import Span, Step
+from tfasc.inference.timelines import Span, Step, Warnings
 
 FILE = "-"
 PIPE_BYTES = 1 << 20  # The most that Linux allows by default: 12 s of 16-bit mono at 44.1 kHz.
@@ -47,9 +47,11 @@ def _end_audio_on_interrupt() -> None:
         signal.signal(signal.SIGTERM, end_audio)
 
 
-def prediction(model: Model, source: audio.OpenFile, form: str, min_confidence: float, unknown: bool) -> None:
+def prediction(
+    model: Model, source: audio.OpenFile, form: str, min_confidence: float, unknown: bool, channel: int | None = None
+) -> None:
     _end_audio_on_interrupt()
-    answer = model.predict(source, min_confidence=min_confidence, unknown=unknown)
+    answer = model.predict(source, min_confidence=min_confidence, unknown=unknown, channel=channel)
     lines = formats.Lines(form, model, [], [FILE])
     print(lines.header() + lines.line(replace(answer, file=FILE)), end="", flush=True)
     formats.tell_warnings({"stdin": answer.warnings})
@@ -63,19 +65,23 @@ def timeline(
     folder: Path | None,
     hop_seconds: float | None,
     print_steps: bool,
+    channel: int | None = None,
 ) -> None:
     """A line for each answer, as it comes. Nothing is kept unless there is a `folder` to write the timeline to."""
     _end_audio_on_interrupt()
-    steps = model.stream_steps(source, hop_seconds=hop_seconds)
+    steps = model.stream_steps(source, hop_seconds=hop_seconds, channel=channel)
     least_seconds = model.hop(hop_seconds) / model.sample_rate / audio.REMAINDER_SHARE
     seconds = 0.0
     rows_end = math.inf  # A scrap at the end only repeats the last answer, and gets no row in a table.
 
     def printed_steps() -> Iterator[Step]:
         nonlocal seconds, rows_end
+        told: Warnings = {}
         for step in steps:
+            fresh = {name: warning for name, warning in step.warnings.items() if told.get(name) != warning}
+            formats.tell_warnings({"stdin": fresh})
+            told = step.warnings
             if not seconds:
-                formats.tell_warnings({"stdin": step.warnings})
                 header = timeline_files.steps_header(model.classes, form, is_first=True)
                 print(header if print_steps else timeline_files.spans_header(FILE, form, is_first=True), end="")
             elif step.end - step.start < least_seconds and form != "json":

@@ -38,8 +38,11 @@ def predict(
         Path | None,
         typer.Option(help="For a timeline's label track, table and picture. By default timelines, but none for stdin."),
     ] = None,
+    channel: Annotated[
+        int | None, typer.Option(min=1, help="The one to hear. By default the model's own, or else all, mixed.")
+    ] = None,
     sample_rate: Annotated[int | None, typer.Option(metavar="HZ", help="Of stdin, if it has no header.")] = None,
-    channels: Annotated[int | None, typer.Option(help="With --sample-rate. By default 1.")] = None,
+    channels: Annotated[int | None, typer.Option(help="With --sample-rate: how many there are. By default 1.")] = None,
     encoding: Annotated[
         str | None, typer.Option(help="With --sample-rate: u8, s16le (the default), s24le, s32le, f32le or f64le.")
     ] = None,
@@ -70,13 +73,13 @@ def predict(
         raise UserError("The DCASE formats hold one label, and this model gives several. Use table, json or csv.")
     if source and timeline:
         gc.set_threshold(*USUAL_COLLECTION)
-        listening.timeline(opened, source, form, opened.decider(min_confidence, unknown), out, hop, steps)
+        listening.timeline(opened, source, form, opened.decider(min_confidence, unknown), out, hop, steps, channel)
     elif source:
-        listening.prediction(opened, source, form, min_confidence, unknown)
+        listening.prediction(opened, source, form, min_confidence, unknown, channel)
     elif timeline:
-        refuse(printing.timelines(opened, paths, form, min_confidence, unknown, out or TIMELINES, hop, steps))
+        refuse(printing.timelines(opened, paths, form, min_confidence, unknown, out or TIMELINES, hop, steps, channel))
     else:
-        refuse(printing.predictions(opened, paths, form, min_confidence, unknown))
+        refuse(printing.predictions(opened, paths, form, min_confidence, unknown, channel))
 
 
 def serve(

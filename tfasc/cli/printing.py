@@ -22,7 +22,9 @@ def _files(paths: list[str], problems: list[str]) -> list[str]:
     return files
 
 
-def predictions(model: Model, paths: list[str], form: str, min_confidence: float, unknown: bool) -> list[str]:
+def predictions(
+    model: Model, paths: list[str], form: str, min_confidence: float, unknown: bool, channel: int | None = None
+) -> list[str]:
     problems: list[str] = []
     files = _files(paths, problems)
     lines = formats.Lines(form, model, paths, files)
@@ -30,7 +32,7 @@ def predictions(model: Model, paths: list[str], form: str, min_confidence: float
     warnings = {}
     # On a terminal the lines themselves show the progress.
     with bar(quiet=sys.stdout.isatty()) as shown:
-        answers = model.predict_each(files, min_confidence=min_confidence, unknown=unknown)
+        answers = model.predict_each(files, min_confidence=min_confidence, unknown=unknown, channel=channel)
         for prediction in shown.track(answers, len(files), description="Classifying"):
             if prediction.error:
                 problems.append(prediction.error)
@@ -42,10 +44,10 @@ def predictions(model: Model, paths: list[str], form: str, min_confidence: float
     return problems
 
 
-def _steps(model: Model, file: str, hop_seconds: float | None) -> Steps:
+def _steps(model: Model, file: str, hop_seconds: float | None, channel: int | None) -> Steps:
     with bar(quiet=False) as shown:
         task = shown.add_task(printable(Path(file).name), total=audio.duration(Path(file)))
-        return model.steps(file, hop_seconds=hop_seconds, on_progress=lambda done: shown.update(task, completed=done))
+        return model.steps(file, None, hop_seconds, lambda done: shown.update(task, completed=done), channel)
 
 
 def timelines(
@@ -57,12 +59,13 @@ def timelines(
     folder: Path,
     hop_seconds: float | None = None,
     print_steps: bool = False,
+    channel: int | None = None,
 ) -> list[str]:
     problems: list[str] = []
     warnings: dict[str, Warnings] = {}
     for file in _files(paths, problems):
         try:
-            steps = _steps(model, file, hop_seconds)
+            steps = _steps(model, file, hop_seconds, channel)
         except UserError as error:
             problems += error.args
             continue

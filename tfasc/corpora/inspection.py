@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from tfasc import audio
+from tfasc.audio.mixing import DROWNED
 from tfasc.errors import UserError
 from tfasc.files import fingerprint, read_json, write_text
 from tfasc.recordings import Recording
 
-VERSION = 2  # Raise it when decoding, sketches, colours or linking change.
+VERSION = 3  # Raise it when decoding, sketches, colours or linking change.
 FILES_PER_JOB = 16
 
 OnChecked = Callable[[int, int], None]  # Told how many recordings are done, and how many there are.
@@ -74,6 +75,25 @@ def _info(entry: list[Any]) -> audio.Info:
     return audio.Info._make([*plain_fields, base64.b64decode(sketch), base64.b64decode(colour)])
 
 
+def _key(recording: Recording) -> str:
+    return f"{recording.channel or 0} {recording.id}"
+
+
+def _inspect_file(path: Path, recordings: list[Recording]) -> dict[Recording, audio.Info | UserError]:
+    """The file is decoded once for each channel that is asked for."""
+    inspected: dict[Recording, audio.Info | UserError] = {}
+    for channel in dict.fromkeys(recording.channel for recording in recordings):
+        of_channel = [recording for recording in recordings if recording.channel == channel]
+        in_order = sorted(of_channel, key=lambda recording: recording.start)
+        ranges = [(recording.start, recording.end) for recording in in_order]
+        for recording, result in zip(in_order, audio.inspect_each(path, ranges, channel)):
+            if isinstance(result, audio.Info) and DROWNED in result.warnings:
+                inspected[recording] = UserError(f"{path}: {result.warnings[DROWNED]}")
+            else:
+                inspected[recording] = result
+    return inspected
+
+
 def inspect_all(
     root: Path, recordings: Sequence[Recording], memory: Memory, progress: OnChecked | None
 ) -> list[audio.Info | UserError]:
@@ -84,19 +104,17 @@ def inspect_all(
     results: dict[str, audio.Info | UserError] = {}
     unknown: dict[str, list[Recording]] = defaultdict(list)
     for recording in recordings:
-        entry = remembered.get(recording.id)
+        entry = remembered.get(_key(recording))
         if entry and entry[0] == stamps[recording.file]:
-            entries[recording.id] = entry
-            results[recording.id] = _info(entry)
+            entries[_key(recording)] = entry
+            results[_key(recording)] = _info(entry)
         else:
             unknown[recording.file].append(recording)
 
     def inspect_files(files: list[str]) -> dict[Recording, audio.Info | UserError]:
         inspected: dict[Recording, audio.Info | UserError] = {}
         for file in files:
-            in_order = sorted(unknown[file], key=lambda recording: recording.start)
-            ranges = [(recording.start, recording.end) for recording in in_order]
-            inspected.update(zip(in_order, audio.inspect_each(root / file, ranges)))
+            inspected |= _inspect_file(root / file, unknown[file])
         return inspected
 
     files = list(unknown)
@@ -105,10 +123,10 @@ def inspect_all(
         for inspected in pool.map(inspect_files, jobs):
             for recording, result in inspected.items():
                 if isinstance(result, audio.Info):
-                    entries[recording.id] = _entry(stamps[recording.file], result)
-                results[recording.id] = result
+                    entries[_key(recording)] = _entry(stamps[recording.file], result)
+                results[_key(recording)] = result
             if progress:
                 progress(len(results), len(recordings))
     if entries != remembered:
         memory.keep("recordings", entries)
-    return [results[recording.id] for recording in recordings]
+    return [results[_key(recording)] for recording in recordings]

@@ -60,6 +60,14 @@ def _mono(samples: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.where(cancels & opposes, -samples, samples), axis=1)
 
 
+def _one_channel(samples: tf.Tensor, channel: int) -> tf.Tensor:
+    """[samples, channels] -> that channel, counted from 1. Mono audio is taken as it is."""
+    channels = tf.shape(samples)[1]
+    has_it = (channels == 1) | (channels >= channel)
+    with tf.control_dependencies([_require(has_it, f"This model hears channel {channel}. Channels given:", channels)]):
+        return tf.gather(samples, tf.minimum(channel, channels) - 1, axis=1)
+
+
 def _joined(names: list[str], present: tf.Tensor) -> tf.Tensor:
     """[batch, classes] -> each row's names, in one string."""
     followed = tf.where(present, [name + decisions.JOINER for name in names], "")
@@ -123,7 +131,9 @@ class _Signatures:
     def _from_wav(self, wav_bytes: tf.Tensor) -> Tensors:
         def score_file(content: tf.Tensor) -> Tensors:
             samples, rate = tf.audio.decode_wav(content)
-            scores = self.scores(_mono(samples)[None], rate[None])
+            channel = self.facts["channel"]
+            waveform = _one_channel(samples, channel) if channel else _mono(samples)
+            scores = self.scores(waveform[None], rate[None])
             return {name: values[0] for name, values in scores.items()}
 
         types = dict.fromkeys(self.scores.get_concrete_function().structured_outputs, tf.float32)

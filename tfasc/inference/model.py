@@ -48,12 +48,20 @@ class Model:
         if self.decisions and self.decisions.hop_seconds:
             self.hop_samples = round(self.decisions.hop_seconds * self.sample_rate)
 
+    def intake(
+        self, source: Any, sample_rate: int | None = None, channel: int | None = None, live: bool = False
+    ) -> Intake:
+        """Unless a channel is asked for, a sound is heard on the model's own, and a mono sound as it is."""
+        mixer = audio.Mixer(self.channel, mono_suffices=True) if channel is None else audio.Mixer(channel)
+        return Intake(source, sample_rate, self.sample_rate, mixer, live)
+
     def _cut(self, intake: Intake) -> Segments:
         return audio.segments(intake, self.segment_samples, self.hop_samples)
 
     def _warnings(self, intake: Intake) -> Warnings:
         segment_seconds = self.segment_samples / self.sample_rate
-        return audio_warnings(intake.seconds(), intake.source_rate, segment_seconds, self.sample_rate)
+        too_little = audio_warnings(intake.seconds(), intake.source_rate, segment_seconds, self.sample_rate)
+        return {**too_little, **intake.warnings()}
 
     def _smoothing_weights(self, hop_samples: int) -> np.ndarray:
         """A model of events has its own reach for each class. Any other smooths over the segments that overlap."""
@@ -101,14 +109,20 @@ class Model:
         sample_rate: int | None = None,
         min_confidence: float = 0.0,
         unknown: bool = True,
+        channel: int | None = None,
     ) -> Iterator[Prediction]:
         """A prediction for each sound, as it becomes ready. One that cannot be read has its `error` set."""
-        intakes = [Intake(source, sample_rate, self.sample_rate) for source in sources]
+        intakes = [self.intake(source, sample_rate, channel) for source in sources]
         for intake, prediction in zip(intakes, self.predict_segments(map(self._cut, intakes), min_confidence, unknown)):
             yield replace(prediction, file=intake.name, warnings={} if prediction.error else self._warnings(intake))
 
     def predict(
-        self, source: Any, sample_rate: int | None = None, min_confidence: float = 0.0, unknown: bool = True
+        self,
+        source: Any,
+        sample_rate: int | None = None,
+        min_confidence: float = 0.0,
+        unknown: bool = True,
+        channel: int | None = None,
     ) -> Any:
         """Classify a sound, or several.
 
@@ -118,6 +132,7 @@ class Model:
             sample_rate: Of arrays.
             min_confidence: Below this probability, the label is `unknown`.
             unknown: Whether a sound unlike the training audio is answered `unknown`, if the model can tell.
+            channel: The one to hear, counted from 1. By default the one that the model trained on, or else all, mixed.
 
         Returns:
             A Prediction, with `label`, `confidence`, `probabilities`, `known`, `novelty` and `warnings`. For a folder
@@ -127,13 +142,13 @@ class Model:
         'bus'
         """
         if (several := sounds.several(source)) is not None:
-            return list(self.predict_each(several, sample_rate, min_confidence, unknown))
+            return list(self.predict_each(several, sample_rate, min_confidence, unknown, channel))
         decider = self.decider(min_confidence, unknown)
-        intake = Intake(source, sample_rate, self.sample_rate)
+        intake = self.intake(source, sample_rate, channel)
         (scored,) = self._scorer.by_sound([self._cut(intake)])
         return replace(self._prediction(scored, decider), file=intake.name, warnings=self._warnings(intake))
 
-    def embed(self, source: Any, sample_rate: int | None = None) -> np.ndarray:
+    def embed(self, source: Any, sample_rate: int | None = None, channel: int | None = None) -> np.ndarray:
         """Where a sound lies among the model's features, for search and plots. Alike sounds lie close together.
 
         The arguments are those of `predict`.
@@ -148,12 +163,14 @@ class Model:
             raise UserError("This model is of format 1, which gives no embeddings. Train it again.")
         several = sounds.several(source)
         if several is None:
-            return self.scores([source], sample_rate, "embed")["embedding"][0]
-        return self.scores(several, sample_rate, "embed").get("embedding", np.zeros(0, np.float32))
+            return self.scores([source], sample_rate, "embed", channel)["embedding"][0]
+        return self.scores(several, sample_rate, "embed", channel).get("embedding", np.zeros(0, np.float32))
 
-    def scores(self, sources: Sequence[Audible], sample_rate: int | None, signature: str) -> Arrays:
+    def scores(
+        self, sources: Sequence[Audible], sample_rate: int | None, signature: str, channel: int | None = None
+    ) -> Arrays:
         """A signature's probabilities, novelty and embedding, as far as it gives them, with a row for each sound."""
-        recordings = (self._cut(Intake(source, sample_rate, self.sample_rate)) for source in sources)
+        recordings = (self._cut(self.intake(source, sample_rate, channel)) for source in sources)
         rows = [self._pooled(scored) for scored in self._scorer.by_sound(recordings, signature)]
         return {name: np.array([row[name] for row in rows], np.float32) for name in (rows[0] if rows else ())}
 
@@ -196,11 +213,12 @@ class Model:
         sample_rate: int | None = None,
         hop_seconds: float | None = None,
         on_progress: Callable[[float], None] | None = None,
+        channel: int | None = None,
     ) -> Steps:
         """The probabilities at every step of one sound.
 
         Args:
-            source, sample_rate: As for `predict`.
+            source, sample_rate, channel: As for `predict`.
             hop_seconds: Between segments. By default half of one for a model of events, and else a whole one.
             on_progress: It is told the seconds done.
 
@@ -212,7 +230,7 @@ class Model:
         (360, 15)
         """
         hop = self.hop(hop_seconds)
-        intake = Intake(source, sample_rate, self.sample_rate)
+        intake = self.intake(source, sample_rate, channel)
         steps = self.steps_of(audio.segments(intake, self.segment_samples, hop), intake.seconds, hop, on_progress)
         return steps._replace(warnings=self._warnings(intake))
 
@@ -228,6 +246,7 @@ class Model:
         on_progress: Callable[[float], None] | None = None,
         unknown: bool = True,
         hop_seconds: float | None = None,
+        channel: int | None = None,
     ) -> list[Span]:
         """What is heard when. With several labels, spans may overlap, and quiet stretches have none.
 
@@ -236,7 +255,7 @@ class Model:
         >>> model.timeline("walk.flac")[0]
         Span(start=0.0, end=30.0, label='park', confidence=0.93)
         """
-        return self.spans(self.steps(source, sample_rate, hop_seconds, on_progress), min_confidence, unknown)
+        return self.spans(self.steps(source, sample_rate, hop_seconds, on_progress, channel), min_confidence, unknown)
 
     def _live_batches(self, intake: Intake, hop_samples: int) -> Iterator[ScoredSegments]:
         """A batch is the segments that one block completes, so that none waits for later audio."""
@@ -246,11 +265,11 @@ class Model:
         yield from self._scorer.by_batch([segmenter.finish()])
 
     def stream_steps(
-        self, blocks: Any, sample_rate: int | None = None, hop_seconds: float | None = None
+        self, blocks: Any, sample_rate: int | None = None, hop_seconds: float | None = None, channel: int | None = None
     ) -> Iterator[Step]:
         """As `stream`, but each step's `start`, `end`, `probabilities` [classes], `novelty` and `warnings`."""
         hop = self.hop(hop_seconds)
-        intake = Intake(blocks, sample_rate, self.sample_rate, live=True)
+        intake = self.intake(blocks, sample_rate, channel, live=True)
         parts = self._settled(self._live_batches(intake, hop), intake.seconds, hop, live=True)
         return (step for part in parts for step in part._replace(warnings=self._warnings(intake)).each())
 
@@ -261,12 +280,13 @@ class Model:
         min_confidence: float = 0.0,
         unknown: bool = True,
         hop_seconds: float | None = None,
+        channel: int | None = None,
     ) -> Iterator[Span]:
         """What is heard, while the audio arrives, for however long it does.
 
         Args:
             blocks: Arrays of any length, one after another, as [samples] or [samples, channels]. Or an open pipe.
-            sample_rate, min_confidence, unknown, hop_seconds: As for `timeline`.
+            sample_rate, min_confidence, unknown, hop_seconds, channel: As for `timeline`.
 
         Yields:
             A span for each label of each step. Joining those of one label that touch gives the `timeline`.
@@ -274,4 +294,4 @@ class Model:
         >>> next(model.stream(microphone_blocks, sample_rate=48000))
         Span(start=0.0, end=10.0, label='park', confidence=0.91)
         """
-        return self.decider(min_confidence, unknown).spans(self.stream_steps(blocks, sample_rate, hop_seconds))
+        return self.decider(min_confidence, unknown).spans(self.stream_steps(blocks, sample_rate, hop_seconds, channel))

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -77,14 +77,19 @@ class Intake:
     With `live`, the sound may also be arrays that come one after another.
     """
 
-    def __init__(self, source: Any, sample_rate: int | None, rate: int, live: bool = False) -> None:
+    def __init__(self, source: Any, sample_rate: int | None, rate: int, mixer: audio.Mixer, live: bool = False) -> None:
         self.name = file_name(source)
         self.samples = 0  # At `rate`.
         self.source_rate: int | None = None
         self._source = source
         self._array_rate = sample_rate
         self._rate = rate
+        self._mixer = mixer
         self._live = live
+        self._decoder_warnings: Mapping[str, str] = {}
+
+    def warnings(self) -> dict[str, str]:
+        return {**self._decoder_warnings, **self._mixer.warnings}
 
     def seconds(self) -> float:
         return self.samples / self._rate
@@ -92,18 +97,20 @@ class Intake:
     def _blocks(self) -> Iterator[np.ndarray]:
         file = _encoded(self._source)
         if isinstance(file, audio.OpenFile):
-            with file.decoded(self._live) as decoded:
+            with file.decoded(self._mixer, self._live) as decoded:
                 self.source_rate = decoded.sample_rate
+                self._decoder_warnings = decoded.decoder_warnings
                 yield from resample(decoded.blocks, decoded.sample_rate, self._rate)
         elif file is not None:
-            with audio.open_sound(Path(file)) as sound:
+            with audio.open_sound(Path(file), self._mixer) as sound:
                 self.source_rate = sound.sample_rate
+                self._decoder_warnings = sound.decoder_warnings
                 yield from resample(sound.blocks(), sound.sample_rate, self._rate)
         else:
             self.source_rate = self._array_rate
             arrives = self._live and not isinstance(self._source, np.ndarray)
             read = audio.stream_blocks if arrives else audio.array_blocks
-            yield from read(self._source, self._array_rate, self._rate)
+            yield from read(self._source, self._array_rate, self._rate, self._mixer)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for block in self._blocks():

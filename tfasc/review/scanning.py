@@ -20,7 +20,7 @@ from tfasc.inference.model import Model
 from tfasc.review import items, ranking
 from tfasc.scoring.unknown import is_known
 
-VERSION = 1  # Raise it when the same model would give other records.
+VERSION = 2  # Raise it when the same model would give other records.
 FILE = "pool.sqlite"
 FILES_PER_COMMIT = 64
 SEGMENT = np.dtype(
@@ -47,7 +47,7 @@ def _segments(file: str, model: Model) -> Segments:
     Less than half a segment at the end of the file goes to the one before.
     """
     length = model.segment_samples
-    segments = audio.segments(audio.file_blocks(Path(file), model.sample_rate), length)
+    segments = audio.segments(model.intake(file), length)
     held = next(segments)
     for segment in segments:
         if 2 * (segment.end - held.end) < length:

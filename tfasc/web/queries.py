@@ -11,6 +11,7 @@ from tfasc.errors import UserError, suggest
 class PredictQuery(pydantic.BaseModel, extra="forbid"):
     min_confidence: float = 0.0
     unknown: bool = True
+    channel: int | None = None
 
 
 class TimelineQuery(PredictQuery):

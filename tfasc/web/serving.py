@@ -85,6 +85,8 @@ class _ModelRoutes:
         facts = {
             "name": self._name or self._versions.path.resolve().name,
             "version": version.number,
+            "task": model.task,
+            "channel": model.channel,
             "classes": model.classes,
             "sample_rate": model.sample_rate,
             "segment_seconds": model.segment_samples / model.sample_rate,
@@ -101,7 +103,7 @@ class _ModelRoutes:
             async with _received(request) as upload:
                 version = self._versions.current
                 sound = upload.sound(self._limits.max_seconds)
-                work = partial(version.model.predict, sound, None, query.min_confidence, query.unknown)
+                work = partial(version.model.predict, sound, None, query.min_confidence, query.unknown, query.channel)
                 prediction = await self._requests.run_for(request, work)
         for label in prediction.labels if prediction.known else [prediction.label]:
             self.metrics.answers.labels(label, str(prediction.known).lower()).inc()
@@ -116,7 +118,7 @@ class _ModelRoutes:
         max_seconds = self._limits.max_seconds * min(model.hop(query.hop) / model.hop_samples, 1)
 
         def answer(upload: _Upload) -> Response:
-            steps = model.steps(upload.sound(max_seconds), hop_seconds=query.hop)
+            steps = model.steps(upload.sound(max_seconds), hop_seconds=query.hop, channel=query.channel)
             if query.steps:
                 content = {"steps": [step_json(step, model.classes) for step in steps.each()]}
             else:

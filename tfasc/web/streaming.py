@@ -75,8 +75,9 @@ class _Caller:
 
 def _answers(model: Model, source: audio.OpenFile, query: queries.StreamQuery) -> Iterator[dict[str, Any]]:
     if query.steps:
-        return (step_json(step, model.classes) for step in model.stream_steps(source, hop_seconds=query.hop))
-    return map(span_json, model.stream(source, None, query.min_confidence, query.unknown, query.hop))
+        steps = model.stream_steps(source, hop_seconds=query.hop, channel=query.channel)
+        return (step_json(step, model.classes) for step in steps)
+    return map(span_json, model.stream(source, None, query.min_confidence, query.unknown, query.hop, query.channel))
 
 
 async def _listen(socket: WebSocket, model: Model, seats: Seats, limits: Limits) -> _Closing:
