@@ -6,11 +6,14 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 import tfasc
+from tests.inference.small_models import wav_bytes
 from tests.support import LDA, MEMBERS, RATE, command, noise, rows, stamps, stored_posteriors, vector, write_rows
 from tfasc.cli import printing
-from tfasc.inference import local
+from tfasc.exporting import blueprint, lite_file, saved_model
+from tfasc.inference import lite, local
 from tfasc.scoring import unknown
 
 CONFIG = {
@@ -132,12 +135,54 @@ def test_strange_sounds_and_silence_are_unknown_in_python_and_in_the_graph(model
 
 
 def test_a_tflite_file_knows_what_the_run_knows(field, model, corpus, tmp_path):
-    lite = tfasc.load(tfasc.export(field.out, tmp_path / "model.tflite"))
+    exported = tfasc.load(tfasc.export(field.out, tmp_path / "model.tflite"))
     unheard = soundfile.read(corpus / "low-slow/place3-0.wav", dtype="float32")[0]
     sounds = [unheard, 0.01 * unheard, WHISTLE, 0 * WHISTLE]
-    answers, expected = lite.predict(sounds, RATE), model.predict(sounds, RATE)
+    answers, expected = exported.predict(sounds, RATE), model.predict(sounds, RATE)
     assert [answer.known for answer in answers] == [True, True, False, False]
     assert [answer.novelty for answer in answers] == pytest.approx([each.novelty for each in expected], abs=0.1)
+
+
+@pytest.fixture(scope="module")
+def credulous(model, tmp_path_factory):
+    """The blueprint of a model to which no sound is novel, so that only the rule for white noise can say so."""
+    run = shutil.copytree(model.folder.parents[1], tmp_path_factory.mktemp("credulous") / "run")
+    described = blueprint.load(run / "models" / model.folder.name)
+    return described._replace(
+        parts=described.parts[:1],
+        rule="mean",
+        fusion=None,
+        unknown=unknown.Rule([1.0], threshold=unknown.NEVER),
+        white_noise_is_unknown=True,
+        channel=2,
+        folder=run / "models/credulous",
+    )
+
+
+@pytest.fixture(scope="module")
+def credulous_model(credulous):
+    saved_model.build(credulous)
+    return tfasc.load(credulous.folder)
+
+
+def test_a_dead_microphone_is_unknown_in_both_exports(credulous, credulous_model, familiar):
+    rng = np.random.default_rng(0)
+    dither = np.round(rng.random(RATE) - rng.random(RATE)) / 32768
+    one_bit = 0.25 + rng.integers(2, size=RATE) / 32768
+    dead = [dither, one_bit, noise(RATE) / 1e6, noise(RATE) * 10, soxr.resample(noise(48_000), 48_000, RATE)]
+    sounds = np.float32([*dead, familiar, noise(RATE) + WHISTLE / 3])
+    expected = [False] * len(dead) + [True, True]
+    assert [answer.known for answer in credulous_model.predict(list(sounds), RATE)] == expected
+    run = lite.runner(lite_file.converted(credulous))
+    assert [unknown.is_known(run(waveform=sound[None])["novelty"][0]) for sound in sounds] == expected
+
+
+def test_the_wav_signature_hears_the_models_channel(credulous_model, familiar):
+    files = [wav_bytes(np.stack([WHISTLE, familiar], axis=1)), wav_bytes(familiar)]
+    served = credulous_model.call("wav", {"wav_bytes": np.array(files, object)})
+    expected = vector(credulous_model.predict(files[1]))
+    np.testing.assert_allclose(served["probabilities"], [expected] * 2, atol=1e-4)
+    np.testing.assert_allclose(vector(credulous_model.predict(files[0])), expected, atol=1e-4)
 
 
 def test_a_class_named_unknown_stays_distinct_in_every_format(model, familiar, tmp_path, capsys):

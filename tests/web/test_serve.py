@@ -135,6 +135,15 @@ def test_every_audio_route_passes_warnings_on(client, seconds, rate, names):
     assert warnings_by_route(client, wav_bytes(hums_and_whistles(seconds, rate), rate)) == [names] * 5
 
 
+@pytest.mark.parametrize("route", ["/predict?", "/timeline?steps=true&"])
+def test_a_query_chooses_a_channel(client, route):
+    sound = hums_and_whistles(2)
+    stereo = wav_bytes(np.stack([sound[::-1], sound], axis=1))
+    alone = client.post(route, content=wav_bytes(sound)).json()
+    assert client.post(f"{route}channel=2", content=stereo).json() == alone != client.post(route, content=stereo).json()
+    assert "no channel 3" in client.post(f"{route}channel=3", content=stereo).text
+
+
 def test_options_are_heeded(client):
     silence = wav_bytes(np.zeros(RATE))
     assert client.post("/predict", content=silence).json()["label"] == "unknown"

@@ -11,6 +11,7 @@ from tfasc.audio.decoding import AudioFile
 from tfasc.audio.digests import Digest
 from tfasc.audio.mixing import energy
 from tfasc.audio.ranges import OutsideFile, TimeRange, range_reader
+from tfasc.audio.white_noise import white_samples
 from tfasc.errors import UserError
 
 SILENCE_DB = -200.0
@@ -24,6 +25,7 @@ class Info(NamedTuple):
     level_db: float = SILENCE_DB  # RMS, where full scale is 0.
     opposite_phase: bool = False  # Its file has channels that a plain average would cancel.
     ultrasonic: bool = False
+    white_share: float = 0.0  # Of its time, which is steady white noise.
     warnings: Mapping[str, str] = {}  # Of its file, as a prediction has them.
     sketch: bytes = b""  # Nearly the same for a copy.
     colour: bytes = b""  # Alike for clips of one source.
@@ -45,10 +47,11 @@ def _measure(blocks: Iterator[np.ndarray], sound: AudioFile) -> Info:
     digest = Digest(sound.sample_rate)
     sketcher = Sketcher(sound.sample_rate)
     spectrum = LongTermSpectrum(sound.sample_rate)
-    samples = 0
+    samples = white = 0
     total_energy = 0.0
     for block in blocks:
         samples += len(block)
+        white += white_samples(block, sound.sample_rate)
         total_energy += energy(block)
         digest.push(block)
         sketcher.push(block)
@@ -62,6 +65,7 @@ def _measure(blocks: Iterator[np.ndarray], sound: AudioFile) -> Info:
         level_db=round(10 * math.log10(total_energy / samples), 2) if total_energy else SILENCE_DB,
         opposite_phase=sound.mixer.met_opposite_phase,
         ultrasonic=spectrum.is_ultrasonic(),
+        white_share=round(white / samples, 3),
         warnings=sound.decoder_warnings | sound.mixer.warnings,
         sketch=sketcher.sketch(),
         colour=spectrum.colour(),

@@ -17,7 +17,7 @@ from tfasc.errors import UserError
 from tfasc.files import fingerprint, read_json, write_text
 from tfasc.recordings import Recording
 
-VERSION = 3  # Raise it when decoding, sketches, colours or linking change.
+VERSION = 4  # Raise it when decoding, sketches, colours or linking change.
 FILES_PER_JOB = 16
 
 OnChecked = Callable[[int, int], None]  # Told how many recordings are done, and how many there are.

@@ -37,6 +37,7 @@ class Blueprint(NamedTuple):
     folder: Path
     task: str | None = None
     channel: int | None = None  # The one that it trained on, counted from 1. None for all channels, mixed.
+    white_noise_is_unknown: bool = False
 
 
 def save(blueprint: Blueprint, model: Path) -> None:
@@ -55,6 +56,7 @@ def save(blueprint: Blueprint, model: Path) -> None:
         "unknown": blueprint.unknown and blueprint.unknown._asdict(),
         "silence_is_unknown": blueprint.silence_is_unknown,
         "decisions": blueprint.decisions and blueprint.decisions._asdict(),
+        "white_noise_is_unknown": blueprint.white_noise_is_unknown,
         "task": blueprint.task,
         "channel": blueprint.channel,
     }
@@ -82,6 +84,7 @@ def load(model: Path) -> Blueprint:
         decisions=description["decisions"] and Decisions(**description["decisions"]),
         trained_on=TrainedOn.load(model),
         folder=model,
+        white_noise_is_unknown=description.get("white_noise_is_unknown", False),
         task=description.get("task"),
         channel=description.get("channel"),
     )

@@ -1,13 +1,16 @@
 """A deployed system from segments to their answers. Every shape but the batch is static, and it holds no strings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from tfasc.audio import white_noise
 from tfasc.config.features import Features
 from tfasc.exporting.blueprint import Blueprint
+from tfasc.features import fourier, framing
 from tfasc.features.bank import Bank
 from tfasc.models import fusion, members
 from tfasc.scoring import posteriors, unknown
@@ -16,12 +19,33 @@ Tensors = dict[str, tf.Tensor]
 SILENT_RANGE = 1e-12  # From a segment's lowest sample to its highest.
 
 
+def _is_silent(segments: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_max(segments, axis=1) - tf.reduce_min(segments, axis=1) < SILENT_RANGE
+
+
+def _is_white_noise(segments: tf.Tensor, grid: white_noise.Grid) -> tf.Tensor:
+    size = grid.frame_samples
+    frames = tf.reshape(framing.part(segments, 1, 0, grid.samples), [-1, size])
+    centred = frames - tf.reduce_mean(frames, axis=1, keepdims=True)  # An offset's rounding would bury faint noise.
+    power = fourier.power(centred, np.ones(size, np.float32), size, size // 2 + 1)
+    return white_noise.is_white(framing.part(power, 1, 1, size // 2), grid, tf.reshape, tf.reduce_mean, tf.reduce_max)
+
+
+def _dead_input_tests(blueprint: Blueprint) -> list[Callable[[tf.Tensor], tf.Tensor]]:
+    """Each says which segments of a batch are unknown, however near they lie to a class."""
+    tests: list[Callable[[tf.Tensor], tf.Tensor]] = [_is_silent] if blueprint.silence_is_unknown else []
+    grid = white_noise.Grid.of(blueprint.audio_format.segment_samples, blueprint.audio_format.sample_rate)
+    if blueprint.white_noise_is_unknown and grid.moments:
+        tests.append(partial(_is_white_noise, grid=grid))
+    return tests
+
+
 class Core:
     def __init__(self, blueprint: Blueprint) -> None:
         self.bank = Bank([part.features for part in blueprint.parts], blueprint.audio_format, xla=False)
         self.members = [members.load(part.folder) for part in blueprint.parts]
         self.unknown = blueprint.unknown
-        self.silence_is_unknown = blueprint.silence_is_unknown
+        self.dead_input_tests = _dead_input_tests(blueprint) if blueprint.unknown else []
         self.rule = blueprint.rule
         self.weights = np.ones(1, np.float32)
         if blueprint.fusion:
@@ -51,7 +75,7 @@ class Core:
     def __call__(self, segments: tf.Tensor, given: Mapping[Features, tf.Tensor]) -> Tensors:
         """`segments` is [batch, segment_samples]. `given` has the features that are computed outside the graph."""
         answer = self.from_features(self.bank.in_order(self.bank.in_graph(segments), given))
-        if self.unknown and self.silence_is_unknown:
-            is_silent = tf.reduce_max(segments, axis=1) - tf.reduce_min(segments, axis=1) < SILENT_RANGE
-            answer["novelty"] = tf.where(is_silent, tf.maximum(answer["novelty"], unknown.SILENCE), answer["novelty"])
+        for is_dead in self.dead_input_tests:
+            novelty = answer["novelty"]
+            answer["novelty"] = tf.where(is_dead(segments), tf.maximum(novelty, unknown.DEAD_INPUT), novelty)
         return answer

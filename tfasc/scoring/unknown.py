@@ -8,7 +8,7 @@ import numpy as np
 
 UNKNOWN = "unknown"
 NEVER = 100.0  # A threshold that no sound passes.
-SILENCE = 1.0  # The least novelty of digital silence.
+DEAD_INPUT = 1.0  # The least novelty of digital silence and of white noise.
 DOUBT_SHARE = 0.5  # The spread that doubt adds to the novelty, beside that of distance.
 MIN_DOUBT_SPREAD = 0.1  # So that the least doubt is not decisive for a system that has never had any.
 
