@@ -50,6 +50,17 @@ def test_it_is_compared_with_its_earlier_state_and_predicts():
     assert tfasc.load(RUN).predict(whistle, 8000).probabilities["hum"] == pytest.approx(1.415e-6, rel=0.05)
 
 
+def test_it_gets_a_task_and_its_notes_and_caveats_become_findings(tmp_path):
+    run = shutil.copytree(RUN, tmp_path / "run")
+    index = json.loads((run / "run.json").read_text())
+    index["deployed"]["corpus"]["notes"] = ["A column is not used.", "If it is one source, its accuracy is inflated."]
+    index["deployed"]["caveats"] = ["Add a third group."]
+    (run / "run.json").write_text(json.dumps(index))
+    opened = runs.read_index(run)
+    assert opened["task"] == Folder(run).source_settings()["task"] == "single-label"
+    assert [each["severity"] for each in opened["deployed"]["findings"]] == ["note", "warning", "warning"]
+
+
 def test_its_review_keeps_every_decision_and_can_undo(tmp_path):
     run = shutil.copytree(RUN, tmp_path / "run")
     journal = Journal(run / "review")
