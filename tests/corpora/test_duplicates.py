@@ -12,6 +12,7 @@ from tfasc.config import loading
 from tfasc.corpora import unheard
 from tfasc.corpora.corpus import survey
 from tfasc.corpora.groups import duplicates
+from tfasc.corpora.readers import reading
 from tfasc.corpora.trained_on import TrainedOn
 
 RATE = 16_000
@@ -79,7 +80,7 @@ def test_copies_are_found_among_many_recordings():
 
 
 def left_out(model, data):
-    selected = unheard.select(data, ["a", "b", "c"], TrainedOn.load(model), lambda *_: None, None, False)
+    selected = unheard.select(reading.read(data), ["a", "b", "c"], TrainedOn.load(model), lambda *_: None)
     return len(selected.left_out["trained_on"])
 
 
