@@ -86,7 +86,7 @@ def test_every_kind_of_member_and_rule_finds_the_events_and_the_results_say_so(d
     card = (tfasc.export(detector.out, tmp_path) / "MODEL_CARD.md").read_text()
     for text in (str(detector), (detector.out / "report.html").read_text(), card):
         assert "mean average precision" in text
-    assert "Multi-label" in str(detector)
+    assert "Events: " in str(detector)
     assert "high;low" in {row["predicted"] for row in rows(detector.out / "predictions.csv")}
 
 
