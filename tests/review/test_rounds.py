@@ -164,3 +164,9 @@ def test_among_events_an_unheard_one_and_an_unmarked_one_come_first():
     ]
     assert ranked[:2] == [(5, 7, ("car",), ()), (12, 14, (), ("car",))]
     assert len(ranked) == 4
+
+
+def test_classes_that_differ_only_in_the_case_of_a_symbol_stay_apart(run):
+    with opened(run) as session:
+        decided = [session.decide(item, [name]) for item, name in zip(session.suspects, ["CM7", "Cm7", "CM7"])]
+    assert [decision.labels for decision in decided] == [("CM7",), ("Cm7",), ("CM7",)]

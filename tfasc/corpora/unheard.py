@@ -11,7 +11,7 @@ from tfasc.corpora.checked import Corpus, known_groups
 from tfasc.corpora.corpus import inspected
 from tfasc.corpora.groups import duplicates, grouping
 from tfasc.corpora.inspection import Memory, OnChecked
-from tfasc.corpora.listing import Listing
+from tfasc.corpora.listing import Listing, label_spelling
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError, refuse
 from tfasc.findings import note
@@ -29,7 +29,7 @@ class Unheard(NamedTuple):
 def _respelled(recording: Recording, spelling: dict[str, str]) -> tuple[Recording | None, set[str]]:
     """The recording in the model's classes, and its labels that the model lacks. With one label, it may be left out."""
     names = recording.all_labels
-    known = {name: spelled for name in names if (spelled := spelling.get(name) or spelling.get(name.casefold()))}
+    known = {name: spelled for name in names if (spelled := spelling.get(name) or spelling.get(label_spelling(name)))}
     lacking = set(names) - set(known)
     if recording.labels is None:
         return None if lacking else recording._replace(label=known[recording.label]), lacking
@@ -48,7 +48,7 @@ def select(listing: Listing, classes: list[str], trained_on: TrainedOn, progress
     if not fresh:
         raise UserError(f"The model was trained on all {len(whole.recordings)} recordings of {data}. Use other audio.")
 
-    spelling = {name.casefold(): name for name in classes} | {name: name for name in classes}
+    spelling = {label_spelling(name): name for name in classes} | {name: name for name in classes}
     recordings, infos = [], []
     unknown_classes: set[str] = set()
     of_other_classes = []

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tfasc import runs
-from tfasc.corpora.listing import plain_spelling
+from tfasc.corpora.listing import label_spelling
 from tfasc.errors import UserError, printable
 from tfasc.review import following, manifest
 from tfasc.review.folder import Folder
@@ -70,11 +70,11 @@ class Session:
         several = self.source.has_several_labels
         if len(names) != 1 and not several:
             raise UserError("This corpus has one label for each recording. Give exactly one.")
-        spelling = {plain_spelling(name): name for name in self.classes}
+        spelling = {label_spelling(name): name for name in self.classes}
         for name in names:
-            if plain_spelling(name) not in spelling:
-                spelling[plain_spelling(name)] = _new_class(name, several)
-        return tuple(sorted({spelling[plain_spelling(name)] for name in names}))
+            if label_spelling(name) not in spelling:
+                spelling[label_spelling(name)] = _new_class(name, several)
+        return tuple(sorted({spelling[label_spelling(name)] for name in names}))
 
     def decide(self, item: Item, names: Sequence[str] | None) -> Decision:
         """None drops the item. It is on the disk when this returns."""
