@@ -35,7 +35,7 @@ def test_a_stray_quote_swallows_no_row(tmp_path, remarks, separator):
 
 @pytest.mark.parametrize("separator", "\t,")
 def test_a_quoted_note_may_have_several_lines(tmp_path, separator):
-    text = 'file|notes|label\n1.wav|"windy,\nthen ""rain"""|a\n2.wav||b\n'.replace("|", separator)
+    text = 'file|notes|label\n1.wav|"windy,\nthen ""rain"""|a\n2.wav|"x|y"|b\n'.replace("|", separator)
     assert [r[:2] for r in reading.read(write(tmp_path, {"manifest.csv": text})).recordings] == [
         ("1.wav", "a"),
         ("2.wav", "b"),

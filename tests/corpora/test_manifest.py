@@ -43,8 +43,8 @@ def test_a_manifest_as_spreadsheets_save_it_reads_as_a_clean_one(tmp_path, text)
 
 
 def test_labels_that_differ_in_case_or_spaces_are_one_class_and_it_is_said(tmp_path):
-    listing = manifest(tmp_path, "file,label\n1.wav,Park\n2.wav,park \n3.wav,park\n4.wav,bus\n")
-    assert Counter(recording.label for recording in listing.recordings) == {"park": 3, "bus": 1}
+    listing = manifest(tmp_path, "file,label\n1.wav,Park\n2.wav,park \n3.wav,park\n4.wav,bus\n5.wav,park.\n")
+    assert Counter(recording.label for recording in listing.recordings) == {"park": 4, "bus": 1}
     assert "'Park'" in said(listing)[0]
 
 

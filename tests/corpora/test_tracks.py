@@ -31,6 +31,7 @@ SAVED_AS = {
     "clean": lambda text: text,
     "bom and crlf": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "semicolons": lambda text: text.replace("\t", ";"),
+    "quoted labels": lambda text: text.replace("dog, small", '"dog, small"'),
     "a title": lambda text: "Morning survey\n" + text,
     "empty rows": lambda text: "\n" + text.replace("\n", "\n\t\t\n\n"),
     "headers in capitals": lambda text: text.replace("Begin Time", "BEGIN TIME").replace("onset", "ONSET"),

@@ -74,11 +74,11 @@ def plain_spelling(name: str) -> str:
 
 
 def label_spelling(name: str) -> str:
-    """As `plain_spelling`, but case counts in symbols: the chords CM7 and Cm7 differ, and so do syllables A and a."""
-    spaced = " ".join(unicodedata.normalize("NFC", name).split())
+    """As `plain_spelling`, and without a full stop. But case counts in symbols, such as the chords CM7 and Cm7."""
+    spaced = " ".join(unicodedata.normalize("NFKC", name).split())
     if not _WORD.search(spaced):
         return spaced
-    parts = _SYMBOL.split(spaced)
+    parts = _SYMBOL.split(spaced.removesuffix("."))
     return "".join(part if index % 2 else part.casefold() for index, part in enumerate(parts))
 
 

@@ -95,12 +95,13 @@ def _quoted_row(lines: list[str], first: int, separator: str, width: int) -> tup
         return None
     for cell in cells:
         holds_a_row = "\n" in cell and cell.count(separator) >= max(width - 1, 1)
-        if holds_a_row or cell.endswith(_END_OF_TEXT) or (separator == "\t" and separator in cell):
+        holds_cells = separator == "\t" and separator in cell and ("\n" in cell or lines[first].count("\t") < width)
+        if holds_a_row or holds_cells or cell.endswith(_END_OF_TEXT):
             return None
     return cells, reader.line_num
 
 
-def _unquoted(cell: str) -> str:
+def unquoted(cell: str) -> str:
     cell = cell.strip()
     return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
@@ -112,7 +113,7 @@ def split_rows(lines: list[str], separator: str, first: int = 0) -> Iterator[Lin
     while index < len(lines):
         line = lines[index]
         quoted = _quoted_row(lines, index, separator, width) if '"' in line else None
-        cells, length = quoted or (list(map(_unquoted, line.split(separator))), 1)
+        cells, length = quoted or (list(map(unquoted, line.split(separator))), 1)
         yield index + 1, [cell.rstrip("\0").strip() for cell in cells]
         index += length
 

@@ -43,7 +43,7 @@ def _lines(path: Path) -> list[Line]:
     rows = []
     for number, line in enumerate(lines, 1):
         if separator == "\t" and not re.search(r'(^|\t)"[\d.,:]+"\t', line):  # Audacity quotes nothing.
-            cells = line.split("\t")
+            cells = [tables.unquoted(cell) for cell in line.split("\t")]
         elif separator == "," and re.match(r"\s*[\d.,:]*\d +[\d.,:]*\d( |$)", line):
             cells = line.split(maxsplit=2)
         else:
