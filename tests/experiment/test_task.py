@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,3 +65,9 @@ def test_a_run_keeps_its_task_and_channel_for_evaluating_and_reviewing(corpus, t
     hiss, scene = soundfile.read(heard.file)[0].T
     played = np.interp(np.arange(len(scene)) / support.RATE, np.arange(len(played)) / rate, played)
     assert np.corrcoef(played, scene)[0, 1] > 0.9 > 0.1 > abs(np.corrcoef(played, hiss)[0, 1])
+
+    write(tmp_path / "pool/mono.wav", scene)
+    write(tmp_path / "pool/stereo.wav", np.stack([hiss, scene], axis=1))
+    with opened(run, tmp_path / "pool") as session:
+        channels = {Path(item.file).stem: item.recording.channel for item in session.proposals}
+    assert channels == {"mono": None, "stereo": 2}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tfasc.audio.decoding import open_sound
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.errors import UserError
@@ -47,6 +48,14 @@ def _overlaps(segments: np.ndarray, recordings: Iterable[Recording]) -> np.ndarr
     return overlaps
 
 
+def _heard_on(file: str, channel: int | None) -> int | None:
+    """As in predicting, a mono file stands for the model's channel."""
+    if channel is None:
+        return None
+    with open_sound(Path(file)) as sound:
+        return channel if sound.channels > 1 else None
+
+
 def _item(file: str, segments: np.ndarray, number: int, classes: list[str], channel: int | None) -> Item:
     segment = segments[number]
     is_named = segment["classes"] >= 0
@@ -59,7 +68,7 @@ def _item(file: str, segments: np.ndarray, number: int, classes: list[str], chan
     )
     return Item(
         kind=PROPOSAL,
-        recording=recording._replace(channel=channel),
+        recording=recording._replace(channel=_heard_on(file, channel)),
         predicted=tuple(sorted(name for name, _ in itertools.compress(opinion, segment["predicted"]))),
         opinion=opinion,
         score=float(segment["uncertainty"]),
