@@ -9,6 +9,7 @@ import soundfile
 import soxr
 
 import tfasc
+from tests.encoding import write
 from tests.inference.small_models import wav_bytes
 from tests.support import LDA, MEMBERS, RATE, command, noise, rows, stamps, stored_posteriors, vector, write_rows
 from tfasc.cli import printing
@@ -203,14 +204,28 @@ def test_these_options_always_name_a_class(field, model, tmp_path, option):
     assert "no class" not in printed
 
 
-def test_silence_is_known_where_a_class_is_silent(train, tmp_path):
+def test_silence_and_white_noise_are_known_where_they_are_classes(train, tmp_path):
     for number in range(12):
-        for label, samples in (("silence", np.zeros(RATE + number)), ("noise", noise(RATE, number))):
+        for label, samples in (("silence", np.zeros(RATE + number)), ("hiss", noise(RATE, number))):
             (tmp_path / "data" / label).mkdir(parents=True, exist_ok=True)
             soundfile.write(tmp_path / "data" / label / f"{number}.wav", samples, RATE)
     config = {"recorder": "any", "unknown": True, "groups": "files", "folds": 2, "members": {"lda": LDA}}
-    answer = tfasc.load(train(config, tmp_path / "run", tmp_path / "data").out).predict(np.zeros(RATE), RATE)
-    assert (answer.label, answer.known) == ("silence", True)
+    model = tfasc.load(train(config, tmp_path / "run", tmp_path / "data").out)
+    answers = model.predict([np.zeros(RATE), noise(RATE, 0)], RATE)
+    assert [(answer.label, answer.known) for answer in answers] == [("silence", True), ("hiss", True)]
+
+
+def test_a_model_that_trains_on_a_channel_hears_it(train, corpus, tmp_path):
+    table = rows(corpus / "manifest.csv")
+    for number, row in enumerate(table):
+        samples = soundfile.read(corpus / row["file"], dtype="float32")[0]
+        write(tmp_path / "data" / row["file"], np.stack([10 * noise(len(samples), number), samples], axis=1), RATE)
+    data = write_rows(tmp_path / "data/manifest.csv", table)
+    model = tfasc.load(train({"channel": 2, "members": {"lda": LDA}}, tmp_path / "run", data).out)
+    stereo, mono = (model.predict([root / row["file"] for row in table]) for root in (data.parent, corpus))
+    assert model.channel == 2
+    assert [answer.label for answer in stereo] == [answer.label for answer in mono]
+    assert np.mean([answer.label == row["label"] for answer, row in zip(stereo, table)]) > 0.8
 
 
 def test_the_threshold_passes_its_share_of_new_scores():
