@@ -171,3 +171,10 @@ def test_a_site_without_tracks_is_no_class_unless_it_is_said(tmp_path):
     write(tmp_path, {"north/a.txt": "1\t2\towl\n"}, ["east/b.wav", "north/a.wav", "owl/c.wav"])
     assert [r.file for r in reading.read(tmp_path, task="events").recordings] == ["north/a.wav", "owl/c.wav"]
     assert labels(reading.read(tmp_path, task="events", columns={"label": "folder"}))[0] == ("east",)
+
+
+def test_a_table_of_ids_beside_class_folders_is_a_question(tmp_path):
+    write(tmp_path, {"hives.csv": "file,hive_id\n1,x\n2,x\n3,y\n"}, ["a/1.wav", "b/2.wav", "b/3.wav"])
+    grouped, ungrouped = answers(tmp_path)
+    assert [(r.label, r.group) for r in grouped.recordings] == [("a", "x"), ("b", "x"), ("b", "y")]
+    assert [r.group for r in ungrouped.recordings] == [None] * 3

@@ -99,7 +99,7 @@ def _ambiguous(table: Sheet, role: str, headings: list[str]) -> UserError:
     )
 
 
-def _file(table: Sheet) -> str | None:
+def file_heading(table: Sheet) -> str | None:
     """Of a path and a name, the one that tells most files apart."""
     return max(_candidates(table, "file"), key=lambda heading: len(_distinct(table, heading)), default=None)
 
@@ -113,7 +113,7 @@ def _agreed(table: Sheet, role: str) -> str | None:
     return headings[0] if headings else None
 
 
-def _check_ids(table: Sheet, chosen: Named) -> None:
+def check_ids(table: Sheet, chosen: Named) -> None:
     """Ask about a column such as `hive_id`, whose values several files share. Left unused, it could leak."""
     file, label = chosen.get("file"), chosen.get("label")
     for heading in table.columns:
@@ -140,7 +140,7 @@ def _group(table: Sheet, chosen: Named) -> str | None:
             return heading
     if headings:
         raise _ambiguous(table, "group", headings)
-    _check_ids(table, chosen)
+    check_ids(table, chosen)
     return None
 
 
@@ -254,7 +254,7 @@ def choose(table: Sheet, named: Named) -> dict[str, str]:
         refused = [heading for role in ("fold", "split") if role in chosen for heading in _candidates(rest, role)]
         rest.columns = {heading: cells for heading, cells in rest.columns.items() if heading not in refused}
         chosen |= _fold_or_split(rest)
-    chosen = {"file": _file(rest), "channel": _channel(rest), "task": _task(rest)} | chosen
+    chosen = {"file": file_heading(rest), "channel": _channel(rest), "task": _task(rest)} | chosen
     for role in ("label", "between", "warning", "device", "city"):
         if role not in chosen:
             chosen[role] = _agreed(rest, role)

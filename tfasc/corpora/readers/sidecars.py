@@ -64,8 +64,8 @@ def _open(file: str, inventory: Inventory, named: columns.Named, findings: list[
     if columns.lists_recordings(table, named):
         return table
     if columns.has_files(table, named):
-        if "group" in columns.choose(table, named):  # It asks about a column of ids.
-            return table
+        if "group" not in named:
+            columns.check_ids(table, {"file": columns.file_heading(table)})
         findings.append(
             note(
                 f"{file} is not used: none of its columns ({', '.join(table.columns)}) "
