@@ -63,7 +63,9 @@ class FfmpegDecoder:
             raise
         self.sample_rate: int = self._first_frame.sample_rate
         self.channels: int = self._first_frame.layout.nb_channels
-        first_time = self._time(self._first_frame) or 0.0
+        first_time = self._time(self._first_frame)
+        if first_time is None:
+            first_time = (self._container.start_time or 0) / av.time_base
         delay = self._delay(first_time)
         self._filler = GapFiller(self.sample_rate, origin=first_time - delay, warnings=self.warnings)
         seconds = self._stated_seconds()
