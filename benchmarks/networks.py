@@ -12,7 +12,7 @@ from benchmarks import peers
 from benchmarks.common import CORES, Row, Setup, in_turns, processes, python, released_code
 from tfasc.config import loading
 from tfasc.corpora.corpus import Corpus
-from tfasc.experiment import startup
+from tfasc.experiment import planning, startup
 from tfasc.files import remove
 from tfasc.runtime import has_bfloat16, start_tensorflow
 
@@ -35,7 +35,7 @@ def _save_features(run: Path, array: Path) -> Corpus:
     from tfasc.data.records import ShardReader
 
     config = loading.load(run / "config.yaml")
-    with startup.started(config, run, replaced=[], workers=None, address=None, quiet=True) as (plan, _):
+    with startup.started(config, planning.make, run, replaced=[], workers=None, address=None, quiet=True) as (plan, _):
         source = plan.source(plan.config.members["m"].features, [None])
         reader = ShardReader(source, np.arange(len(plan.corpus.recordings)), 0)
         np.save(array, np.concatenate([chunk.values for chunk in reader]))

@@ -29,7 +29,7 @@ class Event(NamedTuple):
 
 
 class Recording(NamedTuple):
-    """A labelled file, or a range of one. A corpus of events is cut into windows, and each of those is one."""
+    """A labelled file, or a range of one. In the record of a model of events, each step is one."""
 
     file: str  # In a listing or a corpus, relative to it, with forward slashes. Elsewhere absolute.
     label: str = ""  # With several `labels`, the one by which it is dealt into folds.
@@ -39,7 +39,7 @@ class Recording(NamedTuple):
     start: float = 0.0  # In seconds.
     end: float | None = None  # None for the end of the file.
     labels: tuple[str, ...] | None = None  # In a listing or a corpus, None unless that is multi-label.
-    events: tuple[Event, ...] | None = None  # Of a file that is labelled by time, before it is cut into windows.
+    events: tuple[Event, ...] | None = None  # Of a file that is labelled by time.
     channel: int | None = None  # Counted from 1. None for all channels, mixed.
     group_origin: str = OWN_FILE  # Once the corpus is grouped.
 
@@ -62,6 +62,11 @@ class Recording(NamedTuple):
     @property
     def is_whole_file(self) -> bool:
         return self.start == 0 and self.end is None
+
+    @property
+    def is_example(self) -> bool:
+        """In a corpus of events: whether it is an isolated clip of its classes."""
+        return self.events is None
 
     @property
     def until(self) -> float:

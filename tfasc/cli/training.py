@@ -1,7 +1,9 @@
 """The commands that take a config and a corpus."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 import tfasc
 from tfasc.cli.options import ConfigOption, Data, Json, Out, Plugin, SchedulerOption, Set, Workers, overrides
@@ -14,9 +16,19 @@ def _checked(config: str, data: str | None, assignments: list[str] | None, plugi
     return configure(config, data, overrides(assignments), plugin or ())
 
 
+UsualConfig = Annotated[
+    str | None,
+    typer.Option(help="A YAML file, or the name of a shipped config: `default`, or with --unlabelled `detector`."),
+]
+Unlabelled = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Long recordings, in which the corpus's sounds are to be found.")
+]
+
+
 def train(
-    config: ConfigOption = "default",
+    config: UsualConfig = None,
     data: Data = None,
+    unlabelled: Unlabelled = None,
     out: Out = None,
     assignments: Set = None,
     workers: Workers = None,
@@ -24,10 +36,12 @@ def train(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Cross-validate a config's systems on a corpus, and train the deployed one."""
-    _checked(config, data, assignments, plugin)  # A mistake is reported before the rest is imported.
-    result = tfasc.run(
-        config, data, out, overrides=overrides(assignments), plugins=plugin or (), workers=workers, scheduler=scheduler
-    )
+    from tfasc.config.loading import with_unlabelled
+    from tfasc.plugins import configure
+
+    named, changes = with_unlabelled(config, overrides(assignments), unlabelled)
+    configure(named, data, changes, plugin or ())  # A mistake is reported before the rest is imported.
+    result = tfasc.run(named, data, out, overrides=changes, plugins=plugin or (), workers=workers, scheduler=scheduler)
     print(result)
     tell(f"The report is {result.out / 'report.html'}.")
 
@@ -73,7 +87,7 @@ def check(
         if as_json:
             print(json.dumps(refusal_summary(refusal.args)), flush=True)
         raise
-    if corpus.recordings and not corpus.cut:
+    if corpus.recordings and not corpus.cut and not corpus.has_events:
         corpus = corpus.adding(rates.choose(corpus, settings.sample_rate).findings)
     print(json.dumps(corpus_summary(corpus)) if as_json else corpus_contents(corpus), flush=True)
     refuse(corpus.errors)

@@ -28,6 +28,8 @@ FrameSeconds = Annotated[float, Field(ge=0.001, le=2)]
 MIN_SPECTRAL_STEPS = 24  # The modulation spectrum needs this many frames to fill its bands of rate.
 SPECTRAL = {"modulation", "coherence", "sweeps"}
 YAMNET_RATE, YAMNET_PATCH_SAMPLES, YAMNET_CONVOLUTIONS = 16_000, 15_600, 27
+YAMNET_STEP_SAMPLES = 5120  # The stride of its last convolution, 0.32 s.
+YAMNET_OVERLAP_SAMPLES = 240  # By which a frame of its spectrum outlasts its hop.
 DECIMATED_BAND = 0.4  # The share of a lowered rate that the filter before it leaves untouched.
 DEFAULT_FRAME_SAMPLES, DEFAULT_HOP_SAMPLES = 1024, 220
 # The config.yaml of a run of format 1 can hold all these keys. Its lengths in seconds were the ones in force.
@@ -188,8 +190,18 @@ class Yamnet(Windowed):
     hop_seconds: Annotated[float, Field(ge=0.01, le=0.96)] = 0.96
     level: bool = False
     root: bool = False
+    one_pass: bool = False  # The convolutions run once over all the audio, and give a frame every 0.32 s.
+
+    @model_validator(mode="after")
+    def _one_hop(self) -> Self:
+        if self.one_pass and self.hop_seconds != type(self).model_fields["hop_seconds"].default:
+            raise Problem("hop_seconds", "is for patches. With `one_pass`, frames are 0.32 s apart. Remove it.")
+        return self
 
     def framing(self, rate: int) -> tuple[int, int]:
+        if self.one_pass:
+            frame = YAMNET_STEP_SAMPLES + YAMNET_OVERLAP_SAMPLES
+            return -(-frame * rate // YAMNET_RATE), YAMNET_STEP_SAMPLES * rate // YAMNET_RATE
         patch = -(-YAMNET_PATCH_SAMPLES * rate // YAMNET_RATE)
         return patch, round(self.hop_seconds * rate)
 

@@ -15,6 +15,7 @@ from tfasc.config.features import FEATURES, Features
 from tfasc.config.messages import explain
 from tfasc.config.run import Config
 from tfasc.errors import UserError, suggest
+from tfasc.files import Place
 
 MAX_BYTES = 256_000
 MAX_DEPTH = 24
@@ -139,3 +140,12 @@ def features(settings: Mapping[str, Any]) -> Features:
         raise UserError(*explain(error)) from None
     except Problem as problem:
         raise UserError(f"{problem.key} {problem}") from None
+
+
+def with_unlabelled(
+    config: Place | Mapping[str, Any] | None, overrides: Mapping[str, Any] | None, unlabelled: Place | None
+) -> tuple[Place | Mapping[str, Any], dict[str, Any]]:
+    """The config that a training takes if none is named, and the overrides with the unlabelled audio."""
+    changes = {**(overrides or {}), **({"unlabelled": str(unlabelled)} if unlabelled else {})}
+    usual = "detector" if changes.get("unlabelled") else "default"
+    return usual if config is None else config, changes

@@ -29,6 +29,9 @@ class Fusion(Settings):
 class Config(Settings):
     corpus: str | None = None
     test_corpus: str | None = None
+    unlabelled: str | None = None  # Audio from where a detector will listen.
+    unlabelled_hours: Annotated[float, Field(gt=0, le=100)] = 3  # More than this is sampled.
+    alarms_per_hour: Annotated[float, Field(gt=0)] | None = None  # False ones, that each class of events may raise.
     task: Annotated[Literal["single-label", "multi-label", "events"], Word] | None = None
     columns: dict[str, str | None] | None = None  # By role, the heading of a table's column.
     channel: Annotated[int, Field(ge=1, le=1024)] | None = None
@@ -82,6 +85,15 @@ class Config(Settings):
         except re.error as error:
             raise ValueError(f"must be 'files', 'folders' or a regular expression: {error}.") from None
         return groups
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unlabelled_means_events(cls, tree: Any) -> Any:
+        if not isinstance(tree, dict) or not tree.get("unlabelled"):
+            return tree
+        if str(tree.get("task") or "events").lower() != "events":
+            raise Problem("unlabelled", f"is for finding events, and task is {tree['task']}. Remove one of them.")
+        return {**tree, "task": "events"}
 
     @model_validator(mode="after")
     def _copies_are_made(self) -> Self:

@@ -21,8 +21,6 @@ class Cut(NamedTuple):
 
     source: "Corpus"
     source_of: np.ndarray  # For each recording, its index there.
-    window_seconds: float | None = None  # If they are overlapping windows on events.
-    stretch_of: np.ndarray | None = None  # For each window, a number that those of one unbroken stretch share.
 
 
 def known_groups(recordings: Sequence[Recording], audio_keys: linking.Keys) -> np.ndarray:
@@ -67,18 +65,12 @@ class Corpus:
         return [finding for finding in self.findings if not finding.is_passing]
 
     @property
-    def window_seconds(self) -> float | None:
-        """If its recordings are windows on events."""
-        return self.cut.window_seconds if self.cut else None
-
-    @property
     def has_several_labels(self) -> bool:
         return self.task != TaskKind.SINGLE_LABEL
 
     @property
     def has_events(self) -> bool:
-        """Whether its recordings are files that are labelled by time, and not yet cut."""
-        return self.task == TaskKind.EVENTS and self.cut is None
+        return self.task == TaskKind.EVENTS
 
     @cached_property
     def channel(self) -> int | None:

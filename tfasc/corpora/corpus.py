@@ -7,9 +7,8 @@ import numpy as np
 
 from tfasc.audio import Info
 from tfasc.audio.ranges import OutsideFile
-from tfasc.config import needs
 from tfasc.config.run import Config
-from tfasc.corpora import pieces, rates
+from tfasc.corpora import pieces
 from tfasc.corpora.checked import Corpus, known_groups
 from tfasc.corpora.folds import keeping, settling
 from tfasc.corpora.groups import duplicates, grouping, linking
@@ -24,6 +23,7 @@ __all__ = ["Corpus", "grouped", "inspected", "listing_of", "survey"]
 
 MAX_CLASSES = 1000
 MIN_FILES = 3
+ONE_CLASS = "To find that one sound in long audio, add some of that audio with --unlabelled DIR."
 IN_BLOCKS = (
     "The corpus is only a few long files, so it is split by blocks of time, and the gaps are not used. "
     "Blocks of one file share their place and recorder, so expect less on another recording."
@@ -71,7 +71,8 @@ def _duplicate_notes(corpus: Corpus) -> list[Finding]:
 def _class_problems(listing: Listing) -> list[str]:
     classes = sorted({label for recording in listing.recordings for label in recording.all_labels})
     if len(classes) < (2 if listing.task == TaskKind.SINGLE_LABEL else 1):
-        return [f"{listing.root} needs at least two classes, and has {classes[0] if classes else 'none'}."]
+        problem = f"{listing.root} needs at least two classes, and has {classes[0] if classes else 'none'}."
+        return [f"{problem} {ONE_CLASS}" if classes else problem]
     if len(classes) > MAX_CLASSES:
         return [f"{listing.root} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. Check the labels."]
     return []
@@ -79,29 +80,25 @@ def _class_problems(listing: Listing) -> list[str]:
 
 def _is_a_few_long_files(corpus: Corpus, listing: Listing, config: Config, origin: grouping.Origin) -> bool:
     """Whether folds by file would be too few for inner splits, or would leave a class with nothing to train on."""
-    if listing.between is None or listing.folds or origin.given:
+    is_long = np.array([not (corpus.has_events and recording.is_example) for recording in corpus.recordings])
+    if (listing.between is None and not corpus.has_events) or listing.folds or origin.given or not is_long.any():
         return False
     files = linking.first_with_same([recording.file for recording in corpus.recordings])
-    count = len(np.unique(files))
-    if count >= config.folds:
+    count = len(np.unique(files[is_long]))
+    if count >= config.folds or (config.unlabelled and not corpus.label_matrix[is_long].any()):
         return False
-    return count < MIN_FILES or any(len(np.unique(files[column])) == 1 for column in corpus.label_matrix.T)
+    return count < MIN_FILES or any(len(np.unique(files[column & is_long])) == 1 for column in corpus.label_matrix.T)
 
 
-def _cut(corpus: Corpus, listing: Listing, config: Config, block: float | None) -> Corpus:
-    """Into blocks of time if `block` is given, and events into windows."""
+def _cut(corpus: Corpus, listing: Listing, block: float | None) -> Corpus:
+    """Into blocks of time if `block` is given. Of events, only the labelled time is kept."""
     if block:
         recordings = [recording._replace(group_origin=BLOCKS) for recording in corpus.recordings]
         corpus = replace(corpus, recordings=recordings)
     stretches = pieces.in_blocks(corpus, block) if block else pieces.whole(corpus)
-    if not corpus.has_events:
-        return pieces.as_recordings(corpus, stretches) if block else corpus
-    if listing.between == labelling.UNLABELLED:
-        stretches = pieces.labelled(corpus, stretches)
-    rate, of_rate = rates.choose(corpus, config.sample_rate)
-    corpus = corpus.adding(of_rate)
-    least_seconds = max(needs.segment_samples(config, rate, for_events=True).values()) / rate
-    return pieces.as_windows(corpus, stretches, config.segment_seconds or pieces.window_seconds(corpus, least_seconds))
+    if corpus.has_events and listing.between == labelling.UNLABELLED:
+        return pieces.as_recordings(corpus, pieces.labelled(corpus, stretches))
+    return pieces.as_recordings(corpus, stretches) if block else corpus
 
 
 def grouped(
@@ -134,10 +131,10 @@ def survey(config: Config, progress: OnChecked | None = None, remember: bool = T
         origin = origin._replace(blocks=f"by blocks of {block:g} s, each less a gap of {pieces.gap_seconds(block):g} s")
         corpus = corpus.adding([warning(IN_BLOCKS)])
     if not listing.folds:
-        corpus = _cut(corpus, listing, config, block)
+        corpus = _cut(corpus, listing, block)
         kept = keeping.recall(corpus, earlier, of_keeping)
         return settling.make(corpus.adding(of_keeping), config, origin, kept)
-    corpus = _cut(settling.adopt(corpus, listing, origin), listing, config, block)
+    corpus = _cut(settling.adopt(corpus, listing, origin), listing, block)
     if config.keep_folds:
         of_keeping.append(passing_note("The setting `keep_folds` is not used: the corpus gives its own folds."))
     return replace(corpus, dealing=settling.given_dealing(corpus, config)).adding(of_keeping)

@@ -1,28 +1,24 @@
-"""Cutting long recordings without decoding them again: into blocks of time, and into labelled windows."""
+"""Cutting long recordings without decoding them again: into blocks of time, and into their labelled parts."""
 
 import math
-from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tfasc.audio import REMAINDER_SHARE
 from tfasc.audio.ranges import END_SLACK_SECONDS
 from tfasc.corpora.checked import Corpus, Cut
 from tfasc.corpora.folds.splits import Split
 from tfasc.corpora.groups import linking
 from tfasc.corpora.readers import labelling
 from tfasc.files import fingerprint
-from tfasc.findings import error, note
-from tfasc.recordings import Event, Recording
+from tfasc.findings import error
+from tfasc.recordings import Recording
 
 BLOCKS_PER_FOLD = 4
 MIN_BLOCK_SECONDS = 10
 GAP_SHARE, MAX_GAP_SECONDS = 0.1, 10
 MIN_PIECE_SECONDS = 1
-MIN_WINDOW_SECONDS, USUAL_WINDOW_SECONDS, MAX_WINDOW_SECONDS = 0.25, 1, 10
-HOPS_PER_WINDOW = 2
 
 
 class Stretch(NamedTuple):
@@ -47,7 +43,7 @@ def with_events_checked(corpus: Corpus, points: set[str]) -> Corpus:
                     f"{info.seconds:.3f} s. Give its start and end in seconds."
                 )
         ended = tuple(event._replace(end=min(event.end, info.seconds)) for event in recording.events or ())
-        recordings.append(recording._replace(events=ended))
+        recordings.append(recording if recording.is_example else recording._replace(events=ended))
     return replace(corpus, recordings=recordings).adding(map(error, problems))
 
 
@@ -76,6 +72,9 @@ def in_blocks(corpus: Corpus, block: float) -> list[Stretch]:
     groups: dict[tuple[int, int], int] = {}
     stretches = []
     for stretch in whole(corpus):
+        if corpus.has_events and corpus.recordings[stretch.recording].is_example:
+            stretches.append(stretch._replace(group=groups.setdefault((stretch.group, -1), len(groups))))
+            continue
         for number in range(int(stretch.start // block), math.ceil(stretch.end / block)):
             start = max(stretch.start, number * block)
             end = min(stretch.end, (number + 1) * block - gap_seconds(block))
@@ -90,6 +89,8 @@ def labelled(corpus: Corpus, stretches: list[Stretch]) -> list[Stretch]:
     parts: list[Stretch] = []
     for stretch in stretches:
         first = len(parts)
+        if corpus.recordings[stretch.recording].is_example:
+            parts.append(stretch)
         for event in corpus.recordings[stretch.recording].events or ():
             start, end = max(event.start, stretch.start), min(event.end, stretch.end)
             if len(parts) > first and start <= parts[-1].end:
@@ -97,35 +98,6 @@ def labelled(corpus: Corpus, stretches: list[Stretch]) -> list[Stretch]:
             elif start < end:
                 parts.append(stretch._replace(start=start, end=end))
     return parts
-
-
-def window_seconds(corpus: Corpus, least: float) -> float:
-    """Half of the shorter events' length up to a second, or a quarter if that is more, and what the members need."""
-    lengths = [event.end - event.start for recording in corpus.recordings for event in recording.events or ()]
-    short_event = np.quantile(lengths, 0.25)
-    fitting = max(min(short_event / 2, USUAL_WINDOW_SECONDS), short_event / 4)
-    wanted = np.clip(fitting, MIN_WINDOW_SECONDS, MAX_WINDOW_SECONDS)
-    return math.ceil(round(100 * max(wanted, least), 6)) / 100
-
-
-def _window_starts(stretch: Stretch, length: float, hop: float) -> np.ndarray:
-    """As `audio.segments` places them."""
-    spare = max(stretch.end - stretch.start - length, 0)
-    offsets = hop * np.arange(int(spare / hop + 1e-9) + 1)
-    if (spare - offsets[-1]) * REMAINDER_SHARE >= length:
-        offsets = np.append(offsets, spare)
-    return stretch.start + offsets
-
-
-def _heard_in(starts: np.ndarray, ends: np.ndarray, events: tuple[Event, ...]) -> list[set[str]]:
-    """A window has an event's label if the event fills half of it, or if it holds half of the event."""
-    labels: list[set[str]] = [set() for _ in starts]
-    for event in events:
-        for window in range(np.searchsorted(ends, event.start), np.searchsorted(starts, event.end)):
-            shared = min(event.end, ends[window]) - max(event.start, starts[window])
-            if 2 * shared >= min(event.end - event.start, ends[window] - starts[window]):
-                labels[window].add(event.label)
-    return labels
 
 
 def _derived(corpus: Corpus, recordings: list[Recording], cut: Cut, groups: list[int]) -> Corpus:
@@ -151,34 +123,17 @@ def _derived(corpus: Corpus, recordings: list[Recording], cut: Cut, groups: list
 
 
 def _ranged(recording: Recording, start: float, end: float) -> Recording:
-    return recording._replace(start=round(float(start), 6), end=round(float(end), 6))
+    ranged = recording._replace(start=round(float(start), 6), end=round(float(end), 6))
+    if recording.events is None:
+        return ranged
+    events = tuple(event for event in recording.events if event.start < end and event.end > start)
+    return ranged._replace(events=events, labels=tuple(sorted({event.label for event in events})))
 
 
 def as_recordings(corpus: Corpus, stretches: list[Stretch]) -> Corpus:
-    """Each stretch is a recording, with the label of the one that it was cut from."""
+    """Each stretch is a recording, with the label or the events of the one that it was cut from."""
     recordings = [_ranged(corpus.recordings[each.recording], each.start, each.end) for each in stretches]
+    if corpus.has_events:
+        recordings = labelling.stratified(recordings)
     cut = Cut(source=corpus, source_of=np.array([each.recording for each in stretches]))
     return _derived(corpus, recordings, cut, [each.group for each in stretches])
-
-
-def as_windows(corpus: Corpus, stretches: list[Stretch], length: float) -> Corpus:
-    """Each window is a recording of one segment, with the labels of the events in it."""
-    hop = length / HOPS_PER_WINDOW
-    recordings = []
-    stretch_of = []
-    for number, stretch in enumerate(stretches):
-        source = corpus.recordings[stretch.recording]
-        starts = _window_starts(stretch, length, hop)
-        ends = np.minimum(starts + length, stretch.end)
-        for start, end, labels in zip(starts, ends, _heard_in(starts, ends, source.events or ())):
-            recordings.append(_ranged(source, start, end)._replace(labels=tuple(sorted(labels)), events=None))
-        stretch_of += [number] * len(starts)
-    source_of = np.array([stretches[number].recording for number in stretch_of])
-    cut = Cut(source=corpus, source_of=source_of, window_seconds=length, stretch_of=np.array(stretch_of))
-    groups = [stretches[number].group for number in stretch_of]
-    events = Counter(event.label for recording in corpus.recordings for event in recording.events or ())
-    message = (
-        f"{len(corpus.recordings):,} file(s) with {events.total():,} events are cut into {len(recordings):,} windows "
-        f"of {length:g} s, every {hop:g} s. Each window counts as a recording."
-    )
-    return _derived(corpus, labelling.stratified(recordings), cut, groups).adding([note(message)])

@@ -45,7 +45,7 @@ class Training:
     """`targets` and `parts` are by recording. A part is the inner split that holds a recording out, or -1.
 
     `most_segments` is the count in the largest of the fits that must all use one algorithm. With `one_scale`, all
-    dimensions are divided by the same deviation.
+    dimensions are divided by the same deviation. `trust` scales each recording's weight.
     """
 
     def __init__(
@@ -57,6 +57,7 @@ class Training:
         most_segments: int | None = None,
         copies: int = 0,
         one_scale: bool = False,
+        trust: np.ndarray | None = None,
     ) -> None:
         self.reader = reader
         self.targets = targets
@@ -67,6 +68,9 @@ class Training:
         self.weights = segment_weights(targets, self.positions, balance, copies)
         # With several labels, a probability must keep to how common its class really is.
         self.natural_weights = segment_weights(targets, self.positions, balance=False, copies=copies)
+        if trust is not None:
+            self.weights *= trust[self.positions] / np.average(trust[self.positions], weights=self.weights)
+            self.natural_weights *= trust[self.positions]
         self.recordings = len(targets) // (1 + copies)
         self.held_out = parts[self.positions] >= 0
         self.most_segments = most_segments or len(self.positions)

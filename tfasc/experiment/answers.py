@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from tfasc.config.models import Network
-from tfasc.corpora.pieces import HOPS_PER_WINDOW
 from tfasc.data.store import Content
 from tfasc.experiment import costs, systems, tasks
 from tfasc.experiment.fits import Fitter
@@ -70,29 +69,13 @@ def choose_unknown(plan: Plan, trained: TrainedSystems, system: str, split: FitS
 
 def choose_decisions(plan: Plan, trained: TrainedSystems, system: str, split: FitSplit) -> Decisions:
     """For several labels, from the split's training side alone."""
-    cut, classes = plan.corpus.cut, split.targets.classes
-    hop_seconds = cut.window_seconds / HOPS_PER_WINDOW if cut and cut.window_seconds else None
     sources = systems.held_out(plan, trained, system, split)
     if not sources:
-        return Decisions([0.5] * classes, hop_seconds, [hop_seconds] * classes if hop_seconds else None)
+        return Decisions([0.5] * split.targets.classes)
     held_out = read_held_out(sources)
     rows = np.unique(held_out.positions)
     weights = np.where(rows < len(split.train), 1, 1 / max(split.copies, 1))
-    stretches = None
-    if cut and cut.stretch_of is not None:
-        copy_of, recording_of = np.divmod(split.train_rows[rows], len(plan.corpus.recordings))
-        stretches = cut.stretch_of[recording_of] * (1 + split.copies) + copy_of
-    return decisions.choose(held_out.by_recording(), split.targets[rows].matrix, weights, stretches, hop_seconds)
-
-
-def _decided(plan: Plan, fold: FitSplit, answers: Posteriors, rule: Decisions) -> Posteriors:
-    """A window is one segment, so windows are smoothed as a timeline's steps are."""
-    values = answers.values
-    cut = plan.corpus.cut
-    if rule.hop_seconds and rule.reach_seconds and cut and cut.stretch_of is not None:
-        weights = decisions.smoothing_weights(rule.reach_seconds, rule.hop_seconds)
-        values = decisions.smoothed(values, weights, cut.stretch_of[fold.test[answers.positions]])
-    return answers._replace(values=values, thresholds=np.array(rule.thresholds))
+    return decisions.choose(held_out.by_recording(), split.targets[rows].matrix, weights)
 
 
 def _stored(plan: Plan, trained: TrainedSystems, fold: FitSplit, hearing: Hearing | None) -> dict[str, Posteriors]:
@@ -112,7 +95,7 @@ def read(plan: Plan, trained: TrainedSystems, heard_as: list[Hearing | None]) ->
             judged = [by_system[system] for by_system in stored]
             if plan.corpus.has_several_labels:
                 rule = choose_decisions(plan, trained, system, fold)
-                judged = [_decided(plan, fold, each, rule) for each in judged]
+                judged = [each._replace(thresholds=np.array(rule.thresholds)) for each in judged]
             elif plan.finds_unknown:
                 unknown_rule = choose_unknown(plan, trained, system, fold)
                 for number, by_system in enumerate(stored):
@@ -170,7 +153,7 @@ def record(plan: Plan, trained: TrainedSystems, results: Results) -> Record:
         recordings=plan.corpus.described,
         classes=plan.corpus.classes,
         has_several_labels=plan.corpus.has_several_labels,
-        window_seconds=plan.corpus.window_seconds,
+        window_seconds=None,
         system=system,
         posteriors=values.astype(np.float32),
         answered=answered,

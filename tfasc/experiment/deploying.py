@@ -18,6 +18,7 @@ from tfasc.errors import UserError, refuse
 from tfasc.experiment import costs, planning, publishing, systems, tasks, tuning
 from tfasc.experiment.fits import Fitter
 from tfasc.experiment.planning import Plan
+from tfasc.experiment.run_state import model_entry
 from tfasc.exporting.blueprint import Blueprint
 from tfasc.findings import Finding
 from tfasc.work import progress
@@ -54,7 +55,7 @@ def _prepare_worker(working_folder: Path, run: Path, sources: list[plugins.Plugi
 
 def _write_index(plan: Plan, model: Blueprint) -> None:
     corpus = {"name": plan.corpus.root.name, "layout": plan.corpus.layout, "recordings": len(plan.corpus.recordings)}
-    entry = {**publishing.model_entry(plan, model), "corpus": corpus}
+    entry = {**model_entry(plan, model), "corpus": corpus}
     runs.update_index(plan.run, task=plan.corpus.task.value, classes=plan.corpus.classes, deployed=entry)
 
 

@@ -30,14 +30,36 @@ MAX_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
+    """What every training has, whatever its task."""
+
     config: Config  # Resolved: it has absolute paths, the task, the sample rate and the segment length.
     corpus: Corpus  # With the findings of planning too.
     audio_format: AudioFormat
     run: Path
+    copies: list[Copy]
+
+    @property
+    def feature_store(self) -> Path:
+        return Path(self.config.feature_store)
+
+    @property
+    def network_fits(self) -> float:
+        """How many networks are trained, leaving out inner fits: editing a fusion must change no member."""
+        members = [variant.member for variant in self.config.variants.values()]
+        networks = [member for member in members if isinstance(member.model, Network)]
+        if any(member.tune for member in networks):
+            return math.inf
+        # Without folds, a network gets the threads that it would get with them, and so the same weights.
+        return len(networks) * (len(self.corpus.folds) or self.config.folds)
+
+
+@dataclass(frozen=True)
+class Plan(RunPlan):
+    """For recordings with one label or several."""
+
     folds: list[FitSplit]
     deployed_split: FitSplit
-    copies: list[Copy]
     conditions: dict[str, Hearing]  # By the heading of each one's column.
     remembers_features: bool = False  # For a store that does not outlast the run.
 
@@ -53,10 +75,6 @@ class Plan:
     @property
     def training_hearings(self) -> list[Hearing | None]:
         return [None, *self.copies]
-
-    @property
-    def feature_store(self) -> Path:
-        return Path(self.config.feature_store)
 
     @cached_property
     def shards(self) -> list[store.Shard]:
@@ -84,16 +102,6 @@ class Plan:
         if deployed and system in (deployed, *self.config.parts(deployed)):
             return list(dict.fromkeys([*self.folds, self.deployed_split]))
         return self.folds
-
-    @property
-    def network_fits(self) -> float:
-        """How many networks are trained, leaving out inner fits: editing a fusion must change no member."""
-        members = [variant.member for variant in self.config.variants.values()]
-        networks = [member for member in members if isinstance(member.model, Network)]
-        if any(member.tune for member in networks):
-            return math.inf
-        # Without folds, a network gets the threads that it would get with them, and so the same weights.
-        return len(networks) * (len(self.folds) or self.config.folds)
 
 
 def _warnings(plan: Plan) -> list[str]:
@@ -161,9 +169,9 @@ def check(config: Config, workers: int | None) -> None:
     )
 
 
-def _segment_samples(config: Config, corpus: Corpus, rate: int) -> int:
-    window_seconds = corpus.window_seconds
-    least = needs.segment_samples(config, rate, for_events=bool(window_seconds)).items()
+def segment_samples(config: Config, rate: int, usual_seconds: float, for_events: bool = False) -> int:
+    """The setting, or else `usual_seconds` if that is enough for the members."""
+    least = needs.segment_samples(config, rate, for_events).items()
     if config.segment_seconds:
         samples = round(config.segment_seconds * rate)
         refuse(
@@ -178,12 +186,7 @@ def _segment_samples(config: Config, corpus: Corpus, rate: int) -> int:
         raise UserError(
             f"members.{name} needs segments of {need / rate:,.0f} s; the limit is {MAX_SECONDS}. Shorten its clips."
         )
-    if window_seconds:
-        return max(round(window_seconds * rate), need)
-    # To a hundredth of a second, so that one odd sample in a file does not decide it.
-    median = round(float(np.median([info.seconds for info in corpus.infos])), 2)
-    usual = round(min(median, MAX_DEFAULT_SECONDS) * rate)
-    return max(usual, need)
+    return max(round(usual_seconds * rate), need)
 
 
 def _absolute(path: str | None) -> str | None:
@@ -199,7 +202,7 @@ def hearings_of(config: Config) -> tuple[list[Copy], dict[str, Hearing]]:
     return copies, hearings.conditions(wanted, simulated=first)
 
 
-def _check_several_labels(config: Config) -> None:
+def check_several_labels(config: Config) -> None:
     cause = "cannot give several labels, and this corpus has them."
     members = [
         f"members.{name} is an SVM, which {cause} Use kernel, lda or a network."
@@ -215,29 +218,41 @@ def _check_several_labels(config: Config) -> None:
     refuse([*members, *fusions, *baseline])
 
 
-def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditions: dict[str, Hearing]) -> Plan:
-    if corpus.has_several_labels:
-        _check_several_labels(config)
-        if config.unknown:
-            message = "With several labels, an unfamiliar sound gets none of them, so `unknown` is not used."
-            corpus = corpus.adding([note(message)])
-    rate, of_rate = rates.choose(corpus.cut.source if corpus.cut else corpus, config.sample_rate)
-    corpus = corpus.adding(of_rate)
-    audio_format = AudioFormat(rate, _segment_samples(config, corpus, rate), levelled=config.recorder == "any")
-    resolved = {
+def resolved(config: Config, corpus: Corpus, audio_format: AudioFormat) -> Config:
+    settled = {
         "corpus": DEMO if config.corpus == DEMO else _absolute(config.corpus),
         "test_corpus": _absolute(config.test_corpus),
+        "unlabelled": _absolute(config.unlabelled),
         "feature_store": _absolute(config.feature_store),
         "impulse_responses": _absolute(config.impulse_responses),
         "noise": _absolute(config.noise),
         "conditions": tuple(each if hearings.is_named(each) else _absolute(each) for each in config.conditions),
         "task": corpus.task.value,
-        "sample_rate": rate,
+        "sample_rate": audio_format.sample_rate,
         "segment_seconds": audio_format.seconds,
     }
+    return config.model_copy(update=settled)
+
+
+def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditions: dict[str, Hearing]) -> Plan:
+    if corpus.has_events:
+        raise UserError(f"{corpus.root} holds events, and only `tfasc train` learns those.")
+    if config.alarms_per_hour:
+        raise UserError(f"alarms_per_hour is for events, and the task is {corpus.task}. Remove it, or set task=events.")
+    if corpus.has_several_labels:
+        check_several_labels(config)
+        if config.unknown:
+            message = "With several labels, an unfamiliar sound gets none of them, so `unknown` is not used."
+            corpus = corpus.adding([note(message)])
+    rate, of_rate = rates.choose(corpus.cut.source if corpus.cut else corpus, config.sample_rate)
+    corpus = corpus.adding(of_rate)
+    # To a hundredth of a second, so that one odd sample in a file does not decide it.
+    median = round(float(np.median([info.seconds for info in corpus.infos])), 2)
+    samples = segment_samples(config, rate, usual_seconds=min(median, MAX_DEFAULT_SECONDS))
+    audio_format = AudioFormat(rate, samples, levelled=config.recorder == "any")
     folds, deployed_split = folds_and_deployed(corpus, config)
     plan = Plan(
-        config=config.model_copy(update=resolved),
+        config=resolved(config, corpus, audio_format),
         corpus=corpus,
         audio_format=audio_format,
         run=run,

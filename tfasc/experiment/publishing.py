@@ -1,32 +1,28 @@
-"""The end of training: the deployed model, the results and, last, the run's index."""
+"""The end of training a classifier: its deployed model, its results and its report."""
 
-import shlex
 from collections.abc import Collection
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tfasc import runs
-from tfasc.config import loading, needs
-from tfasc.config.run import Config
+from tfasc.config import needs
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.data.store import Content, Source
-from tfasc.errors import UserError
-from tfasc.experiment import answers, costs, planning, tasks, tuning
+from tfasc.experiment import answers, costs, tasks, tuning
 from tfasc.experiment.fits import Fitter
 from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
+from tfasc.experiment.run_state import RunState
 from tfasc.experiment.systems import TrainedSystems
 from tfasc.exporting import blueprint
 from tfasc.exporting.blueprint import Blueprint, DeployedMember
 from tfasc.features import extractors
-from tfasc.files import fingerprint, is_whole, json_text, library_version, read_json
-from tfasc.findings import as_dicts
-from tfasc.report import comparing, tables
-from tfasc.scoring import comparison, results
+from tfasc.files import fingerprint, json_text, read_json
+from tfasc.report import tables
+from tfasc.scoring import results
 from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.results import Results
 from tfasc.work.scheduling import Scheduler, Task
@@ -93,23 +89,10 @@ def _leading_features(plan: Plan, scheduler: Scheduler, trained: TrainedSystems,
     return [plan.source(features, [None]) for features in distinct]
 
 
-def _stored_config(plan: Plan) -> Config:
-    """Folds that `seed` alone would not give again are in the run's record, so its config names the run."""
-    holder = str(plan.run) if plan.corpus.has_kept_folds else None
-    return plan.config.model_copy(update={"keep_folds": holder})
-
-
-def _plugin_names(config: Config) -> list[str]:
-    return [source.path.name for source in planning.plugin_sources(config)]
-
-
 def _texts(plan: Plan, gathered: Results, report: str) -> dict[str, str]:
-    flags = "".join(f" --plugin {name}" for name in _plugin_names(plan.config))
-    comment = f"This run's resolved config. To repeat it: tfasc train --config config.yaml{flags}"
     table = tables.results(gathered.metrics)
     headline = tables.headline(gathered.metrics)
     return {
-        runs.CONFIG: loading.dump(_stored_config(plan), comment),
         runs.METRICS: json_text(gathered.metrics),
         runs.PREDICTIONS: results.predictions_csv(plan.corpus, gathered.predictions),
         runs.REPORT: report,
@@ -118,22 +101,10 @@ def _texts(plan: Plan, gathered: Results, report: str) -> dict[str, str]:
     }
 
 
-def model_entry(plan: Plan, model: Blueprint) -> dict[str, Any]:
-    """What the index says of the deployed model itself."""
-    return {
-        "system": plan.config.deployed,
-        "findings": as_dicts(plan.corpus.lasting_findings),
-        "model": model.folder.relative_to(plan.run).as_posix(),
-        "parameters": sum(read_json(part.folder / DETAILS)["parameters"] for part in model.parts),
-        "licences": extractors.licences(part.features for part in model.parts),
-    }
-
-
-def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> dict[str, Any]:
-    """What the index says of the deployed model and its tests. Its card is written from this."""
+def _tests(plan: Plan, metrics: dict[str, Any]) -> dict[str, Any]:
+    """What the index says of the deployed model's tests. Its card is written from this."""
     system = metrics["systems"][plan.config.deployed]
     return {
-        **model_entry(plan, model),
         "corpus": metrics["corpus"],
         "has_test_set": len(plan.deployed_split.test) > 0,
         "optimistic": metrics["optimistic"],
@@ -143,63 +114,26 @@ def _deployed_entry(plan: Plan, model: Blueprint, metrics: dict[str, Any]) -> di
     }
 
 
-def _since(earlier: Path, run: Path) -> str:
-    try:
-        return f"{comparing.one_line(comparison.compare(earlier, run))} For more: tfasc compare {shlex.quote(str(run))}"
-    except UserError as error:
-        return f"This training cannot be compared with the last. {error}"
-
-
 def publish(
     plan: Plan, scheduler: Scheduler, trained: TrainedSystems, searches: dict[str, Any], replaced: Collection[str]
 ) -> dict[str, Any]:
     """Write the `replaced` files, and return what metrics.json holds. A run that is as it should be is untouched."""
-    config, corpus, run = _stored_config(plan), plan.corpus, plan.run
+    config, corpus, run = plan.config, plan.corpus, plan.run
     model = blueprint_of(plan, trained, config.deployed) if config.deployed else None
     folders = {
         name: {split.name: trained.folder(name, split).relative_to(run).as_posix() for split in plan.splits(name)}
         for name in config.systems
     }
-    settings = [config.as_dict(), config.systems]
-    surveyed = [corpus.described, corpus.window_seconds, corpus.task, corpus.lasting_findings, corpus.folds_note]
     conditions = [hearing.identity() for hearing in plan.conditions.values()]
-    key = fingerprint(VERSION, library_version("tfasc"), folders, settings, surveyed, conditions)
-    index = runs.read_index(run)
-    needs_model = model is not None and not is_whole(model.folder)
-    is_current = index["key"] == key and not index["publishing"]
-    record_folder = run / runs.RECORDS / key
-    is_intact = is_whole(record_folder) and all(runs.is_as_written(run, index, name) for name in replaced)
-    if is_current and is_intact and not needs_model:
+    state = RunState(plan, folders, model, replaced, also_decided_by=[VERSION, conditions])
+    if state.is_published():
         return read_json(run / runs.METRICS)
 
-    earlier = runs.keep_earlier(run, index["key"]) if index["key"] not in (None, key) else None
     gathered = _results(plan, trained, searches)
-    answers.record(plan, trained, gathered).save(record_folder)
     sources = _leading_features(plan, scheduler, trained, tables.leader(gathered.metrics))
     work = [Task(partial(tasks.report, run, config, corpus, gathered, sources), costs.REPORT)]
-    if model and needs_model:
-        work.append(Task(partial(tasks.build_model, model), costs.MODEL))
-    scheduler.announce(work)
-    metrics, report = scheduler.run("Writing the model and the report", work)[0]
+    metrics, report = scheduler.run("Writing the model and the report", state.with_model(work, scheduler))[0]
     gathered = gathered._replace(metrics=metrics)
-
-    texts = _texts(plan, gathered, report)
-    runs.update_index(run, publishing=True)  # Until the end, the files beside the index may be of either config.
-    runs.write_files(run, {name: texts[name] for name in replaced})
-    deployed = _deployed_entry(plan, model, gathered.metrics) if model else None
-    runs.update_index(
-        run,
-        publishing=False,
-        key=key,
-        task=corpus.task.value,
-        classes=corpus.classes,
-        systems=folders,
-        deployed=deployed,
-        record=record_folder.relative_to(run).as_posix(),
-        dealing=corpus.dealing and corpus.dealing._asdict(),
-        keep_folds=config.keep_folds,
-        plugins=_plugin_names(config),
-    )
-    if earlier:
-        scheduler.progress.say(_since(earlier, run))
-    return gathered.metrics
+    tests = _tests(plan, metrics) if model else {}
+    state.publish(_texts(plan, gathered, report), answers.record(plan, trained, gathered), tests, scheduler)
+    return metrics

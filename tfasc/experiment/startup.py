@@ -1,23 +1,27 @@
 """Before any training: choose the run folder and take it, check the corpus, and find the workers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import loky
 
 from tfasc import runs
 from tfasc.config import loading
 from tfasc.config.run import DEMO, Config
-from tfasc.corpora.corpus import survey
+from tfasc.corpora.corpus import Corpus, survey
 from tfasc.errors import UserError, refuse
 from tfasc.experiment import planning, tasks
-from tfasc.experiment.planning import Plan
+from tfasc.experiment.planning import RunPlan
+from tfasc.features.hearings import Copy, Hearing
 from tfasc.files import fingerprint
 from tfasc.findings import Finding, passing_note
 from tfasc.work import cluster, progress
 from tfasc.work.scheduling import Scheduler
+
+AnyPlan = TypeVar("AnyPlan", bound=RunPlan)
 
 
 def _place(corpus: str) -> str:
@@ -71,8 +75,14 @@ def _unused_review(run: Path, corpus: str) -> list[Finding]:
 
 @contextmanager
 def started(
-    config: Config, run: Path, replaced: Iterable[str], workers: int | None, address: str | None, quiet: bool
-) -> Iterator[tuple[Plan, Scheduler]]:
+    config: Config,
+    make_plan: Callable[[Config, Corpus, Path, list[Copy], dict[str, Hearing]], AnyPlan],
+    run: Path,
+    replaced: Iterable[str],
+    workers: int | None,
+    address: str | None,
+    quiet: bool,
+) -> Iterator[tuple[AnyPlan, Scheduler]]:
     """`replaced` names the files at the top of the run that will be written. `address` is a Dask scheduler's."""
     run = run.expanduser().absolute()
     planning.check(config, workers)
@@ -82,7 +92,7 @@ def started(
         shown = stack.enter_context(progress.display(quiet))
         corpus = survey(config, shown.checking, run=run)
         refuse(corpus.errors)
-        plan = planning.make(config, corpus, run, copies, conditions)
+        plan = make_plan(config, corpus, run, copies, conditions)
         stack.enter_context(runs.locked(run))
         shown.say(f"Task: {corpus.task}.")
         shown.say(
@@ -95,6 +105,8 @@ def started(
         if address:
             shown.say(f"Waiting for a worker of {address}.")
             needed = [corpus.excerpts[0].path, plan.feature_store, run / runs.INDEX]
+            if plan.config.unlabelled:
+                needed.append(Path(plan.config.unlabelled))
             remote = stack.enter_context(cluster.connect(address, needed))
         scheduler = Scheduler(
             cores=workers or loky.cpu_count(),

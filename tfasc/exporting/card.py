@@ -8,6 +8,8 @@ FILE = "MODEL_CARD.md"
 
 
 def _accuracy(deployed: dict[str, Any]) -> str:
+    if "figures" in deployed:
+        return " ".join([*deployed["figures"], *warnings(deployed)])
     if "interval" not in deployed:
         unmeasured = "Not measured: it was fitted by tfasc.Classifier on all the recordings that it was given."
         return " ".join([unmeasured, *warnings(deployed)])

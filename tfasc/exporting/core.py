@@ -14,6 +14,7 @@ from tfasc.features import fourier, framing
 from tfasc.features.bank import Bank
 from tfasc.models import fusion, members
 from tfasc.scoring import posteriors, unknown
+from tfasc.scoring.decisions import Decisions, smoothing_weights
 
 Tensors = dict[str, tf.Tensor]
 SILENT_RANGE = 1e-12  # From a segment's lowest sample to its highest.
@@ -40,6 +41,17 @@ def _dead_input_tests(blueprint: Blueprint) -> list[Callable[[tf.Tensor], tf.Ten
     return tests
 
 
+def strongest(by_step: tf.Tensor, rule: Decisions) -> tf.Tensor:
+    """[batch, steps, classes] -> each class's highest value after `decisions.smoothed`."""
+    assert rule.reach_seconds and rule.hop_seconds
+    weights = smoothing_weights(rule.reach_seconds, rule.hop_seconds).astype(np.float32)
+    steps = framing.size_of(by_step, 1)
+    offsets = np.arange(len(weights), dtype=np.int32) - len(weights) // 2
+    neighbours = tf.clip_by_value(tf.range(steps)[:, None] + offsets, 0, steps - 1)
+    smoothed = tf.reduce_sum(tf.gather(by_step, neighbours, axis=1) * weights, axis=2)
+    return tf.reduce_max(smoothed, axis=1)
+
+
 class Core:
     def __init__(self, blueprint: Blueprint) -> None:
         self.bank = Bank([part.features for part in blueprint.parts], blueprint.audio_format, xla=False)
@@ -47,6 +59,7 @@ class Core:
         self.unknown = blueprint.unknown
         self.dead_input_tests = _dead_input_tests(blueprint) if blueprint.unknown else []
         self.rule = blueprint.rule
+        self.decisions = blueprint.decisions
         self.weights = np.ones(1, np.float32)
         if blueprint.fusion:
             self.weights = posteriors.read_array(blueprint.fusion, "weights")
@@ -59,7 +72,22 @@ class Core:
         return root
 
     def from_features(self, features: Sequence[tf.Tensor]) -> Tensors:
-        """Each member's [batch, steps, dims] -> `probabilities`, `embedding` and, with unknown sounds, `novelty`."""
+        """Each member's [batch, steps, dims] -> `probabilities`, `embedding` and, with unknown sounds, `novelty`.
+
+        Where a segment gives several steps in time, their own probabilities are `steps`, [batch, steps, classes].
+        """
+        rule = self.decisions
+        if not rule or rule.steps == 1:
+            return self._answer(features)
+        flat = self._answer([tf.reshape(values, [-1, 1, values.shape[2]]) for values in features])
+        by_step = {name: tf.reshape(values, [-1, rule.steps, values.shape[1]]) for name, values in flat.items()}
+        return {
+            "probabilities": strongest(by_step["probabilities"], rule),
+            "embedding": tf.reduce_mean(by_step["embedding"], axis=1),
+            "steps": by_step["probabilities"],
+        }
+
+    def _answer(self, features: Sequence[tf.Tensor]) -> Tensors:
         scores = [member.score(values) for member, values in zip(self.members, features)]
         by_member = tf.stack([score["posteriors"] for score in scores], axis=1)
         embeddings = {settings: score["embedding"] for settings, score in zip(self.bank.wanted, scores)}

@@ -14,7 +14,7 @@ from tfasc.audio.mixing import CANCELLED_SHARE
 from tfasc.errors import UserError
 from tfasc.exporting.blueprint import Blueprint, probe
 from tfasc.exporting.blueprint import save as save_blueprint
-from tfasc.exporting.core import Core, Tensors
+from tfasc.exporting.core import Core, Tensors, strongest
 from tfasc.features import bank
 from tfasc.files import is_whole, library_versions, sealed, write_json
 from tfasc.inference import client, stored
@@ -40,13 +40,17 @@ def _segments(waveform: tf.Tensor, length: int, hop: int) -> tf.Tensor:
     return tf.transpose(by_segment, [1, 0, 2])
 
 
-def _strongest(probabilities: tf.Tensor, weights: np.ndarray) -> tf.Tensor:
-    """[batch, steps, classes] -> each class's highest value after `decisions.smoothed`."""
-    steps = tf.shape(probabilities)[1]
-    offsets = np.arange(len(weights), dtype=np.int32) - len(weights) // 2
-    neighbours = tf.clip_by_value(tf.range(steps)[:, None] + offsets, 0, steps - 1)
-    smoothed = tf.reduce_sum(tf.gather(probabilities, neighbours, axis=1) * weights.astype(np.float32), axis=2)
-    return tf.reduce_max(smoothed, axis=1)
+def _counted_steps(by_segment: tf.Tensor, samples: tf.Tensor, length: int, hop: int) -> tf.Tensor:
+    """As `timelines.step_places`: [batch, segments, steps, classes] -> [batch, the steps that count, classes]."""
+    _, _, steps, classes = by_segment.shape
+    step = hop // steps
+    before_last = steps * (tf.shape(by_segment)[1] - 1)
+    new_samples = tf.minimum(samples - length - (before_last - steps) * step, hop)
+    new_steps = tf.maximum((2 * new_samples + step) // (2 * step), 1)
+    of_long = tf.concat([tf.range(before_last), before_last + tf.range(steps - new_steps, steps)], axis=0)
+    of_short = tf.range(tf.minimum((samples + step - 1) // step, steps))
+    counted = tf.cond(samples < length, lambda: of_short, lambda: of_long)
+    return tf.gather(tf.reshape(by_segment, [tf.shape(by_segment)[0], -1, classes]), counted, axis=1)
 
 
 def _mono(samples: tf.Tensor) -> tf.Tensor:
@@ -106,7 +110,7 @@ class _Signatures:
             _require(tf.abs(waveform) <= MAX_AMPLITUDE, "The audio holds samples that are NaN, infinite or huge."),
         ]
         rule = self.decisions
-        hop = round(rule.hop_seconds * rate) if rule and rule.hop_seconds else length
+        hop = (rule and rule.segment_hop(rate)) or length
         with tf.control_dependencies(checks):
             segments = _segments(tf.identity(waveform), length, hop)
         batch, count = tf.shape(segments)[0], tf.shape(segments)[1]
@@ -117,26 +121,33 @@ class _Signatures:
         flat = self.core(tf.reshape(segments, [-1, length]), outside)
         by_segment = {name: tf.reshape(values, [batch, count, *values.shape[1:]]) for name, values in flat.items()}
         scores = {name: tf.reduce_mean(values, axis=1) for name, values in by_segment.items()}
-        if rule and rule.hop_seconds and rule.reach_seconds:
-            weights = decisions.smoothing_weights(rule.reach_seconds, rule.hop_seconds)
-            scores["probabilities"] = _strongest(by_segment["probabilities"], weights)
+        if rule and rule.hop_seconds:
+            by_step = by_segment["probabilities"]
+            if rule.steps > 1:
+                by_step = scores["steps"] = _counted_steps(by_segment["steps"], tf.shape(waveform)[1], length, hop)
+            scores["probabilities"] = strongest(by_step, rule)
         return scores
 
     def _embed(self, *inputs: tf.Tensor) -> Tensors:
+        return {name: values for name, values in self.scores(*inputs).items() if name != "steps"}
+
+    def _steps(self, *inputs: tf.Tensor) -> Tensors:
         return self.scores(*inputs)
 
     def _from_waveform(self, *inputs: tf.Tensor) -> Tensors:
         return self.decider.outputs(self.scores(*inputs), TENSORFLOW)
 
     def _from_wav(self, wav_bytes: tf.Tensor) -> Tensors:
+        names = self.scores.get_concrete_function().structured_outputs
+        types = {name: tf.float32 for name in names if name != "steps"}
+
         def score_file(content: tf.Tensor) -> Tensors:
             samples, rate = tf.audio.decode_wav(content)
             channel = self.facts["channel"]
             waveform = _one_channel(samples, channel) if channel else _mono(samples)
             scores = self.scores(waveform[None], rate[None])
-            return {name: values[0] for name, values in scores.items()}
+            return {name: scores[name][0] for name in types}
 
-        types = dict.fromkeys(self.scores.get_concrete_function().structured_outputs, tf.float32)
         return self.decider.outputs(tf.map_fn(score_file, wav_bytes, fn_output_signature=types), TENSORFLOW)
 
     def _info(self, ignored: tf.Tensor) -> Tensors:
@@ -150,6 +161,8 @@ class _Signatures:
             "embed": _concrete(self._embed, *self.specs),
             "info": _concrete(self._info, tf.TensorSpec([None], tf.int32, "ignored")),
         }
+        if self.decisions and self.decisions.steps > 1:
+            signatures["steps"] = _concrete(self._steps, *self.specs)
         if not self.given:
             signatures["wav"] = _concrete(self._from_wav, tf.TensorSpec([None], tf.string, "wav_bytes"))
         return signatures

@@ -99,7 +99,7 @@ EXTRACTORS = {
     "yamnet": Extractor(
         _yamnet,
         own_rate=lambda settings: YAMNET_RATE,
-        shared_work=lambda settings, rate: (settings.hop_seconds, settings.level),
+        shared_work=lambda settings, rate: (settings.hop_seconds, settings.level, settings.one_pass),
         digest=lambda settings: weights.digest(weights.yamnet()),
         require=lambda settings: weights.yamnet(),
         licence=weights.YAMNET_CREDIT,

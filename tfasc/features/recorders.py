@@ -17,7 +17,7 @@ def random_gain(rng: Random, low_db: float, high_db: float) -> float:
     return 10 ** (rng.uniform(low_db, high_db) / 20)
 
 
-def _log_uniform(rng: Random, low: float, high: float) -> float:
+def log_uniform(rng: Random, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()
 
 
@@ -37,15 +37,15 @@ def _response_db(hz: np.ndarray, rng: Random) -> np.ndarray:
     decibels = _curve_db(hz, rng, knots=10, deviation_db=4 * strength)
     decibels += _curve_db(hz, rng, knots=60, deviation_db=1.5 * strength) * (hz / top_hz) ** 0.25
     for _ in range(rng.integers(6)):  # Resonances and notches.
-        octaves_away = np.log2(hz / _log_uniform(rng, top_hz / 300, top_hz))
-        width = _log_uniform(rng, 0.05, 0.7)
+        octaves_away = np.log2(hz / log_uniform(rng, top_hz / 300, top_hz))
+        width = log_uniform(rng, 0.05, 0.7)
         decibels += rng.normal(0, 7 * strength) / (1 + (octaves_away / width) ** 2)
     if rng.random() < HIGH_PASS:
-        corner_hz = _log_uniform(rng, 20, 500) * min(top_hz / 4000, 1)
+        corner_hz = log_uniform(rng, 20, 500) * min(top_hz / 4000, 1)
         order = rng.choice([1, 2, 2, 3, 4])
         decibels -= 10 * np.log10(1 + (corner_hz / hz) ** (2 * order))
     if rng.random() < LOW_PASS:
-        corner_hz = _log_uniform(rng, min(3400, top_hz / 2), top_hz)
+        corner_hz = log_uniform(rng, min(3400, top_hz / 2), top_hz)
         order = rng.choice([1, 2, 3, 4, 6, 30])  # A microphone's slope, or the wall of a codec or a lower rate.
         decibels -= 10 * np.log10(1 + (hz / corner_hz) ** (2 * order))
     return np.maximum(decibels - decibels.max(), FLOOR_DB)
@@ -60,12 +60,12 @@ def _with_minimum_phase(magnitudes: np.ndarray) -> np.ndarray:
     return np.exp(fft.rfft(cepstrum))
 
 
-def _impulse_response(rate: int, rng: Random) -> np.ndarray:
+def impulse_response(rate: int, rng: Random) -> np.ndarray:
     size = _power_of_two_above(RESPONSE_SECONDS * rate)
     hz = np.maximum(fft.rfftfreq(size, 1 / rate), 1)
     spectrum = _with_minimum_phase(10 ** (_response_db(hz, rng) / 20))
     if rng.random() < REFLECTIONS:  # From a housing, or a small room.
-        decay_samples = rate * _log_uniform(rng, 0.0005, 0.02)
+        decay_samples = rate * log_uniform(rng, 0.0005, 0.02)
         tail = rng.standard_normal(size) * np.exp(-np.arange(size) / decay_samples)
         spectrum *= 1 + fft.rfft(tail) * random_gain(rng, -20, -3) / np.linalg.norm(tail)
     fade = np.hanning(2 * size)[size:]
@@ -87,7 +87,7 @@ def filtered(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
     return fft.irfft(spectra, size)[:, overlap:].ravel()[: len(samples)]
 
 
-def _noise(samples: int, rate: int, rng: Random) -> np.ndarray:
+def noise(samples: int, rate: int, rng: Random) -> np.ndarray:
     """Between white and pink, with an RMS of 1."""
     hz = fft.rfftfreq(_power_of_two_above(NOISE_SECONDS * rate), 1 / rate).astype(np.float32)
     white = rng.standard_normal(2 * len(hz), np.float32).view(np.complex64)
@@ -116,9 +116,9 @@ def _coded(samples: np.ndarray, rate: int, rng: Random) -> np.ndarray:
 
 def record(samples: np.ndarray, rate: int, rng: Random, response: np.ndarray | None = None) -> np.ndarray:
     """The samples as a random recorder hears them, at any level. A `response` takes the place of its microphone."""
-    heard = filtered(samples, _impulse_response(rate, rng) if response is None else response)
+    heard = filtered(samples, impulse_response(rate, rng) if response is None else response)
     if rng.random() < NOISE:
-        heard += _noise(len(heard), rate, rng) * (heard.std() * random_gain(rng, -60, -25))
+        heard += noise(len(heard), rate, rng) * (heard.std() * random_gain(rng, -60, -25))
     if rng.random() < CODEC:
         heard = _coded(heard, rate, rng)
     return heard

@@ -13,7 +13,7 @@ from tfasc.inference.inputs import Arrays, Call, SegmentInputs, joined_rows, som
 
 BATCH_SEGMENTS, BATCH_SAMPLES = 32, 4_000_000
 BATCHES_AT_ONCE = 2
-SCORES = ("probabilities", "novelty", "embedding")  # The outputs that are averaged over a recording.
+SCORES = ("probabilities", "novelty", "embedding", "steps")  # The outputs that a recording's answer is made of.
 Segments = Iterable[tuple[int, np.ndarray]]  # Of one sound, as `audio.segments` gives them.
 
 
@@ -48,7 +48,8 @@ def _numbered(sounds: Iterable[Segments]) -> Iterator[tuple[_Slot, np.ndarray | 
 
 
 class Scorer:
-    def __init__(self, call: Call, inputs: SegmentInputs, segment_samples: int) -> None:
+    def __init__(self, call: Call, inputs: SegmentInputs, segment_samples: int, gives_steps: bool = False) -> None:
+        self._gives_steps = gives_steps  # Then one signature has all that any caller needs.
         self._call = call
         self._inputs = inputs
         self._batch_size = batch_size(segment_samples)
@@ -59,7 +60,7 @@ class Scorer:
         return [slot for slot, _ in batch], self._inputs(waveforms) if waveforms else {}
 
     def _score(self, signature: str, slots: list[_Slot], inputs: Arrays) -> list[ScoredSegments]:
-        outputs = self._call(signature, inputs) if inputs else {}
+        outputs = self._call("steps" if self._gives_steps else signature, inputs) if inputs else {}
         scores = {name: outputs[name] for name in SCORES if name in outputs}
         scored = []
         row = 0

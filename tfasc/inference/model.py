@@ -37,16 +37,15 @@ class Model:
         given = {name: loading.features(settings) for name, settings in json.loads(info["client_features"][0]).items()}
         levelled = "levelled" in info and bool(info["levelled"][0])
         self.inputs = SegmentInputs(given, AudioFormat(self.sample_rate, self.segment_samples, levelled))
-        self._scorer = Scorer(call, self.inputs, self.segment_samples)
         self.embeds = "format" in info
         rule = json.loads(info["decisions"][0]) if "decisions" in info else None
         self.decisions = Decisions(**rule) if rule else None  # With several labels.
         self.task = stored.task_of(info["task"][0].decode() if "task" in info else None, rule)
         self.channel = (int(info["channel"][0]) or None) if "channel" in info else None  # None hears all, mixed.
         self.finds_events = bool(self.decisions and self.decisions.hop_seconds)
-        self.hop_samples = self.segment_samples
-        if self.decisions and self.decisions.hop_seconds:
-            self.hop_samples = round(self.decisions.hop_seconds * self.sample_rate)
+        self.hop_samples = (self.decisions and self.decisions.segment_hop(self.sample_rate)) or self.segment_samples
+        self.steps_per_segment = self.decisions.steps if self.decisions else 1
+        self._scorer = Scorer(call, self.inputs, self.segment_samples, gives_steps=self.steps_per_segment > 1)
 
     def intake(
         self, source: Any, sample_rate: int | None = None, channel: int | None = None, live: bool = False
@@ -68,7 +67,7 @@ class Model:
         reaches = [self.segment_samples / self.sample_rate]
         if self.decisions and self.decisions.reach_seconds:
             reaches = self.decisions.reach_seconds
-        return smoothing_weights(reaches, hop_samples / self.sample_rate)
+        return smoothing_weights(reaches, hop_samples / self.steps_per_segment / self.sample_rate)
 
     def decider(self, min_confidence: float, unknown: bool) -> Decider:
         return Decider(self.classes, self.decisions, min_confidence, unknown)
@@ -76,16 +75,14 @@ class Model:
     def _as_steps(self, scored: ScoredSegments, hop_samples: int) -> Steps:
         if scored.error:
             raise scored.error
-        rate = self.sample_rate
-        return timelines.from_segments(
-            scored.ends / rate, scored.scores, self.segment_samples / rate, hop_samples / rate
-        )
+        return timelines.from_segments(scored.ends, scored.scores, self.segment_samples, hop_samples, self.sample_rate)
 
     def _pooled(self, scored: ScoredSegments) -> Arrays:
         """Each score's mean over a sound's segments. An event's probability is its peak."""
         if scored.error:
             raise scored.error
         scores = {name: values.mean(axis=0, dtype=np.float64) for name, values in scored.scores.items()}
+        scores.pop("steps", None)
         if self.finds_events and "probabilities" in scores:
             steps = self._as_steps(scored, self.hop_samples).smoothed(self._smoothing_weights(self.hop_samples))
             scores["probabilities"] = steps.probabilities.max(axis=0)
@@ -178,6 +175,9 @@ class Model:
         """The samples between a timeline's segments."""
         if hop_seconds is None:
             return self.hop_samples
+        if self.steps_per_segment > 1:
+            step_seconds = self.hop_samples / self.steps_per_segment / self.sample_rate
+            raise UserError(f"This model gives a step every {step_seconds:g} s, and takes no other hop. Leave it out.")
         hop = round(hop_seconds * self.sample_rate) if math.isfinite(hop_seconds) else 0
         if not self.segment_samples / MAX_HOPS_PER_SEGMENT <= hop <= self.segment_samples:
             longest = self.segment_samples / self.sample_rate
@@ -234,9 +234,13 @@ class Model:
         steps = self.steps_of(audio.segments(intake, self.segment_samples, hop), intake.seconds, hop, on_progress)
         return steps._replace(warnings=self._warnings(intake))
 
+    def merged(self, spans: Iterable[Span]) -> list[Span]:
+        """The timeline that a stream's spans make, when those of one label that touch are joined."""
+        return timelines.merged(spans, by_peak=bool(self.decisions and self.decisions.by_peak))
+
     def spans(self, steps: Steps, min_confidence: float = 0.0, unknown: bool = True) -> list[Span]:
         """The timeline that these steps give."""
-        return timelines.merged(self.decider(min_confidence, unknown).spans(steps.each()))
+        return self.merged(self.decider(min_confidence, unknown).spans(steps.each()))
 
     def timeline(
         self,

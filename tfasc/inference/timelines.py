@@ -77,15 +77,27 @@ def joined(parts: Sequence[Steps]) -> Steps:
     )
 
 
-def step_edges(ends: np.ndarray, length: float, hop: float, duration: float) -> np.ndarray:
-    """From the segments' ends. The last segment may be out of step, and stands for what the others leave."""
-    return np.concatenate([[0.0], ends[:-1] - (length - hop) / 2, [duration]])
+def step_places(ends: np.ndarray, length: int, hop: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Here segments become steps: from their ends, which of their steps count, and the edges of those in samples.
+
+    A segment stands for the time that is nearer to its middle than to any other's. The last may be out of step, or
+    be a short sound that was repeated to fill it. Then only its steps that hold new audio count.
+    """
+    step = hop / steps
+    numbers = np.arange(steps)
+    is_short = (ends < length)[:, None]
+    new_samples = ((ends - length - 1) % hop + 1)[:, None]
+    new_steps = np.maximum(np.floor(new_samples / step + 0.5), 1)
+    is_step = np.where(is_short, numbers * step < ends[:, None], numbers >= steps - new_steps)
+    step_ends = np.maximum(ends, length)[:, None] - (length - hop) / 2 - (steps - 1 - numbers) * step
+    return is_step.ravel(), np.append(0.0, np.minimum(step_ends, ends[:, None])[is_step])
 
 
-def from_segments(ends: np.ndarray, scores: Arrays, length: float, hop: float) -> Steps:
-    """Here segments become steps. Each gives one: the time that is nearer to its middle than to any other's."""
-    last_edge = ends[-1] - (length - hop) / 2
-    return Steps(step_edges(ends, length, hop, last_edge), scores["probabilities"], scores.get("novelty"))
+def from_segments(ends: np.ndarray, scores: Arrays, length: int, hop: int, rate: int) -> Steps:
+    """All lengths are in samples."""
+    by_step = scores["steps"] if "steps" in scores else scores["probabilities"][:, None]
+    is_step, edges = step_places(ends, length, hop, steps=by_step.shape[1])
+    return Steps(edges / rate, by_step.reshape(len(is_step), -1)[is_step], scores.get("novelty"))
 
 
 def settled(
@@ -117,15 +129,16 @@ def settled(
         yield rest._replace(edges=np.array([start, *rest.edges[1:-1], duration()]))
 
 
-def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order of time. Spans of one label that touch are joined, and their confidence is averaged over time."""
+def merged(spans: Iterable[Span], by_peak: bool = False) -> list[Span]:
+    """In order of time. Spans of one label that touch are joined, with their mean confidence or their highest."""
     ended: list[Span] = []
     latest: dict[tuple[str, bool], Span] = {}
     for span in spans:
         earlier = latest.get((span.label, span.known))
         if earlier and earlier.end == span.start:
             earlier_share = (earlier.end - earlier.start) / (span.end - earlier.start)
-            confidence = span.confidence + (earlier.confidence - span.confidence) * earlier_share
+            mean = span.confidence + (earlier.confidence - span.confidence) * earlier_share
+            confidence = max(span.confidence, earlier.confidence) if by_peak else mean
             span = span._replace(start=earlier.start, confidence=confidence)
         elif earlier:
             ended.append(earlier)

@@ -72,6 +72,9 @@ def _class_counts(corpus: Corpus) -> dict[str, int]:
     listed = corpus.cut.source if corpus.cut else corpus
     if corpus.task == TaskKind.EVENTS:
         counts = Counter(event.label for recording in listed.recordings for event in recording.events or ())
+        counts.update(
+            label for recording in listed.recordings if recording.is_example for label in recording.all_labels
+        )
     else:
         counts = Counter(label for recording in listed.recordings for label in recording.all_labels)
     return dict(sorted(counts.items()))

@@ -1,15 +1,14 @@
 """From the leading system's answers to the audio: its mistakes, and the recordings behind each count."""
 
 import itertools
-import os
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
 
 import numpy as np
 
 from tfasc.corpora.corpus import Corpus
+from tfasc.report.rendering import link
 from tfasc.scoring.metrics import Predictions
 from tfasc.scoring.multilabel import Detections
 from tfasc.scoring.targets import OneLabel
@@ -34,18 +33,6 @@ class ClipList(NamedTuple):
     title: str
     total: int
     clips: list[Clip]  # The first of them.
-
-
-def link(corpus: Corpus, index: int, run: Path) -> str:
-    """From the run's folder, with the range as a media fragment."""
-    path, start, end, *_ = corpus.excerpts[index]
-    if path.anchor == run.anchor:
-        address = quote(os.fsencode(Path(os.path.relpath(path, run)).as_posix()))
-    else:
-        address = path.as_uri()
-    if end is not None:
-        return f"{address}#t={start:.3f},{end:.3f}"
-    return f"{address}#t={start:.3f}" if start else address
 
 
 class Answers:
@@ -73,7 +60,7 @@ class Answers:
         label = self._names(corpus.label_matrix[index])
         recording = corpus.recordings[index]
         name = f"{recording.id} (channel {recording.channel})" if recording.channel else recording.id
-        return Clip(index, name, link(corpus, index, self.run), label)
+        return Clip(index, name, link(corpus.excerpts[index], self.run), label)
 
     def _tested(self, row: int) -> Clip:
         return self._untested(int(self.predictions.recordings[row]))._replace(

@@ -1,15 +1,11 @@
 """report.html: one file, which links to the audio and fetches nothing else."""
 
-import base64
-import hashlib
 import itertools
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
-from matplotlib.figure import Figure
 
 from tfasc import audio
 from tfasc.config.features import Logmel
@@ -17,7 +13,7 @@ from tfasc.config.member import value_text
 from tfasc.config.run import Config
 from tfasc.corpora.corpus import Corpus
 from tfasc.features import whole
-from tfasc.report import growth, listening, papers, plots, similarity, tables
+from tfasc.report import growth, listening, papers, plots, rendering, similarity, tables
 from tfasc.report.embeddings import Embeddings
 from tfasc.report.tables import Metrics, Table, percent
 from tfasc.scoring.metrics import Predictions, main_figure
@@ -27,15 +23,6 @@ MISTAKES, SPECTROGRAMS = 12, 3
 MAX_CELLS = 60_000  # Of confusion matrices, beyond the first.
 MAX_COMPARED = 24
 MAX_CURVES = 24
-
-
-def _text(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
-
-
-def _uri(figure: Figure, form: str = "svg") -> str:
-    kind = {"svg": "svg+xml", "jpg": "jpeg"}[form]
-    return f"data:image/{kind};base64,{base64.b64encode(plots.render(figure, form)).decode()}"
 
 
 def _confusions(results: Results) -> dict[str, list[list[tuple[int, float]]]]:
@@ -86,7 +73,7 @@ def _spectrogram(excerpt: audio.Excerpt, metrics: Metrics) -> str:
     end, segment = next(audio.segments(next(sounds), round(metrics["segment_seconds"] * rate)))
     settings = Logmel(kind="logmel", frame_seconds=0.04, hop_seconds=0.02, range_db=60)
     logmel = whole.features([segment[:end]], rate, settings, xla=False)
-    return _uri(plots.spectrogram(logmel, end / rate), "jpg")
+    return rendering.picture(plots.spectrogram(logmel, end / rate), "jpg")
 
 
 def _map(corpus: Corpus, embeddings: Embeddings, answers: listening.Answers) -> list[dict[str, Any]]:
@@ -112,7 +99,7 @@ def _sweeps(config: Config, metrics: Metrics) -> list[str]:
                 value = ", ".join(map(value_text, variant.point.values()))
                 by_value[value].append([main_figure(scores), *scores["interval"]])
         points = [plots.SweepPoint(value, *np.mean(seeds, axis=0)) for value, seeds in by_value.items()]
-        pictures.append(_uri(plots.sweep(name, ", ".join(member.sweep), tables.measure(scores), points)))
+        pictures.append(rendering.picture(plots.sweep(name, ", ".join(member.sweep), tables.measure(scores), points)))
     return pictures
 
 
@@ -126,7 +113,7 @@ def _searches(metrics: Metrics) -> list[tuple[str, Table, list[str]]]:
         for fold, search in by_fold.items():
             best = search["best"]
             chosen.append([fold, *(value_text(best["values"][key]) for key in keys), percent(best["accuracy"])])
-        pictures = [_uri(plots.trials(name, key, trials)) for key in keys]
+        pictures = [rendering.picture(plots.trials(name, key, trials)) for key in keys]
         sections.append((name, chosen, pictures))
     return sections
 
@@ -143,10 +130,10 @@ def html(config: Config, corpus: Corpus, results: Results, embeddings: Embedding
     mistakes = answers.mistakes(MISTAKES)
     shown_rows, folded_rows = _folded(config, metrics)
     fitted = metrics["learning_curve"]
-    script = _text("page.js")
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters["percent"] = percent
-    return environment.from_string(_text("page.html")).render(
+    return rendering.html(
+        "page.html",
+        title=f"{metrics['corpus']['name']}: {percent(main_figure(system))}%",
+        folder=run,
         metrics=metrics,
         leader=leader,
         system=system,
@@ -161,8 +148,8 @@ def html(config: Config, corpus: Corpus, results: Results, embeddings: Embedding
         by_condition=tables.by_condition(system),
         by_attribute=tables.by_attribute(system),
         confusions=_confusions(results),
-        calibration=_uri(plots.calibration(system["reliability"])),
-        curves=[_uri(plots.training_loss(*item)) for item in list(histories.items())[:MAX_CURVES]],
+        calibration=rendering.picture(plots.calibration(system["reliability"])),
+        curves=[rendering.picture(plots.training_loss(*item)) for item in list(histories.items())[:MAX_CURVES]],
         sweeps=_sweeps(config, metrics),
         searches=_searches(metrics),
         members=members,
@@ -171,10 +158,7 @@ def html(config: Config, corpus: Corpus, results: Results, embeddings: Embedding
         spectrograms=[_spectrogram(corpus.excerpts[clip.recording], metrics) for clip in mistakes[:SPECTROGRAMS]],
         lists=answers.lists(),
         more_data=growth.sentences(metrics),
-        learning_curve=fitted and _uri(plots.learning_curve(fitted["points"], tables.measure(system))),
+        learning_curve=fitted and rendering.picture(plots.learning_curve(fitted["points"], tables.measure(system))),
         map=_map(corpus, embeddings, answers),
         map_size=(similarity.WIDTH, similarity.HEIGHT),
-        written_in=f"{run.as_uri()}/",
-        script=script,
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -63,6 +63,22 @@ def calibration(bins: list[dict[str, float]]) -> Figure:
     return figure
 
 
+def recall_against_alarms(by_class: dict[str, dict[str, Any]]) -> Figure:
+    figure, axes = _axes("", "alarms an hour, real or false", "recall, %", (7, 3.6))
+    lines = []
+    for figures in by_class.values():
+        curve = figures["curve"]
+        lines += axes.plot(curve["alarms_per_hour"], 100 * np.array(curve["recall"]))
+        axes.plot(figures["alarms_per_hour"], 100 * figures["recall"], "o", color=lines[-1].get_color())
+    axes.set_xscale("symlog", linthresh=10)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(xlim=(0, None), ylim=(0, 102))
+    legend = axes.legend(lines, [printable(name) for name in by_class], loc="lower right", frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
 class SweepPoint(NamedTuple):
     value: str
     accuracy: float

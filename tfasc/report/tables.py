@@ -91,9 +91,7 @@ def headline(metrics: Metrics) -> list[str]:
     counted = f"{corpus['recordings']:,} recordings in {len(corpus['classes'])} classes"
     if corpus["multi_label"]:
         figures = f"{percent(system['mean_average_precision'])}% mean average precision, and {figures}"
-        unit = f"windows of {corpus['window_seconds']:g} s" if corpus["window_seconds"] else "recordings"
-        task = metrics["task"].capitalize()
-        counted = f"{task}: {corpus['recordings']:,} {unit}, each with any of {len(corpus['classes'])} classes"
+        counted = f"Multi-label: {corpus['recordings']:,} recordings, each with any of {len(corpus['classes'])} classes"
     if corpus["unbalanced"]:
         figures = (
             f"{percent(system['balanced_accuracy'])}% balanced accuracy, where the largest class is "

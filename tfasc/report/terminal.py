@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from tfasc.config.member import value_text
 from tfasc.data.store import FeatureFolder
 from tfasc.errors import printable
-from tfasc.report import notebook, tables
+from tfasc.report import detectors, notebook, tables
 from tfasc.report.tables import Metrics, Table, percent
 from tfasc.scoring.results import Outcome
 
@@ -31,6 +31,8 @@ def page(page_tables: Iterable[Table], lines: Iterable[str]) -> notebook.Page:
 
 
 def results(metrics: Metrics) -> notebook.Page:
+    if metrics["task"] == "events":
+        return page([detectors.by_class(metrics)], detectors.headline(metrics))
     system = metrics["systems"][tables.leader(metrics)]
     by_condition = tables.by_condition(system) if len(system["conditions"]) > 1 else []
     return page(

@@ -16,9 +16,15 @@ THRESHOLD_COST, REACH_COST = 0.05, 0.002
 
 class Decisions(NamedTuple):
     thresholds: list[float]
-    # For a model of events. Its segments overlap, and a class's probabilities are smoothed this far to each side.
+    # For a model of events. The time between its steps, and how far to each side a class is smoothed.
     hop_seconds: float | None = None
     reach_seconds: list[float] | None = None
+    steps: int = 1  # That each segment gives.
+    by_peak: bool = False  # Whether an event's confidence is its highest probability, and not its mean.
+
+    def segment_hop(self, rate: int) -> int | None:
+        """In samples, for a model of events."""
+        return round(self.steps * self.hop_seconds * rate) if self.hop_seconds else None
 
 
 def smoothing_weights(reach_seconds: Sequence[float], hop_seconds: float) -> np.ndarray:
@@ -52,16 +58,14 @@ def _f1_by_threshold(probabilities: np.ndarray, truth: np.ndarray, weights: np.n
     return np.array(scores) - THRESHOLD_COST * np.abs(THRESHOLDS - USUAL_THRESHOLD)[:, None]
 
 
-def choose(
-    held_out: np.ndarray,
-    truth: np.ndarray,
-    weights: np.ndarray,
-    stretches: np.ndarray | None,
-    hop_seconds: float | None,
-) -> Decisions:
-    """For each class, what gives the best F1 on held-out recordings. For events, those are windows in order."""
-    if hop_seconds is None:
-        return Decisions(THRESHOLDS[_f1_by_threshold(held_out, truth, weights).argmax(axis=0)].tolist())
+def choose(held_out: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Decisions:
+    """For each class, the threshold that gives the best F1 on held-out recordings."""
+    return Decisions(THRESHOLDS[_f1_by_threshold(held_out, truth, weights).argmax(axis=0)].tolist())
+
+
+def choose_for_steps(held_out: np.ndarray, truth: np.ndarray, stretches: np.ndarray, hop_seconds: float) -> Decisions:
+    """For each class, the threshold and the reach that give the best F1 on held-out steps."""
+    weights = np.ones(len(held_out))
     merits = []
     for reach in REACHES:
         values = smoothed(held_out, smoothing_weights([reach], 1), stretches)

@@ -119,5 +119,7 @@ def score(corpus: Corpus, predictions: Predictions | Detections) -> dict[str, An
 
 
 def main_figure(system: dict[str, Any]) -> float:
-    """Of a summary: its accuracy, or with several labels its F1. Its `folds` and `interval` are of this."""
+    """Of a summary: its accuracy, with several labels its F1, or with events its recall. Its `interval` is of this."""
+    if "alarms_per_hour" in system:
+        return system["recall"] or 0.0
     return system["accuracy"] if "accuracy" in system else system["f1"]

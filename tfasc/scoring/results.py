@@ -36,7 +36,7 @@ class Results(NamedTuple):
     details: Details
 
 
-def _describe(corpus: Corpus) -> dict[str, Any]:
+def describe(corpus: Corpus) -> dict[str, Any]:
     counts = targets_of(corpus).counts
     return {
         "name": corpus.root.resolve().name,
@@ -47,7 +47,6 @@ def _describe(corpus: Corpus) -> dict[str, Any]:
         "folds": [fold.name for fold in corpus.folds],
         "folds_note": corpus.folds_note,
         "multi_label": corpus.has_several_labels,
-        "window_seconds": corpus.window_seconds,
         "majority_share": float(counts.max() / counts.sum()),
         "unbalanced": bool(counts.max() >= UNBALANCED_RATIO * counts.min()) and not corpus.has_several_labels,
     }
@@ -133,7 +132,7 @@ def gather(
         "findings": as_dicts(corpus.lasting_findings),
         "deploy": config.deployed,
         "recorder": config.recorder,
-        "corpus": _describe(corpus),
+        "corpus": describe(corpus),
         "sample_rate": config.sample_rate,
         "segment_seconds": config.segment_seconds,
         "baseline": config.baseline,

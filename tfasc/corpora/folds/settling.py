@@ -119,7 +119,10 @@ def _dealt(corpus: Corpus, config: Config, kept: Kept | None) -> Corpus:
 
 def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> Corpus:
     """With stratified folds that keep each group whole, and each `kept` recording where it was."""
-    corpus = _dealt(corpus, config, kept).adding(map(error, _untestable(corpus)))
+    corpus = _dealt(corpus, config, kept)
+    # With unlabelled audio, a single example can be trained on, and every fold has something to test.
+    if not config.unlabelled:
+        corpus = corpus.adding(map(error, _untestable(corpus)))
     if origin.blocks:
         sides = origin.blocks
     elif origin.clues:
@@ -132,8 +135,9 @@ def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> C
         sides = _by_file(corpus, origin)
     source = "kept from an earlier training" if corpus.has_kept_folds else f"from seed {config.seed}"
     sides += _but_for_lone_classes(corpus)
-    corpus = replace(corpus, folds_note=f"{len(corpus.folds)} stratified folds {source}, {sides}")
-    return corpus if corpus.errors else _with_sides_checked(corpus)
+    count = config.folds if config.unlabelled else len(corpus.folds)
+    corpus = replace(corpus, folds_note=f"{count} stratified folds {source}, {sides}")
+    return corpus if corpus.errors or config.unlabelled else _with_sides_checked(corpus)
 
 
 def _with_listed_folds(corpus: Corpus, listing: Listing) -> Corpus:

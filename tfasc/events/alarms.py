@@ -1,0 +1,128 @@
+"""What a threshold finds in held-out steps, and what else it lets through. From that, each class's threshold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tfasc.events.passages import Origin
+from tfasc.events.takes import StepTable
+from tfasc.scoring import decisions
+from tfasc.scoring.decisions import Decisions
+
+THRESHOLDS = np.round(1 / (1 + np.exp(-np.linspace(-4.6, 4.6, 47))), 3)  # From 0.01 to 0.99.
+ALARM_SECONDS = 10  # A longer alarm counts once for each of these.
+USUAL_LEVELS_DB = (-5, 15)  # Recall is counted on the mixtures of these levels.
+USUAL_ALARMS_PER_HOUR = 2.0
+REACH_SECONDS = 0.96
+
+
+class Runs(NamedTuple):
+    """Runs of consecutive steps within takes."""
+
+    first: np.ndarray
+    last: np.ndarray
+
+    def highest(self, values: np.ndarray) -> np.ndarray:
+        bounds = np.stack([self.first, self.last + 1], axis=1).ravel()
+        return np.maximum.reduceat(np.append(values, values[-1:]), bounds)[::2] if len(bounds) else values[:0]
+
+
+def runs(is_on: np.ndarray, take: np.ndarray) -> Runs:
+    goes_on = is_on[1:] & is_on[:-1] & (take[1:] == take[:-1])
+    return Runs(np.flatnonzero(is_on & ~np.append(False, goes_on)), np.flatnonzero(is_on & ~np.append(goes_on, False)))
+
+
+class HeldOutClass:
+    """One class on held-out steps. `values` are its smoothed probabilities there."""
+
+    def __init__(self, table: StepTable, column: int, values: np.ndarray) -> None:
+        self.table = table
+        self.values = values
+        self.truth = table.truth[:, column]
+        self.is_marked = table.is_from(Origin.MARKED)
+        self.is_unlabelled = table.is_from(Origin.UNLABELLED)
+        self.events = runs(self.truth & self.is_marked, table.take)
+        # A mixture is one event, however often its sound pauses.
+        heard = np.flatnonzero(table.overlaid[:, column] & table.is_from(Origin.MIXTURE))
+        firsts = np.flatnonzero(np.diff(table.take[heard], prepend=-1))
+        self.mixtures = Runs(heard[firsts], heard[np.append(firsts[1:], len(heard))[: len(firsts)] - 1])
+        self.levels_db = table.level_db[self.mixtures.first]
+
+    def usual_events(self) -> Runs:
+        """The marked events, or where there are none, the mixtures at usual levels."""
+        if len(self.events.first):
+            return self.events
+        low, high = USUAL_LEVELS_DB
+        is_usual = (self.levels_db >= low) & (self.levels_db <= high)
+        return Runs(self.mixtures.first[is_usual], self.mixtures.last[is_usual])
+
+    def alarms(self, is_on: np.ndarray) -> Runs:
+        """Those that touch no marked event."""
+        raised = runs(is_on, self.table.take)
+        is_stray = ~raised.highest(self.truth)
+        return Runs(raised.first[is_stray], raised.last[is_stray])
+
+    def count(self, is_on: np.ndarray) -> int:
+        first, last = self.alarms(is_on)
+        return int(np.ceil((self.table.end[last] - self.table.start[first]) / ALARM_SECONDS).sum())
+
+    def hours(self, steps: np.ndarray) -> float:
+        return float((self.table.end - self.table.start)[steps].sum() / 3600)
+
+    def hidden_events(self) -> float:
+        """About how many the unlabelled audio holds: twice those that score as the surer half of known events do."""
+        peaks = self.usual_events().highest(self.values)
+        if not len(peaks):
+            return 0.0
+        return 2.0 * len(self.alarms(self.is_unlabelled & (self.values >= np.median(peaks))).first)
+
+    def curve(self) -> dict[str, list[float]]:
+        """At each of THRESHOLDS."""
+        peaks = self.usual_events().highest(self.values)
+        hours = max(self.hours(self.is_marked | self.is_unlabelled), 1e-9)
+        recall = (peaks >= THRESHOLDS[:, None]).sum(axis=1) / max(len(peaks), 1)
+        marked = np.array([self.count(self.is_marked & (self.values >= each)) for each in THRESHOLDS])
+        unlabelled = np.array([self.count(self.is_unlabelled & (self.values >= each)) for each in THRESHOLDS])
+        false = marked + np.maximum(unlabelled - self.hidden_events() * recall, 0)
+        return {
+            "recall": recall.tolist(),
+            "alarms_per_hour": ((marked + unlabelled) / hours).tolist(),
+            "false_alarms_per_hour": (false / hours).tolist(),
+        }
+
+
+def _lowest_threshold(held_out: HeldOutClass, alarms_per_hour: float) -> float:
+    is_too_low = np.array(held_out.curve()["false_alarms_per_hour"]) > alarms_per_hour
+    lowest = np.flatnonzero(is_too_low).max(initial=-1) + 1
+    return float(THRESHOLDS[min(lowest, len(THRESHOLDS) - 1)])
+
+
+def smoothed(posteriors: np.ndarray, table: StepTable, rule: Decisions) -> np.ndarray:
+    assert rule.reach_seconds and rule.hop_seconds
+    weights = decisions.smoothing_weights(rule.reach_seconds, rule.hop_seconds)
+    return decisions.smoothed(posteriors, weights, table.take)
+
+
+def choose(table: StepTable, posteriors: np.ndarray, step_seconds: float, alarms_per_hour: float | None) -> Decisions:
+    """From the steps that inner splits held out.
+
+    Marked events tell how far to smooth their class. If all the audio is marked and no rate of alarms is asked for,
+    they also give its threshold, by the best F1. Otherwise that is the lowest which keeps within the rate.
+    """
+    is_marked = table.is_from(Origin.MARKED)
+    has_events = table.truth[is_marked].any(axis=0)
+    classes = len(has_events)
+    rule = Decisions([0.5] * classes, step_seconds, [max(REACH_SECONDS, step_seconds)] * classes)
+    by_f1 = rule
+    if has_events.any():
+        marked = table.rows(is_marked)
+        by_f1 = decisions.choose_for_steps(posteriors[is_marked], marked.truth, marked.take, step_seconds)
+    assert by_f1.reach_seconds and rule.reach_seconds
+    rule = rule._replace(reach_seconds=np.where(has_events, by_f1.reach_seconds, rule.reach_seconds).tolist())
+    keeps_f1 = has_events & (alarms_per_hour is None) & ~table.is_from(Origin.UNLABELLED).any()
+    values = smoothed(posteriors, table, rule)
+    thresholds = list(by_f1.thresholds)
+    for column in np.flatnonzero(~keeps_f1).tolist():
+        held_out = HeldOutClass(table, column, values[:, column])
+        thresholds[column] = _lowest_threshold(held_out, alarms_per_hour or USUAL_ALARMS_PER_HOUR)
+    return rule._replace(thresholds=thresholds)
