@@ -154,7 +154,6 @@ def credulous(model, tmp_path_factory):
         rule="mean",
         fusion=None,
         unknown=unknown.Rule([1.0], threshold=unknown.NEVER),
-        white_noise_is_unknown=True,
         channel=2,
         folder=run / "models/credulous",
     )

@@ -1,5 +1,6 @@
 """Surveying a config's corpus: reading it, checking its audio, and settling its groups and folds."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from tfasc.corpora.listing import Listing
 from tfasc.corpora.readers import labelling
 from tfasc.corpora.readers.reading import listing_of
 from tfasc.findings import Finding, error, note, passing_note, warning
-from tfasc.recordings import BLOCKS, TaskKind
+from tfasc.recordings import BLOCKS, Recording, TaskKind
 
 __all__ = ["Corpus", "grouped", "inspected", "listing_of", "survey"]
 
@@ -28,6 +29,18 @@ IN_BLOCKS = (
     "The corpus is only a few long files, so it is split by blocks of time, and the gaps are not used. "
     "Blocks of one file share their place and recorder, so expect less on another recording."
 )
+
+
+def _decoding_findings(recordings: list[Recording], infos: list[Info]) -> list[Finding]:
+    """One for each kind of flaw that decoding worked around, such as lost packets."""
+    messages_by_flaw: dict[str, dict[str, str]] = defaultdict(dict)
+    for recording, info in zip(recordings, infos):
+        for flaw, message in info.warnings.items():
+            messages_by_flaw[flaw][recording.file] = message
+    return [
+        note(f"{len(by_file)} file(s), such as {min(by_file)}: {by_file[min(by_file)]}")
+        for by_file in messages_by_flaw.values()
+    ]
 
 
 def inspected(listing: Listing, memory: Memory, progress: OnChecked | None = None) -> Corpus:
@@ -48,6 +61,7 @@ def inspected(listing: Listing, memory: Memory, progress: OnChecked | None = Non
             "The inverted channels are turned round before averaging."
         )
         findings.append(note(message))
+    findings += _decoding_findings(recordings, infos)
     repeats = memory.numbers("duplicates", [info.digest for info in infos], lambda: duplicates.find(infos))
     groups = known_groups(recordings, repeats.tolist())
     corpus = Corpus(listing.root, listing.layout, listing.task, recordings, infos, repeats, groups).adding(findings)

@@ -30,6 +30,7 @@ from tfasc.work.scheduling import Scheduler, Task
 VERSION = 5  # Raise it when the same fits would give other results or another report.
 MAX_REPORTED_FEATURES = 16
 SILENT_CLASS_DB = -90  # The last bit of 16.
+WHITE_CLASS_SHARE = 0.1
 
 
 def _has_silent_class(corpus: Corpus, train: np.ndarray) -> bool:
@@ -40,6 +41,13 @@ def _has_silent_class(corpus: Corpus, train: np.ndarray) -> bool:
     return bool(((silent_counts > 0) & (2 * silent_counts >= targets.counts)).any())
 
 
+def _has_white_class(corpus: Corpus, train: np.ndarray) -> bool:
+    """Whether a tenth of some class's training audio is white noise."""
+    white_shares = np.array([info.white_share for info in corpus.infos])[train]
+    targets = targets_of(corpus)[train]
+    return bool((white_shares @ targets.matrix > WHITE_CLASS_SHARE * targets.counts).any())
+
+
 def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
     split = plan.deployed_split
     fits = [trained.fits[part, split] for part in plan.config.parts(system)]
@@ -47,9 +55,12 @@ def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
     unknown = answers.choose_unknown(plan, trained, system, split) if plan.finds_unknown else None
     rule = answers.choose_decisions(plan, trained, system, split) if plan.corpus.has_several_labels else None
     silence_is_unknown = not _has_silent_class(plan.corpus, split.train)
+    white_noise_is_unknown = not _has_white_class(plan.corpus, split.train)
     task, channel = plan.corpus.task.value, plan.corpus.channel
     fitted = trained.folder(system, split).name
-    key = fingerprint(blueprint.VERSION, fitted, unknown, rule, silence_is_unknown, task, channel)
+    key = fingerprint(
+        blueprint.VERSION, fitted, unknown, rule, silence_is_unknown, white_noise_is_unknown, task, channel
+    )
     return Blueprint(
         parts=[DeployedMember(fit.member.features, fit.folder) for fit in fits],
         rule=fusion.rule if fusion else "mean",
@@ -63,6 +74,7 @@ def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
         folder=plan.run / "models" / key,
         task=task,
         channel=channel,
+        white_noise_is_unknown=white_noise_is_unknown,
     )
 
 

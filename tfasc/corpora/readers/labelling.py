@@ -227,7 +227,7 @@ def _as_events(listing: Listing) -> Listing:
             listing.findings.append(error(problem))
         folds.append(ListedFold(fold.name, train, test))
     recordings = [_file_of_events(listing, rows) for rows in _by_file(listing.recordings)]
-    return replace(listing, recordings=recordings, folds=folds)
+    return replace(listing, recordings=stratified(recordings), folds=folds)
 
 
 def settle(listing: Listing, between: str | None = None, task: str | None = None) -> Listing:
