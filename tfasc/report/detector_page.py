@@ -37,11 +37,12 @@ def html(metrics: Metrics, alarms: list[Alarm], run: Path) -> str:
         "detector.html",
         title=f"{metrics['corpus']['name']}: a detector",
         folder=run,
+        percent=tables.percent,
         metrics=metrics,
         leader=leader,
         headline=detectors.headline(metrics),
         by_class=detectors.by_class(metrics),
         by_system=detectors.by_system(metrics),
-        curves=[rendering.picture(plots.recall_against_alarms(group)) for group in groups],
+        curves=[plots.picture(plots.recall_against_alarms(group)) for group in groups],
         alarms=_surest(alarms, run),
     )

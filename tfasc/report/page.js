@@ -1,34 +1,70 @@
-// Plays the page's links to audio in one player. Without it, they are still links.
-const player = document.querySelector("#player");
-const audio = player.querySelector("audio");
-const caption = player.querySelector("span");
-let playing = null;
-let addresses = [];
+// What a report does. rendering.py joins it to the shared scripts, so no two of them may define one name.
+//
+//   <a href="a.wav#t=3,4.5" data-name="a.wav">    is played in the page's player. Without scripts it is still a link.
+//   <div data-timeline="{...}">                   becomes a timeline. The JSON is what Timeline.draw takes, and a span
+//                                                 with `link` and `name` is played as such a link is.
 
-function playNextAddress() {
-  audio.src = addresses.shift();
-  audio.play().catch(() => {}); // The error event reports what matters.
+import { Player } from "../web/shared/player.js";
+import { Timeline } from "../web/shared/timeline.js";
+
+const dock = document.querySelector("#player");
+const player = new Player(dock, { onClose: closePlayer });
+let playing = null;
+
+function markPlaying(source) {
+  playing?.classList.remove("playing");
+  playing = source;
+  playing?.classList.add("playing");
+  dock.hidden = !source;
 }
 
-audio.addEventListener("error", () => {
-  if (addresses.length) return playNextAddress();
-  caption.textContent = `${playing.dataset.name} cannot be played: it is not where it was in training, ` +
-    "this page may not reach it, or the browser does not know its format.";
-});
+function closePlayer() {
+  if (dock.contains(document.activeElement)) playing.focus({ preventScroll: true });
+  player.clear();
+  markPlaying(null);
+}
+
+async function playLink(source, link, name, caption = name) {
+  markPlaying(source);
+  const [path, range] = link.split("#t=");
+  // The audio is sought from where the report is now, and then from where it was written.
+  const addresses = new Set([document.baseURI, dock.dataset.writtenIn].map((base) => new URL(path, base).href));
+  const failure = `Cannot be played: it was moved, is out of this page's reach, or has a format that this browser lacks. ${name}`;
+  if (await player.load([...addresses], { caption, failure })) player.play(...(range?.split(",").map(Number) ?? []));
+}
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-name]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  playing?.classList.remove("playing");
-  playing = link;
-  link.classList.add("playing");
-  caption.textContent = link.querySelector("title")?.textContent ?? link.dataset.name;
-  player.hidden = false;
-  // The audio is sought from where the report is now, and then from where it was written.
-  const href = link.getAttribute("href");
-  addresses = [...new Set([document.baseURI, player.dataset.writtenIn].map((base) => new URL(href, base).href))];
-  playNextAddress();
+  playLink(link, link.getAttribute("href"), link.dataset.name, link.querySelector("title")?.textContent);
+});
+
+for (const parent of document.querySelectorAll("[data-timeline]")) {
+  const onPick = (span) => span.link && playLink(parent, span.link, span.name);
+  new Timeline(parent, { onPick }).draw(JSON.parse(parent.dataset.timeline));
+}
+
+// A list stands above the player, however high that is.
+new ResizeObserver(() => document.body.style.setProperty("--player-height", `${dock.offsetHeight}px`)).observe(dock);
+
+function closeList(list) {
+  location.replace("#closed");
+  document.querySelector(`a[href="#${list.id}"]`).focus({ preventScroll: true });
+}
+
+for (const list of document.querySelectorAll(".list")) {
+  list.querySelector(".close").addEventListener("click", (event) => {
+    event.preventDefault();
+    closeList(list);
+  });
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  const list = document.querySelector(".list:target");
+  if (list) closeList(list);
+  else closePlayer();
 });
 
 const keys = [...document.querySelectorAll(".legend button")];

@@ -73,7 +73,7 @@ def _spectrogram(excerpt: audio.Excerpt, metrics: Metrics) -> str:
     end, segment = next(audio.segments(next(sounds), round(metrics["segment_seconds"] * rate)))
     settings = Logmel(kind="logmel", frame_seconds=0.04, hop_seconds=0.02, range_db=60)
     logmel = whole.features([segment[:end]], rate, settings, xla=False)
-    return rendering.picture(plots.spectrogram(logmel, end / rate), "jpg")
+    return plots.picture(plots.spectrogram(logmel, end / rate), "jpg")
 
 
 def _map(corpus: Corpus, embeddings: Embeddings, answers: listening.Answers) -> list[dict[str, Any]]:
@@ -99,7 +99,7 @@ def _sweeps(config: Config, metrics: Metrics) -> list[str]:
                 value = ", ".join(map(value_text, variant.point.values()))
                 by_value[value].append([main_figure(scores), *scores["interval"]])
         points = [plots.SweepPoint(value, *np.mean(seeds, axis=0)) for value, seeds in by_value.items()]
-        pictures.append(rendering.picture(plots.sweep(name, ", ".join(member.sweep), tables.measure(scores), points)))
+        pictures.append(plots.picture(plots.sweep(name, ", ".join(member.sweep), tables.measure(scores), points)))
     return pictures
 
 
@@ -113,7 +113,7 @@ def _searches(metrics: Metrics) -> list[tuple[str, Table, list[str]]]:
         for fold, search in by_fold.items():
             best = search["best"]
             chosen.append([fold, *(value_text(best["values"][key]) for key in keys), percent(best["accuracy"])])
-        pictures = [rendering.picture(plots.trials(name, key, trials)) for key in keys]
+        pictures = [plots.picture(plots.trials(name, key, trials)) for key in keys]
         sections.append((name, chosen, pictures))
     return sections
 
@@ -134,6 +134,7 @@ def html(config: Config, corpus: Corpus, results: Results, embeddings: Embedding
         "page.html",
         title=f"{metrics['corpus']['name']}: {percent(main_figure(system))}%",
         folder=run,
+        percent=percent,
         metrics=metrics,
         leader=leader,
         system=system,
@@ -148,8 +149,8 @@ def html(config: Config, corpus: Corpus, results: Results, embeddings: Embedding
         by_condition=tables.by_condition(system),
         by_attribute=tables.by_attribute(system),
         confusions=_confusions(results),
-        calibration=rendering.picture(plots.calibration(system["reliability"])),
-        curves=[rendering.picture(plots.training_loss(*item)) for item in list(histories.items())[:MAX_CURVES]],
+        calibration=plots.picture(plots.calibration(system["reliability"])),
+        curves=[plots.picture(plots.training_loss(*item)) for item in list(histories.items())[:MAX_CURVES]],
         sweeps=_sweeps(config, metrics),
         searches=_searches(metrics),
         members=members,
@@ -158,7 +159,7 @@ def html(config: Config, corpus: Corpus, results: Results, embeddings: Embedding
         spectrograms=[_spectrogram(corpus.excerpts[clip.recording], metrics) for clip in mistakes[:SPECTROGRAMS]],
         lists=answers.lists(),
         more_data=growth.sentences(metrics),
-        learning_curve=fitted and rendering.picture(plots.learning_curve(fitted["points"], tables.measure(system))),
+        learning_curve=fitted and plots.picture(plots.learning_curve(fitted["points"], tables.measure(system))),
         map=_map(corpus, embeddings, answers),
         map_size=(similarity.WIDTH, similarity.HEIGHT),
     )

@@ -1,5 +1,6 @@
 """The pictures."""
 
+import base64
 import io
 import warnings
 from collections.abc import Sequence
@@ -32,6 +33,12 @@ def render(figure: Figure, form: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(out, format=form, dpi=110, metadata={"Date": None} if form == "svg" else None)
     return out.getvalue()
+
+
+def picture(figure: Figure, form: str = "svg") -> str:
+    """As an address that holds it, for a page."""
+    kind = {"svg": "svg+xml", "jpg": "jpeg"}[form]
+    return f"data:image/{kind};base64,{base64.b64encode(render(figure, form)).decode()}"
 
 
 def learning_curve(points: Sequence[dict[str, Any]], measure: str) -> Figure:

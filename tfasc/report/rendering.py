@@ -1,25 +1,25 @@
-"""What the reports share: one frame, one player, pictures inside the page, and links to audio."""
+"""What the reports share: one frame, with its style and script inside it, and links to audio. No matplotlib."""
 
 import base64
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
-from matplotlib.figure import Figure
 
 from tfasc.audio import Excerpt
-from tfasc.report import plots
-from tfasc.report.tables import percent
 
 FOLDER = Path(__file__).parent
+SHARED = FOLDER.parent / "web" / "shared"
+STYLES = [SHARED / "style.css", FOLDER / "page.css"]
+SCRIPTS = [SHARED / "text.js", SHARED / "player.js", SHARED / "timeline.js", FOLDER / "page.js"]
 
 
-def picture(figure: Figure, form: str = "svg") -> str:
-    kind = {"svg": "svg+xml", "jpg": "jpeg"}[form]
-    return f"data:image/{kind};base64,{base64.b64encode(plots.render(figure, form)).decode()}"
+def _joined(files: list[Path]) -> str:
+    return "\n".join(file.read_text(encoding="utf-8") for file in files)
 
 
 def link(excerpt: Excerpt, run: Path) -> str:
@@ -36,14 +36,14 @@ def link(excerpt: Excerpt, run: Path) -> str:
 
 def html(template: str, title: str, folder: Path, **values: Any) -> str:
     """A page that will be written in `folder`."""
-    script = (FOLDER / "page.js").read_text(encoding="utf-8")
+    script = re.sub(r"^import .*\n", "", _joined(SCRIPTS), flags=re.MULTILINE)  # They become one module.
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    environment.filters["percent"] = percent
     return environment.get_template(template).render(
         title=title,
         written_in=f"{folder.as_uri()}/",
+        style=_joined(STYLES),
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         **values,

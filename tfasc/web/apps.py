@@ -58,17 +58,23 @@ PAGE_HEADERS = {
     "Cache-Control": "no-cache",
 }
 MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+SHARED = Path(__file__).with_name("shared")
 
 
-def _route(file: Path) -> Route:
+def _route(file: Path, prefix: str) -> Route:
     content = file.read_bytes()
 
     async def send_file(request: Request) -> Response:
         return Response(content, headers=PAGE_HEADERS, media_type=MEDIA_TYPES[file.suffix])
 
-    return Route("/" if file.name == "index.html" else f"/{file.name}", send_file, name="page")
+    return Route("/" if file.name == "index.html" else prefix + file.name, send_file, name="page")
 
 
 def page_routes(folder: Path) -> list[Route]:
-    """`/` for the folder's index.html, and `/NAME` for each script, style sheet and picture beside it."""
-    return [_route(file) for file in sorted(folder.iterdir()) if file.suffix in MEDIA_TYPES]
+    """`/` for the folder's index.html, `/NAME` for each file beside it, and `/shared/NAME` for what all pages use."""
+    return [
+        _route(file, prefix)
+        for prefix, served in {"/": folder, "/shared/": SHARED}.items()
+        for file in sorted(served.iterdir())
+        if file.suffix in MEDIA_TYPES
+    ]
