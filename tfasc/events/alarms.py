@@ -12,7 +12,9 @@ from tfasc.scoring.decisions import Decisions
 THRESHOLDS = np.round(1 / (1 + np.exp(-np.linspace(-4.6, 4.6, 47))), 3)  # From 0.01 to 0.99.
 ALARM_SECONDS = 10  # A longer alarm counts once for each of these.
 USUAL_LEVELS_DB = (-5, 15)  # Recall is counted on the mixtures of these levels.
-USUAL_ALARMS_PER_HOUR = 2.0
+USUAL_ALARMS_PER_HOUR = 1.5  # Where they are estimated, which counts the surest false ones as real.
+SURE_SHARE, LEAST_SURE = 0.75, 0.5  # An alarm is sure if it scores as this share of known events do, and at least that.
+MOST_GROWTH = 1.35
 REACH_SECONDS = 0.96
 
 
@@ -69,12 +71,18 @@ class HeldOutClass:
     def hours(self, steps: np.ndarray) -> float:
         return float((self.table.end - self.table.start)[steps].sum() / 3600)
 
-    def hidden_events(self) -> float:
-        """About how many the unlabelled audio holds: twice those that score as the surer half of known events do."""
+    def real_alarms(self, thresholds: np.ndarray) -> np.ndarray:
+        """At most about this many of the unlabelled audio's alarms are real events, at each threshold.
+
+        Those that score as most known events do are taken as real. Below that, real ones grow as recall does.
+        """
         peaks = self.usual_events().highest(self.values)
         if not len(peaks):
-            return 0.0
-        return 2.0 * len(self.alarms(self.is_unlabelled & (self.values >= np.median(peaks))).first)
+            return np.zeros(len(thresholds))
+        sure = max(np.quantile(peaks, 1 - SURE_SHARE), LEAST_SURE)
+        growth = (peaks >= thresholds[:, None]).sum(axis=1) / max(np.sum(peaks >= sure), 1)
+        below_sure = self.count(self.is_unlabelled & (self.values >= sure)) * np.clip(growth, 1, MOST_GROWTH)
+        return np.where(thresholds < sure, below_sure, np.inf)
 
     def curve(self) -> dict[str, list[float]]:
         """At each of THRESHOLDS."""
@@ -83,7 +91,7 @@ class HeldOutClass:
         recall = (peaks >= THRESHOLDS[:, None]).sum(axis=1) / max(len(peaks), 1)
         marked = np.array([self.count(self.is_marked & (self.values >= each)) for each in THRESHOLDS])
         unlabelled = np.array([self.count(self.is_unlabelled & (self.values >= each)) for each in THRESHOLDS])
-        false = marked + np.maximum(unlabelled - self.hidden_events() * recall, 0)
+        false = marked + np.maximum(unlabelled - self.real_alarms(THRESHOLDS), 0)
         return {
             "recall": recall.tolist(),
             "alarms_per_hour": ((marked + unlabelled) / hours).tolist(),

@@ -58,7 +58,8 @@ def _of_class(held_out: HeldOutClass, is_on: np.ndarray, is_lone: bool) -> dict[
     hours = max(held_out.hours(held_out.is_marked | held_out.is_unlabelled), 1e-9)
     recall = _share(held_out.usual_events().highest(is_on))
     unlabelled = held_out.count(is_on & held_out.is_unlabelled)
-    real = min(held_out.hidden_events() * (recall or 0), unlabelled)
+    lowest_on = held_out.values[is_on].min(initial=1)
+    real = min(float(held_out.real_alarms(np.array([lowest_on]))[0]), unlabelled)
     found = held_out.mixtures.highest(is_on)
     levels_db = held_out.levels_db
     by_level = {name: _share(found[(levels_db >= low) & (levels_db < high)]) for name, (low, high) in LEVELS_DB.items()}

@@ -1,7 +1,8 @@
 """Finding the sought sounds in unlabelled audio, so that training does not learn them as background.
 
 That audio may hold none or hundreds. So each class starts by setting aside all that is somewhat like it. A ridge
-regression on the rest then hands back, in a few rounds, what scores far below the class's own examples.
+regression on the rest then hands back, in a few rounds, what scores far below the class's own examples. Where
+the class proves common, its surest finds count as examples too, or its weaker events would be handed back one by one.
 """
 
 import numpy as np
@@ -19,11 +20,14 @@ FIRST_SHARE = 0.15  # Of the unlabelled steps, that are set aside at first.
 FIRST_RIDGE, RIDGE = 10.0, 0.1  # For each row, on features with a variance of 1.
 ROUNDS = 3
 POSITIVE_SHARE = 0.045  # The weight of a class's steps, beside that of all others.
-SUSPECT_SCORE = 0.5  # Where the class's own steps have a mean of 1.
-EDGE_SHARE = 0.2  # Of a suspect's peak. The steps around it that reach this are part of it.
+# Scores are on a scale where the class's own steps have a mean of 1.
+SURE_SCORE, SUSPECT_SCORE, COMMON_SUSPECT_SCORE = 0.6, 0.5, 0.3
+SURE_EDGE, SUSPECT_EDGE = 0.4, 0.2  # The steps around a peak that reach this share of it are part of it.
+COMMON_SHARE = 0.053  # A class is common if its sure finds fill this much of the audio. Similar sounds fill less.
+FINDS_WEIGHT = 0.5  # Of a common class's sure finds, beside its examples.
 SMOOTHING_SECONDS, REACH_SECONDS = 1.3, 2.2
 # Suspects may be other, similar sounds. So they stay negatives at a low weight, with a cap on all of a class together.
-SUSPECT_WEIGHT, SUSPECT_SECONDS = 0.3, 10.0
+SUSPECT_WEIGHT, SUSPECT_SECONDS = 0.15, 5.0
 INTERCEPT = 30.0  # A constant input, large enough for the ridge not to hold it back.
 
 
@@ -49,22 +53,28 @@ def _suspects(
     positives: np.ndarray, unlabelled: np.ndarray, scatter: np.ndarray, rows: int, step_seconds: float
 ) -> np.ndarray:
     """For each unlabelled step. `scatter` is that of all the `rows` that are not positives."""
-    mean_positive = positives.mean(axis=0)
+    of_examples = positives.mean(axis=0)
     scatter = scatter + POSITIVE_SHARE * rows * (positives.T @ positives) / len(positives)
 
-    def scores(is_suspect: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    def scores(sought: np.ndarray, is_suspect: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
         aside = unlabelled[is_suspect]
         matrix = scatter - (1 - _kept_weight(len(aside), step_seconds)) * (aside.T @ aside)
-        weights = cho_solve(cho_factor(matrix + ridge * rows * np.eye(len(matrix))), mean_positive)
-        by_step = unlabelled @ (weights / (mean_positive @ weights)).astype(np.float32)
+        weights = cho_solve(cho_factor(matrix + ridge * rows * np.eye(len(matrix))), sought)
+        by_step = unlabelled @ (weights / (sought @ weights)).astype(np.float32)
         return by_step, uniform_filter1d(by_step, round(SMOOTHING_SECONDS / step_seconds) | 1)
 
-    _, smooth = scores(np.zeros(len(unlabelled), bool), FIRST_RIDGE)
+    sought = of_examples
+    _, smooth = scores(sought, np.zeros(len(unlabelled), bool), FIRST_RIDGE)
     is_suspect = smooth > np.quantile(smooth, 1 - FIRST_SHARE)
     for _ in range(ROUNDS):
-        by_step, smooth = scores(is_suspect, RIDGE)
+        by_step, smooth = scores(sought, is_suspect, RIDGE)
         peak = maximum_filter1d(smooth, round(REACH_SECONDS / step_seconds) | 1)
-        is_suspect = (peak > SUSPECT_SCORE) & (by_step > EDGE_SHARE * peak)
+        is_sure = (peak > SURE_SCORE) & (by_step > SURE_EDGE * peak)
+        commonness = min(is_sure.mean() / COMMON_SHARE, 1) ** 3
+        least_peak = SUSPECT_SCORE + commonness * (COMMON_SUSPECT_SCORE - SUSPECT_SCORE)
+        is_suspect = (peak > least_peak) & (by_step > SUSPECT_EDGE * peak)
+        of_finds = unlabelled[is_sure].sum(axis=0) / max(is_sure.sum(), 1)
+        sought = np.average([of_examples, of_finds], axis=0, weights=[1, FINDS_WEIGHT * commonness])
     return is_suspect
 
 
