@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import tfasc
-from tfasc.cli import predicting, reviewing, scoring, storage, training
+from tfasc.cli import detecting, predicting, reviewing, scoring, storage, training
 from tfasc.errors import UserError, tell
 from tfasc.runtime import collect_rarely
 
@@ -39,6 +39,7 @@ app.command()(training.check)
 app.command()(training.train)
 app.command()(training.tune)
 app.command()(predicting.predict)
+app.command()(detecting.detect)
 app.command()(predicting.serve)
 app.command()(scoring.evaluate)
 app.command()(scoring.compare)

@@ -16,6 +16,9 @@ SchedulerOption = Annotated[
     str | None, typer.Option(metavar="tcp://HOST:PORT", help="Send the tasks to this Dask scheduler.")
 ]
 ModelArgument = Annotated[str, typer.Argument(help="A run, an export, or grpc://host:port/name.")]
+Channel = Annotated[
+    int | None, typer.Option(min=1, help="The one to hear. By default the model's own, or else all, mixed.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import tfasc
-from tfasc.cli.options import Json, ModelArgument
+from tfasc.cli.options import Channel, Json, ModelArgument
 from tfasc.errors import UserError, refuse
 
 TIMELINES = Path("timelines")
@@ -38,9 +38,7 @@ def predict(
         Path | None,
         typer.Option(help="For a timeline's label track, table and picture. By default timelines, but none for stdin."),
     ] = None,
-    channel: Annotated[
-        int | None, typer.Option(min=1, help="The one to hear. By default the model's own, or else all, mixed.")
-    ] = None,
+    channel: Channel = None,
     sample_rate: Annotated[int | None, typer.Option(metavar="HZ", help="Of stdin, if it has no header.")] = None,
     channels: Annotated[int | None, typer.Option(help="With --sample-rate: how many there are. By default 1.")] = None,
     encoding: Annotated[

@@ -1,12 +1,15 @@
 """Predicting with a deployed system, wherever it runs."""
 
+import copy
 import json
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import loky
 import numpy as np
 
 from tfasc import audio
@@ -15,7 +18,16 @@ from tfasc.config.features import AudioFormat
 from tfasc.errors import UserError
 from tfasc.inference import sounds, stored, timelines
 from tfasc.inference.batches import ScoredSegments, Scorer, Segments
-from tfasc.inference.inputs import INFO_INPUTS, Arrays, Call, SegmentInputs
+from tfasc.inference.inputs import (
+    INFO_INPUTS,
+    Arrays,
+    Call,
+    SegmentInputs,
+    count_rows,
+    joined_rows,
+    side_by_side,
+    some_rows,
+)
 from tfasc.inference.predictions import Decider, Prediction, audio_warnings
 from tfasc.inference.sounds import Audible, Intake
 from tfasc.inference.timelines import Span, Step, Steps, Warnings
@@ -30,6 +42,7 @@ class Model:
     def __init__(self, call: Call, folder: Path | None = None) -> None:
         self.call = call
         self.folder = folder
+        self.name = os.path.abspath(folder) if folder else ""  # What opens it again. `tfasc.load` knows it best.
         self.info = info = call("info", INFO_INPUTS)
         self.classes: list[str] = [name.decode() for name in info["classes"][0]]
         self.sample_rate = int(info["sample_rate"][0])
@@ -47,6 +60,19 @@ class Model:
         self.steps_per_segment = self.decisions.steps if self.decisions else 1
         self._scorer = Scorer(call, self.inputs, self.segment_samples, gives_steps=self.steps_per_segment > 1)
 
+    def on_cores(self, cores: int) -> "Model":
+        """The same model, kept to so many cores. It shares a batch among all, so it is given a segment at a time."""
+        if cores >= loky.cpu_count():
+            return self
+
+        def row_by_row(signature: str, inputs: Arrays) -> Arrays:
+            return joined_rows([self.call(signature, some_rows(inputs, row, 1)) for row in range(count_rows(inputs))])
+
+        confined = copy.copy(self)
+        call = side_by_side(row_by_row, cores)
+        confined._scorer = Scorer(call, self.inputs, self.segment_samples, gives_steps=self.steps_per_segment > 1)
+        return confined
+
     def intake(
         self, source: Any, sample_rate: int | None = None, channel: int | None = None, live: bool = False
     ) -> Intake:
@@ -57,7 +83,8 @@ class Model:
     def _cut(self, intake: Intake) -> Segments:
         return audio.segments(intake, self.segment_samples, self.hop_samples)
 
-    def _warnings(self, intake: Intake) -> Warnings:
+    def warnings(self, intake: Intake) -> Warnings:
+        """Of as much of a sound as has been read."""
         segment_seconds = self.segment_samples / self.sample_rate
         too_little = audio_warnings(intake.seconds(), intake.source_rate, segment_seconds, self.sample_rate)
         return {**too_little, **intake.warnings()}
@@ -111,7 +138,7 @@ class Model:
         """A prediction for each sound, as it becomes ready. One that cannot be read has its `error` set."""
         intakes = [self.intake(source, sample_rate, channel) for source in sources]
         for intake, prediction in zip(intakes, self.predict_segments(map(self._cut, intakes), min_confidence, unknown)):
-            yield replace(prediction, file=intake.name, warnings={} if prediction.error else self._warnings(intake))
+            yield replace(prediction, file=intake.name, warnings={} if prediction.error else self.warnings(intake))
 
     def predict(
         self,
@@ -143,7 +170,7 @@ class Model:
         decider = self.decider(min_confidence, unknown)
         intake = self.intake(source, sample_rate, channel)
         (scored,) = self._scorer.by_sound([self._cut(intake)])
-        return replace(self._prediction(scored, decider), file=intake.name, warnings=self._warnings(intake))
+        return replace(self._prediction(scored, decider), file=intake.name, warnings=self.warnings(intake))
 
     def embed(self, source: Any, sample_rate: int | None = None, channel: int | None = None) -> np.ndarray:
         """Where a sound lies among the model's features, for search and plots. Alike sounds lie close together.
@@ -192,6 +219,10 @@ class Model:
         holds_last = not live or hop_samples < self.segment_samples
         return timelines.settled(arriving, self._smoothing_weights(hop_samples), holds_last, duration)
 
+    def step_parts(self, intake: Intake) -> Iterator[Steps]:
+        """The `steps` of a sound, a batch at a time."""
+        return self._settled(self._scorer.by_batch([self._cut(intake)]), intake.seconds, self.hop_samples, live=False)
+
     def steps_of(
         self,
         segments: Segments,
@@ -232,11 +263,11 @@ class Model:
         hop = self.hop(hop_seconds)
         intake = self.intake(source, sample_rate, channel)
         steps = self.steps_of(audio.segments(intake, self.segment_samples, hop), intake.seconds, hop, on_progress)
-        return steps._replace(warnings=self._warnings(intake))
+        return steps._replace(warnings=self.warnings(intake))
 
     def merged(self, spans: Iterable[Span]) -> list[Span]:
         """The timeline that a stream's spans make, when those of one label that touch are joined."""
-        return timelines.merged(spans, by_peak=bool(self.decisions and self.decisions.by_peak))
+        return Decider(self.classes, self.decisions).merged(spans)
 
     def spans(self, steps: Steps, min_confidence: float = 0.0, unknown: bool = True) -> list[Span]:
         """The timeline that these steps give."""
@@ -275,7 +306,7 @@ class Model:
         hop = self.hop(hop_seconds)
         intake = self.intake(blocks, sample_rate, channel, live=True)
         parts = self._settled(self._live_batches(intake, hop), intake.seconds, hop, live=True)
-        return (step for part in parts for step in part._replace(warnings=self._warnings(intake)).each())
+        return (step for part in parts for step in part._replace(warnings=self.warnings(intake)).each())
 
     def stream(
         self,

@@ -132,6 +132,10 @@ class Decider:
         finds_events = bool(self.decisions.hop_seconds)
         return timelines.above(steps, self.classes, self._thresholds(), interpolate=finds_events)
 
+    def merged(self, spans: Iterable[Span]) -> list[Span]:
+        """Those of one label that touch, joined as the model's rule has it."""
+        return timelines.merged(spans, by_peak=bool(self.decisions and self.decisions.by_peak))
+
 
 def _warned(answer: dict[str, Any], warnings: Warnings) -> dict[str, Any]:
     return {**answer, "warnings": warnings} if warnings else answer

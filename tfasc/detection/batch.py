@@ -1,0 +1,107 @@
+"""A batch of files, from their audio to the folder of results."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import loky
+
+from tfasc import files
+from tfasc.detection import choosing, hearing, sources, steps
+from tfasc.detection.clocks import Clock
+from tfasc.detection.folder import CLIPS, EDITED, RECORD, STEPS, TRACKS, DetectionFolder
+from tfasc.detection.hearing import HearingJob, Listeners
+from tfasc.detection.results import BatchSummary, ResultWriter
+from tfasc.errors import UserError
+from tfasc.inference.model import Model
+from tfasc.work.progress import Progress, display
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    """`Model.detect` describes them."""
+
+    classes: choosing.Classes = None
+    threshold: choosing.Threshold = None
+    clips: bool = False
+    tracks: bool = False
+    channel: int | None = None
+    time_pattern: str | None = None
+    timezone: str | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    quiet: bool = True
+
+
+@contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    """One command at a time writes a folder. What a killed one left half written is cleared away."""
+    (out / STEPS).mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(out / STEPS / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"Another command is writing {out}. Wait for it, or give another --out.") from None
+    try:
+        pattern = f"{files.PARTIAL}*"
+        below = [partial for name in (STEPS, CLIPS, TRACKS) for partial in (out / name).rglob(pattern)]
+        for partial in [*out.glob(pattern), *below]:
+            files.remove(partial)
+        yield
+    finally:
+        lock.release()
+
+
+def _listeners(model: Model, found: DetectionFolder, options: BatchOptions) -> AbstractContextManager[Listeners]:
+    job = HearingJob(found.path / STEPS, found.fingerprint, options.channel)
+    if options.scheduler:
+        needed = [found.audio, *([Path(found.model)] if os.path.exists(found.model) else [])]
+        return hearing.on_cluster(options.scheduler, found.model, job, needed)
+    workers = options.workers or loky.cpu_count()
+    return hearing.on_threads(model.on_cores(workers), job, workers)
+
+
+def _hear_all(listeners: Listeners, root: Path, names: list[str], results: ResultWriter, progress: Progress) -> None:
+    progress.expect(len(names))
+
+    def show() -> None:
+        hours = (results.summary.seconds + sum(listeners.under_way.copy().values())) / 3600
+        progress.show(f"Listening {progress.done:,.0f}/{len(names):,} files, {hours:,.1f} h")
+
+    for name, heard in zip(names, listeners.in_order((root / name for name in names), show)):
+        listeners.under_way.pop(root / name, None)
+        results.add(name, heard)
+        progress.done += 1
+        show()
+
+
+def detect(model: Model, paths: Sequence[files.Place], out: Path, options: BatchOptions) -> BatchSummary:
+    """Hear what has not been heard, and write all the results anew."""
+    if options.workers is not None and options.workers < 1:
+        raise UserError(f"workers is {options.workers}. Give 1 or more.")
+    out = Path(os.path.abspath(out.expanduser()))
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file. Give a folder for the results.")
+    thresholds = choosing.thresholds(model.classes, model.decisions, options.classes, options.threshold)
+    clock = Clock(options.time_pattern, options.timezone)
+    own_folders = [out, out / CLIPS, out / EDITED] if (out / STEPS).exists() or (out / RECORD).exists() else []
+    audio = sources.find(paths, own_folders)
+    found = DetectionFolder(
+        path=out,
+        audio=audio.root,
+        model=model.name,
+        fingerprint=steps.model_fingerprint(model),
+        classes=model.classes,
+        decisions=model.decisions,
+        channel=options.channel or model.channel,
+        thresholds=thresholds,
+        files=[],
+    )
+    with _claimed(out), display(options.quiet) as progress:
+        results = ResultWriter(found, audio, clock, model.sample_rate, clips=options.clips, tracks=options.tracks)
+        with results.writing(), _listeners(model, found, options) as listeners:
+            _hear_all(listeners, audio.root, audio.files, results, progress)
+    return results.summary
