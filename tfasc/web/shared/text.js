@@ -4,7 +4,10 @@ export function element(tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
+// A detector's thresholds often lie over 99%, so there the tenths are shown too.
+export function percent(share) {
+  return share > 0.99 ? `${Math.floor(1000 * share + 1e-6) / 10}%` : `${Math.round(100 * share)}%`;
+}
 
 // As 1:05.3, or from an hour on as 1:01:05.3.
 export function clock(seconds) {
