@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import ConfigDict, Field, SerializeAsAny, ValidationError, model_validator
 
 from tfasc.config import dotted
-from tfasc.config.base import AsList, Count, Positive, Problem, Seed, Settings, Word, by_kind
+from tfasc.config.base import AsList, Count, Positive, Problem, Seed, Settings, Share, Word, by_kind
 from tfasc.config.features import FEATURES, Features
 from tfasc.config.messages import explain
 from tfasc.config.models import MODELS, ModelSettings, Network
@@ -18,6 +18,7 @@ from tfasc.errors import suggest
 FRAMES_PER_CLIP = 128
 MAX_VARIANTS = 1000
 PLUGIN_AUGMENTATIONS: dict[str, Any] = {}
+Alpha = Annotated[float, Field(gt=0, le=10)]  # Both parameters of a Beta distribution.
 
 
 class Sequence(Settings):
@@ -26,11 +27,24 @@ class Sequence(Settings):
     concatenate: bool = True
 
 
+class SpecAugment(Settings):
+    masks: Annotated[int, Field(ge=1, le=64)] = 2  # Along each axis.
+    time_share: Share = 0.125  # The widest mask, as a share of a clip's steps.
+    frequency_share: Share = 0.125  # The same, of its dimensions.
+
+
+class FreqMixStyle(Settings):
+    alpha: Alpha = 0.3
+    probability: Annotated[float, Field(gt=0, le=1)] = 0.4  # For each clip.
+
+
 class Augment(Settings):
     model_config = ConfigDict(extra="allow")  # The keys of plugins.
 
     sequence: Sequence | None = None
-    mixup: Annotated[float, Field(gt=0, le=10)] | None = None  # Both parameters of the Beta distribution.
+    freq_mixstyle: FreqMixStyle | None = None
+    specaugment: SpecAugment | None = None
+    mixup: Alpha | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -84,8 +98,9 @@ class Member(Settings):
         if self.augment and not isinstance(self.model, Network):
             raise Problem("augment", f"applies to networks, and {self.model.kind} is not one. Remove it.")
         sequence, steps = self.sequence, self.clip_steps
-        if sequence and self.features.view == "summary":
-            raise Problem("augment.sequence", "needs a sequence, and a summary is one step. Use frames or episodes.")
+        for key in ("sequence", "freq_mixstyle"):
+            if self.augment and getattr(self.augment, key) and self.features.view == "summary":
+                raise Problem(f"augment.{key}", "needs a sequence, and a summary is one step. Use frames or episodes.")
         if sequence and steps and steps % sequence.length:
             divisors = [n for n in range(1, steps + 1) if steps % n == 0]
             below = [divisor for divisor in divisors if divisor < sequence.length]

@@ -11,8 +11,9 @@ import numpy as np
 import tensorflow as tf
 
 from tfasc import plugins
-from tfasc.config.member import Augment, Member, Sequence
+from tfasc.config.member import Augment, Member
 from tfasc.config.models import Network
+from tfasc.data import augment
 from tfasc.data.training import Training
 from tfasc.errors import UserError
 from tfasc.runtime import without_autograph
@@ -21,32 +22,6 @@ from tfasc.runtime import without_autograph
 class Batches(NamedTuple):
     dataset: tf.data.Dataset  # Of ([batch, steps, dims], [batch, classes]); a target sums to its clip's weight.
     per_epoch: int
-
-
-def rearranged_steps(batch: int, steps: int, settings: Sequence, seed: tf.Tensor) -> tf.Tensor:
-    """Sequence augmentation (Zhang, Zhang and Wu, 2018), as the steps to take from each clip: [batch, steps or L].
-
-    Where L does not divide the steps, one subsequence is shorter.
-    """
-    length = settings.length
-    count = -(-steps // length) if settings.concatenate else steps // length
-    if settings.segmentation == "random":
-        starts = tf.random.stateless_uniform([batch, count], seed, 0, steps - length + 1, tf.int32)
-    else:
-        starts = tf.argsort(tf.random.stateless_uniform([batch, count], seed)) * length
-    taken = tf.reshape(starts[:, :, None] + tf.range(length), [batch, count * length])
-    if settings.segmentation == "const" and count * length > steps:
-        taken = tf.reshape(tf.boolean_mask(taken, taken < steps), [batch, steps])
-    return taken[:, : steps if settings.concatenate else length]
-
-
-def mixup(clips: tf.Tensor, targets: tf.Tensor, alpha: float, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Blend each clip and its target with the next in the batch, in a share drawn from Beta(alpha, alpha)."""
-    draws = tf.random.stateless_gamma([2, clips.shape[0], 1], seed, alpha)
-    share = draws[0] / (draws[0] + draws[1])
-    blended_clips = clips + share[:, None] * (tf.roll(clips, 1, 0) - clips)
-    blended_targets = targets + share * (tf.roll(targets, 1, 0) - targets)
-    return blended_clips, blended_targets
 
 
 def clip_steps(member: Member, steps: int) -> np.ndarray:
@@ -75,7 +50,7 @@ class _Cutter:
         self.clip_starts = tf.constant(clips[:, 0])
         self.segment_steps = data.reader.steps
         self.batch_size = member.model.batch_size
-        self.augment = member.augment or Augment()
+        self.settings = member.augment or Augment()
         self.targets = tf.constant(data.targets.for_loss)
         self.weights = tf.constant(data.recording_weights)
 
@@ -83,24 +58,28 @@ class _Cutter:
         self, rows: tf.Tensor, positions: tf.Tensor, clips: tf.Tensor, is_real: tf.Tensor, seed: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """`rows` is the block as [segments * steps, dims], and `clips` numbers the clips to take from it."""
-        plugin_settings = self.augment.model_extra or {}
-        sequence_seed, mixup_seed, *plugin_seeds = tf.unstack(
-            tf.random.split(seed, 2 + len(plugin_settings), alg="philox")
+        plugin_settings = self.settings.model_extra or {}
+        sequence_seed, mixup_seed, *plugin_seeds, style_seed, mask_seed = tf.unstack(
+            tf.random.split(seed, 4 + len(plugin_settings), alg="philox")
         )
         steps = tf.range(self.clip_length)
-        if self.augment.sequence:
-            steps = rearranged_steps(self.batch_size, self.clip_length, self.augment.sequence, sequence_seed)
+        if self.settings.sequence:
+            steps = augment.rearranged_steps(self.batch_size, self.clip_length, self.settings.sequence, sequence_seed)
         segments = clips // self.clips_per_segment
         first_rows = segments * self.segment_steps + tf.gather(self.clip_starts, clips % self.clips_per_segment)
         inputs = tf.gather(rows, first_rows[:, None] + steps)
+        if self.settings.freq_mixstyle:
+            inputs = augment.freq_mixstyle(inputs, self.settings.freq_mixstyle, style_seed)
+        if self.settings.specaugment:
+            inputs = augment.specaugment(inputs, self.settings.specaugment, mask_seed)
         for (name, settings), plugin_seed in zip(plugin_settings.items(), plugin_seeds):
             inputs = plugins.function("augmentation", name)(inputs, plugin_seed, **settings)
 
         recordings = tf.gather(positions, segments)
         weights = tf.gather(self.weights, recordings) * tf.cast(is_real, tf.float32)
         targets = tf.cast(tf.gather(self.targets, recordings), tf.float32) * weights[:, None]
-        if self.augment.mixup:
-            return mixup(inputs, targets, self.augment.mixup, mixup_seed)
+        if self.settings.mixup:
+            return augment.mixup(inputs, targets, self.settings.mixup, mixup_seed)
         return inputs, targets
 
     def batches(self, values: tf.Tensor, positions: tf.Tensor, seed: tf.Tensor) -> tf.data.Dataset:
