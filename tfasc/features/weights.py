@@ -22,7 +22,7 @@ def folder() -> Path:
 def yamnet() -> Path:
     path = folder() / YAMNET
     if not path.is_file():
-        raise UserError(f"The yamnet features need their weights, and {path} is missing. Run: tfasc download yamnet")
+        raise UserError(f"YAMNet needs its weights, and {path} is missing. Run: tfasc download yamnet")
     return path
 
 
