@@ -1,4 +1,4 @@
-"""`tfasc predict MODEL -`: audio on stdin, perhaps from a microphone and without end."""
+"""Audio on stdin, perhaps from a microphone and without end, and `tfasc predict MODEL -`."""
 
 import contextlib
 import math
@@ -25,13 +25,18 @@ PIPE_BYTES = 1 << 20  # The most that Linux allows by default: 12 s of 16-bit mo
 def stdin(pcm: audio.Pcm | None) -> audio.OpenFile:
     """Call it before the model is opened. A recorder drops what it cannot write meanwhile, so its pipe is widened."""
     if sys.stdin is None or sys.stdin.isatty():
-        raise UserError("- stands for audio on stdin, and there is none. Pipe some in: arecord | tfasc predict MODEL -")
+        raise UserError("- stands for audio on stdin, and there is none. Pipe some in: arecord | tfasc ... MODEL -")
     if sys.platform == "linux":
         import fcntl
 
         with contextlib.suppress(OSError):  # It may be a file.
             fcntl.fcntl(sys.stdin, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
     return audio.OpenFile(sys.stdin.buffer, "stdin", pcm)
+
+
+def is_pipe() -> bool:
+    """If not, stdin is a file, which was recorded earlier."""
+    return not sys.stdin.seekable()
 
 
 def _end_audio_on_interrupt() -> None:
@@ -42,7 +47,7 @@ def _end_audio_on_interrupt() -> None:
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), sys.stdin.fileno())
 
-    if not sys.stdin.seekable():
+    if is_pipe():
         signal.signal(signal.SIGINT, end_audio)
         signal.signal(signal.SIGTERM, end_audio)
 
@@ -57,6 +62,19 @@ def prediction(
     formats.tell_warnings({"stdin": answer.warnings})
 
 
+def live_steps(
+    model: Model, source: audio.OpenFile, hop_seconds: float | None = None, channel: int | None = None
+) -> Iterator[Step]:
+    """Each as it comes, until the audio ends or is interrupted. A warning is told when it first applies."""
+    _end_audio_on_interrupt()
+    told: Warnings = {}
+    for step in model.stream_steps(source, hop_seconds=hop_seconds, channel=channel):
+        fresh = {name: warning for name, warning in step.warnings.items() if told.get(name) != warning}
+        formats.tell_warnings({"stdin": fresh})
+        told = step.warnings
+        yield step
+
+
 def timeline(
     model: Model,
     source: audio.OpenFile,
@@ -68,19 +86,13 @@ def timeline(
     channel: int | None = None,
 ) -> None:
     """A line for each answer, as it comes. Nothing is kept unless there is a `folder` to write the timeline to."""
-    _end_audio_on_interrupt()
-    steps = model.stream_steps(source, hop_seconds=hop_seconds, channel=channel)
     least_seconds = model.hop(hop_seconds) / model.sample_rate / audio.REMAINDER_SHARE
     seconds = 0.0
     rows_end = math.inf  # A scrap at the end only repeats the last answer, and gets no row in a table.
 
     def printed_steps() -> Iterator[Step]:
         nonlocal seconds, rows_end
-        told: Warnings = {}
-        for step in steps:
-            fresh = {name: warning for name, warning in step.warnings.items() if told.get(name) != warning}
-            formats.tell_warnings({"stdin": fresh})
-            told = step.warnings
+        for step in live_steps(model, source, hop_seconds, channel):
             if not seconds:
                 header = timeline_files.steps_header(model.classes, form, is_first=True)
                 print(header if print_steps else timeline_files.spans_header(FILE, form, is_first=True), end="")
