@@ -41,7 +41,7 @@ def costs(config: str, run: Path, sound: Path) -> list[Row]:
 def _fold_as_tflite(run: Path, fold: str) -> Any:
     """The system that this fold tested, as a function from `waveform` to its outputs."""
     start_tensorflow()
-    from tfasc.exporting import lite_file, narrowing
+    from tfasc.exporting import lite_file
 
     index = runs.read_index(run)
     system = index["deployed"]["system"]
@@ -49,7 +49,7 @@ def _fold_as_tflite(run: Path, fold: str) -> Any:
     deployed = blueprint.load(runs.deployed_model(run))
     parts = [part._replace(folder=folder) for part, folder in zip(deployed.parts, folders)]
     tested = deployed._replace(parts=parts, fusion=run / index["systems"][system][fold])
-    return lite.runner(narrowing.narrowed(lite_file.converted(tested)))
+    return lite.runner(lite_file.in_few_bits(lite_file.converted(tested)).packed())
 
 
 def errors(run: Path) -> list[Row]:

@@ -3,33 +3,22 @@
 The converter can only do that to all matrices at once, and filters and Fourier transforms would not survive it.
 """
 
-import copy
 from collections import Counter
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from tfasc.exporting.lite_graph import EMPTY_BUFFER, LiteGraph, set_integers
 from tfasc.features import lite
 
+OPERATORS = schema.BuiltinOperator
 TYPES = {8: schema.TensorType.INT8, 4: schema.TensorType.INT4}
-PRODUCT = schema.BuiltinOperator.FULLY_CONNECTED
-PRODUCT_VERSION = 12  # The first that takes a scale for each row.
+PRODUCT_VERSIONS = {8: 9, 4: 10}  # The first that take floats and a matrix of that many bits.
 WIDENING_VERSION = 3  # The first that takes float16.
-EMPTY_BUFFER = 0
-ALIGNMENT = 16
+NO_BIAS = -1
 TINY = 1e-20
 CLIPPING_SHARES = np.linspace(0.3, 1, 8, dtype=np.float32)  # Of a row's largest value.
-
-
-class _AlignedBuilder(flatbuffers.Builder):
-    """LiteRT copies, with a warning, every constant that is not aligned."""
-
-    def CreateNumpyVector(self, x: np.ndarray) -> int:
-        if x.dtype == np.uint8:
-            self.Prep(ALIGNMENT, x.nbytes)
-        return super().CreateNumpyVector(x)
 
 
 def _rounded(matrix: np.ndarray, scales: np.ndarray, largest: int) -> np.ndarray:
@@ -56,73 +45,57 @@ def _packed(integers: np.ndarray, bits: int) -> np.ndarray:
     return (flat[0::2] & 0x0F) | (flat[1::2] << 4)
 
 
-def _matrix(model: Any, tensor: Any) -> np.ndarray:
-    return model.buffers[tensor.buffer].data.view(np.float32).reshape(tensor.shape)
+def _scale_outputs(graph: LiteGraph, product: Any, scales: np.ndarray) -> None:
+    """Multiply each of a product's outputs by its own scale, before the bias and the activation that were its own."""
+    rows, matrix, bias = product.inputs
+    (result,) = product.outputs
+    place = graph.operators.index(product) + 1
+    factors = graph.add_tensor(result, "scales", scales.astype(np.float32))
+    graph.tensors[factors].shape = [len(scales)]
+    product.inputs = [rows, matrix, NO_BIAS]
+    product.outputs = [graph.add_tensor(result, "unscaled")]
+    scaled = result if bias == NO_BIAS else graph.add_tensor(result, "scaled")
+
+    last = graph.insert(place, OPERATORS.MUL, 1, [product.outputs[0], factors], scaled)
+    last.builtinOptionsType, last.builtinOptions = schema.BuiltinOptions.MulOptions, schema.MulOptionsT()
+    if bias != NO_BIAS:
+        last = graph.insert(place + 1, OPERATORS.ADD, 1, [scaled, bias], result)
+        last.builtinOptionsType, last.builtinOptions = schema.BuiltinOptions.AddOptions, schema.AddOptionsT()
+    last.builtinOptions.fusedActivationFunction = product.builtinOptions.fusedActivationFunction
+    product.builtinOptions.fusedActivationFunction = schema.ActivationFunctionType.NONE
 
 
-def _as_integers(model: Any, product: Any, bits: int) -> None:
-    """LiteRT then multiplies in integers too."""
-    tensor = model.subgraphs[0].tensors[product.inputs[1]]
-    integers, scales = quantised(_matrix(model, tensor), bits)
-    model.buffers[tensor.buffer].data = _packed(integers, bits)
-    tensor.type = TYPES[bits]
-    tensor.quantization = schema.QuantizationParametersT()
-    tensor.quantization.scale = scales
-    tensor.quantization.zeroPoint = np.zeros(len(scales), np.int64)
+def _as_integers(graph: LiteGraph, product: Any, bits: int) -> None:
+    """LiteRT then multiplies in integers too. Older runtimes take no scale for each row, so another op applies those."""
+    integers, scales = quantised(graph.floats(product.inputs[1]), bits)
+    matrix = graph.tensors[product.inputs[1]]
+    matrix.buffer = graph.add_buffer(_packed(integers, bits))
+    set_integers(matrix, TYPES[bits], scales=1)
     product.builtinOptions.asymmetricQuantizeInputs = True
-    model.operatorCodes[product.opcodeIndex].version = PRODUCT_VERSION
+    graph.set_kind(product, OPERATORS.FULLY_CONNECTED, PRODUCT_VERSIONS[bits])
+    _scale_outputs(graph, product, scales)
 
 
-def _as_halves(model: Any, product: Any) -> None:
+def _as_halves(graph: LiteGraph, product: Any) -> None:
     """An op before the product widens them again, once, when the model is loaded."""
-    graph = model.subgraphs[0]
-    widened = graph.tensors[product.inputs[1]]
-    matrix = _matrix(model, widened)
+    widened = product.inputs[1]
+    matrix = graph.floats(widened)
     if np.abs(matrix).max() > np.finfo(np.float16).max:
         return
-    halves = copy.copy(widened)
-    halves.type = schema.TensorType.FLOAT16
-    model.buffers[halves.buffer].data = matrix.astype(np.float16).ravel().view(np.uint8)
-    widened.buffer = EMPTY_BUFFER
-    graph.tensors.append(halves)
-
-    code = schema.OperatorCodeT()
-    code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.DEQUANTIZE
-    code.version = WIDENING_VERSION
-    model.operatorCodes.append(code)
-    widening = schema.OperatorT()
-    widening.opcodeIndex = len(model.operatorCodes) - 1
-    widening.inputs = [len(graph.tensors) - 1]
-    widening.outputs = [product.inputs[1]]
-    graph.operators.insert(0, widening)
+    halves = graph.add_tensor(widened, "halves", matrix.astype(np.float16))
+    graph.tensors[halves].type = schema.TensorType.FLOAT16
+    graph.tensors[widened].buffer = EMPTY_BUFFER
+    graph.insert(0, OPERATORS.DEQUANTIZE, WIDENING_VERSION, [halves], widened)
 
 
-def _strip(graph: Any) -> None:
-    """Names list every op that was merged into a tensor. With the empty tables, they take room."""
-    for number, tensor in enumerate(graph.tensors):
-        if number not in (*graph.inputs, *graph.outputs):
-            tensor.name = None
-        if tensor.quantization and tensor.quantization.scale is None:
-            tensor.quantization = None
-
-
-def narrowed(content: bytes) -> bytes:
-    """With the constant of each `lite.narrow_product` in its bits."""
-    model = schema.ModelT.InitFromPackedBuf(content, 0)
-    graph = model.subgraphs[0]
-    uses = Counter(graph.tensors[index].buffer for operator in graph.operators for index in operator.inputs)
-    products = [each for each in graph.operators if model.operatorCodes[each.opcodeIndex].builtinCode == PRODUCT]
-    for product in products:
-        constant, output = graph.tensors[product.inputs[1]], graph.tensors[product.outputs[0]]
-        names = (constant.name + output.name).decode()  # The converter keeps the scope in one or the other.
-        bits = max((bits for bits, scope in lite.NARROW_SCOPES.items() if scope in names), default=None)
-        if bits is None or uses[constant.buffer] > 1:
+def narrow(graph: LiteGraph) -> None:
+    """Store the constant of each `lite.narrow_product` in its bits."""
+    uses = Counter(graph.tensors[number].buffer for operator in graph.operators for number in operator.inputs)
+    for product in graph.operators_of(OPERATORS.FULLY_CONNECTED):
+        scoped_bits = [bits for bits, scope in lite.NARROW_SCOPES.items() if graph.is_in_scope(product, scope)]
+        if not scoped_bits or uses[graph.tensors[product.inputs[1]].buffer] > 1:
             continue
-        if bits == 16:
-            _as_halves(model, product)
+        if max(scoped_bits) == 16:
+            _as_halves(graph, product)
         else:
-            _as_integers(model, product, bits)
-    _strip(graph)
-    builder = _AlignedBuilder(len(content))
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output())
+            _as_integers(graph, product, max(scoped_bits))

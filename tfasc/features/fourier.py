@@ -11,6 +11,7 @@ from tfasc.features.framing import part
 # Up to these lengths, one matrix product is quicker than an FFT, which is at its best on a power of two.
 SHORT, SHORT_POWER_OF_TWO = 256, 128
 PIECE = 64
+STRANDS = 16
 
 
 class Spectrum(NamedTuple):
@@ -75,3 +76,37 @@ def power(frames: tf.Tensor, window: np.ndarray, size: int, bins: int) -> tf.Ten
         return _by_matrix(part(frames, 1, 0, len(window)), matrix).power
     spectrum = tf.signal.rfft(frames * np.pad(window, (0, frames.shape[1] - len(window))), [size])
     return Spectrum(part(tf.math.real(spectrum), 1, 0, bins), part(tf.math.imag(spectrum), 1, 0, bins)).power
+
+
+def _by_strands(frames: tf.Tensor, size: int) -> tuple[tf.Tensor, np.ndarray]:
+    """[frames, samples] -> the magnitudes of a transform of `size`, and which bin each is. Some bins come twice.
+
+    This is one step of Cooley and Tukey's, as two small matrix products. A strand is every sixteenth sample. Each bin
+    of the strands' own short transforms, taken across the strands, gives sixteen bins of the whole.
+    """
+    strand_samples, short_size = frames.shape[1] // STRANDS, size // STRANDS
+    short_bins = short_size // 2 + 1
+    strands = tf.transpose(tf.reshape(frames, [-1, strand_samples, STRANDS]), [0, 2, 1])
+    transform = phasors(np.arange(strand_samples), short_bins, short_size).astype(np.complex64)
+    short = tf.reshape(strands, [-1, strand_samples]) @ transform.view(np.float32)  # Real and imaginary, in turns.
+    by_bin = tf.transpose(tf.reshape(short, [-1, short_bins, 2]), [1, 0, 2])
+    by_bin = tf.reshape(by_bin, [short_bins, -1, 2 * STRANDS])
+
+    bins = np.arange(short_bins)[:, None] + short_size * np.arange(STRANDS)
+    turns = phasors(np.arange(STRANDS), size, size)[:, bins].transpose(1, 0, 2)  # [short_bins, strands, 16]
+    turns = np.stack([turns, 1j * turns], axis=2).reshape(short_bins, 2 * STRANDS, STRANDS).astype(np.complex64)
+    magnitudes = tf.sqrt(Spectrum(by_bin @ turns.real, by_bin @ turns.imag).power)
+    by_frame = tf.reshape(tf.transpose(magnitudes, [1, 0, 2]), [-1, bins.size])
+    return by_frame, np.minimum(bins, size - bins).ravel()
+
+
+def bands(frames: tf.Tensor, window: np.ndarray, filters: np.ndarray) -> tf.Tensor:
+    """[frames, samples] -> the spectrum's magnitude, through filters of [bins, bands].
+
+    The window's length is a multiple of STRANDS. LiteRT's own transform would take ten times as long.
+    """
+    size = 2 * (len(filters) - 1)
+    if not lite.is_tracing():
+        return tf.sqrt(power(frames, window, size, len(filters))) @ filters
+    magnitudes, bins = _by_strands(part(frames, 1, 0, len(window)) * window, size)
+    return magnitudes @ (filters[bins] / np.bincount(bins)[bins, None]).astype(np.float32)

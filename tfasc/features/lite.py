@@ -9,6 +9,8 @@ import tensorflow as tf
 
 # Name scopes. In a LiteRT file, the constant of a matrix product inside one is stored in that many bits.
 NARROW_SCOPES = {16: "sixteen_bits", 8: "eight_bits", 4: "four_bits"}
+# Another. YAMNet's convolutions inside it run in 8-bit integers, from their input to their output.
+INTEGER_SCOPE = "in_integers"
 _is_tracing = ContextVar("tracing for LiteRT", default=False)
 
 

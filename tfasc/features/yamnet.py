@@ -10,7 +10,7 @@ from tfasc.features import fourier, lite, weights, yamnet_file
 from tfasc.features.framing import framewise, part, size_of, window_starts
 from tfasc.features.level import levelled
 
-WINDOW, HOP, FFT_SIZE = 400, 160, 512
+WINDOW, HOP = 400, 160
 PATCH_FRAMES, STEP_FRAMES, BANDS = 96, 32, 64
 SLACK = 8  # Samples that resampling by a rounded ratio may leave one patch short of.
 MEL_BLOCK = 256
@@ -21,7 +21,7 @@ class _Network(tf.Module):
     def __init__(self, stored: yamnet_file.Weights) -> None:
         super().__init__()
         self.window = stored.window
-        self.mel_filters = tf.constant(stored.mel_filters)
+        self.mel_filters = stored.mel_filters
         self.mel_floor = tf.constant(stored.mel_floor)
         self.kernels = [tf.Variable(layer.kernel, trainable=False) for layer in stored.convolutions]
         self.biases = [tf.Variable(layer.bias, trainable=False) for layer in stored.convolutions]
@@ -30,12 +30,11 @@ class _Network(tf.Module):
 
     def log_mel(self, frames: tf.Tensor) -> tf.Tensor:
         """[frames, 400] -> [frames, 64]"""
-        magnitude = tf.sqrt(fourier.power(frames, self.window, FFT_SIZE, FFT_SIZE // 2 + 1))
-        return tf.math.log(magnitude @ self.mel_filters + self.mel_floor)
+        return tf.math.log(fourier.bands(frames, self.window, self.mel_filters) + self.mel_floor)
 
     def pooled(self, log_mel: tf.Tensor, layers: list[int], step_frames: int) -> tf.Tensor:
         """[batch, frames, 64] -> [batch, steps, channels]: these layers' means over frequency and over each step."""
-        x = log_mel[..., None]
+        x = tf.expand_dims(log_mel, 3)
         rows_per_step = step_frames
         means = []
         for layer in range(max(layers) + 1):
@@ -101,7 +100,8 @@ class _YamnetFrames(tf.Module):
 
     def _in_one_pass(self, log_mel: tf.Tensor) -> tf.Tensor:
         whole_steps = part(log_mel, 1, 0, size_of(log_mel, 1) // STEP_FRAMES * STEP_FRAMES)
-        return self.network.pooled(whole_steps, list(self.layers), STEP_FRAMES)
+        with tf.name_scope(lite.INTEGER_SCOPE):
+            return self.network.pooled(whole_steps, list(self.layers), STEP_FRAMES)
 
     def __call__(self, waveforms: tf.Tensor) -> list[tf.Tensor]:
         log_mel = self._log_mel(waveforms)

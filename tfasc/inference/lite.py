@@ -15,9 +15,9 @@ from tfasc.inference import stored
 from tfasc.inference.inputs import Arrays, Call, joined_rows, side_by_side
 from tfasc.runtime import quiet
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has no `verdict`, and no TFLite Model Metadata.
 MAX_INTERPRETERS = 4  # Each takes its own memory.
-FACTS, LABELS = "tfasc.json", "labels.txt"
+FACTS = "tfasc.json"
 
 
 def read_facts(file: Path) -> dict[str, Any]:
