@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import flatbuffers
 
+from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.errors import printable
 from tfasc.exporting.blueprint import Blueprint
 from tfasc.exporting.lite_graph import LiteGraph
@@ -18,8 +19,7 @@ from tfasc.files import encoded
 from tfasc.scoring.unknown import UNKNOWN
 
 VERDICT = "verdict"  # The converter numbers the outputs' tensors in the order of their names, and this one is last.
-BACKGROUND = "background"  # The verdict of a model with several labels, when it hears none.
-OLDEST_RUNTIME = (2, 14, 0)
+OLDEST_RUNTIME = (2, 14, 0)  # The first that multiplies floats by 4-bit integers, and the oldest that is tested.
 RUNTIME_ENTRY, RUNTIME_BYTES = "min_runtime_version", 16
 PARSER_VERSION = "1.3.0"  # The first that knows of audio.
 AXIS_LABELS, FEATURE_PROPERTIES, AUDIO_PROPERTIES, SCORE_THRESHOLDING = 2, 1, 4, 3  # The schema's codes.
@@ -72,7 +72,7 @@ def _head(name: str, size: int, blueprint: Blueprint) -> Head:
         "probabilities": Head("Of each class, before any threshold.", "labels.txt", classes),
         "novelty": Head("Over 0 for a sound unlike the training audio.", "novelty.txt", ["novelty"]),
         "steps": Head("Each class's probability at each step in time.", "steps.txt", classes * (size // len(classes))),
-        "embedding": Head("The model's features, which are not scores.", "embedding.txt", [""] * size, ABOVE_ANY),
+        "embedding": Head("The model's features, which are not scores.", "embedding.txt", ["-"] * size, ABOVE_ANY),
     }[name]
 
 
