@@ -1,17 +1,20 @@
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
 import soundfile
 import soxr
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
 import tfasc
+from tests.inference.small_models import beeps, train_beep_detector
 from tests.support import RATE, command, noise, vector
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
-from tfasc.features import bank, weights, yamnet, yamnet_file
+from tfasc.features import bank, fourier, lite, weights, yamnet, yamnet_file
 from tfasc.features.resampling import resampler
 
 PATCH, HOP = 15_600, 15_360
@@ -117,7 +120,10 @@ def test_members_on_yamnet_deploy_with_its_weights_once_and_its_credit(
         "last": {"features": {"kind": "yamnet", "view": "summary", "functionals": ["mean"]}, "model": "kernel"},
     }
     result = train({"members": members, "fusions": {"both": {"rule": "mean"}}}, tmp_path / "run")
-    lite = tfasc.export(result.out, tmp_path / "model.tflite")
+    file = tfasc.export(result.out, tmp_path / "model.tflite")
+    archive = zipfile.ZipFile(file)
+    assert b"Version 2.0, January 2004" in archive.read("yamnet/LICENSE.txt")
+    assert b"tfasc has changed it" in archive.read("yamnet/NOTICE.txt")
     monkeypatch.setenv("TFASC_MODELS", str(tmp_path / "nowhere"))
     export = tfasc.export(result.out, tmp_path / "export")
     scores = tfasc.evaluate(export, corpus, quiet=True)
@@ -125,7 +131,30 @@ def test_members_on_yamnet_deploy_with_its_weights_once_and_its_credit(
     assert 12e6 < sum(path.stat().st_size for path in result.out.rglob("*.*") if path.is_file()) < 24e6
     assert "AudioSet" in (export / "MODEL_CARD.md").read_text()
     sound = corpus / "low-slow/place3-0.wav"
-    np.testing.assert_allclose(*(vector(tfasc.load(each).predict(sound)) for each in (lite, export)), atol=0.03)
+    np.testing.assert_allclose(*(vector(tfasc.load(each).predict(sound)) for each in (file, export)), atol=0.03)
+
+
+def test_the_spectrum_for_litert_is_numpys():
+    frames, window, filters = noise((7, 480)), np.hanning(400).astype("f"), np.abs(noise((257, 64), 1))
+    with lite.tracing():
+        bands = fourier.bands(tf.constant(frames), window, filters)
+    np.testing.assert_allclose(bands, np.abs(np.fft.rfft(frames[:, :400] * window, 512)) @ filters, rtol=1e-5)
+
+
+def test_a_detectors_file_convolves_in_integers_and_finds_what_its_run_finds(any_weights, train, tmp_path):
+    run = train_beep_detector(train, tmp_path)
+    file = tfasc.export(run, tmp_path / "beeps.tflite")
+    model = schema.ModelT.InitFromPackedBuf(file.read_bytes(), 0)
+    (graph,) = model.subgraphs
+    kinds = (schema.BuiltinOperator.CONV_2D, schema.BuiltinOperator.DEPTHWISE_CONV_2D)
+    convolutions = [each for each in graph.operators if model.operatorCodes[each.opcodeIndex].builtinCode in kinds]
+    assert [graph.tensors[each.outputs[0]].type for each in convolutions] == [schema.TensorType.INT8] * 27
+    assert file.stat().st_size < 4e6
+
+    samples, starts = beeps(seed=9)
+    found, expected = (tfasc.load(each).timeline(samples, RATE) for each in (file, run))
+    np.testing.assert_allclose([span.start for span in found], starts, atol=0.7)
+    np.testing.assert_allclose([span[:2] for span in found], [span[:2] for span in expected], atol=0.05)
 
 
 def test_missing_or_damaged_weights_stop_at_once_with_the_command_to_run(tmp_path, monkeypatch):

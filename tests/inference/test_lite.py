@@ -88,6 +88,13 @@ def test_it_has_one_signature_only_built_in_ops_and_its_facts(file, trained, cap
     archive = zipfile.ZipFile(file)
     assert archive.read("labels.txt").decode().splitlines() == index(trained.out)["classes"]
     assert json.loads(archive.read("tfasc.json"))["sample_rate"] == RATE
+    assert not [name for name in archive.namelist() if name.startswith("yamnet")]
+
+
+def test_every_tensor_has_a_name_of_its_own(file):
+    names = [tensor.name for tensor in schema.ModelT.InitFromPackedBuf(file.read_bytes(), 0).subgraphs[0].tensors]
+    assert all(names)
+    assert len(set(names)) == len(names)
 
 
 @pytest.mark.parametrize(("bits", "most_error"), [(8, 0.01), (4, 0.16)])
@@ -166,10 +173,11 @@ def test_a_run_whose_members_are_gone_or_unrecorded_says_to_train_again(trained,
             tfasc.export(each, tmp_path / "model.tflite")
 
 
-def test_a_file_of_format_1_gives_the_answer_that_it_gave():
-    expected = json.loads((FIXTURES / "lite-format-1/answer.json").read_text())
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_file_of_each_format_gives_the_answer_that_it_gave(number):
+    expected = json.loads((FIXTURES / f"lite-format-{number}/answer.json").read_text())
     samples = (0.05 * np.random.RandomState(0).standard_normal(RATE)).astype("f")
-    answer = tfasc.load(FIXTURES / "lite-format-1/model.tflite").predict(samples, RATE)
+    answer = tfasc.load(FIXTURES / f"lite-format-{number}/model.tflite").predict(samples, RATE)
     assert answer.probabilities == pytest.approx(expected["probabilities"], abs=0.01)
     assert answer.novelty == pytest.approx(expected["novelty"], abs=0.01)
 
