@@ -1,4 +1,4 @@
-"""python -m benchmarks [NAME...] [--data TUT_FOLDER] [--full]"""
+"""python -m benchmarks [NAME...] [--data TUT_FOLDER] [--full] [--hours H]"""
 
 import argparse
 import subprocess
@@ -23,6 +23,7 @@ USUAL = {
 }
 ON_REQUEST = {
     "pretrained": "benchmarks.pretrained:run",
+    "detecting": "benchmarks.detecting:run",
     "few": "benchmarks.pretrained:few",
     "report": "benchmarks.report:run",
     "serving": "benchmarks.serving:run",
@@ -42,9 +43,11 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"Any of {', '.join(USUAL | ON_REQUEST)}.")
     parser.add_argument("--data", type=Path, help="A corpus of 10 s recordings. By default 480 are generated.")
     parser.add_argument("--full", action="store_true", help="Longer trainings, and whole corpora.")
+    parser.add_argument("--hours", type=float, default=6, help="Of the audio for `detecting`. By default 6.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        setup = Setup(options.data or generate(Path(scratch, "corpus"), 480), Path(scratch), options.full)
+        data = options.data or generate(Path(scratch, "corpus"), 480)
+        setup = Setup(data, Path(scratch), options.full, options.hours)
         print(markdown([["work", "tfasc", "peer", "its time", "ratio", "target"]]), end="", flush=True)
         for name in options.names or USUAL:
             rows: list[Row] = isolated((USUAL | ON_REQUEST)[name], setup)

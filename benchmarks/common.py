@@ -27,6 +27,7 @@ class Setup(NamedTuple):
     data: Path
     scratch: Path
     full: bool
+    hours: float = 6  # Of the audio that `detecting` hears.
 
 
 class Row(NamedTuple):
