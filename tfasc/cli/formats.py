@@ -2,14 +2,13 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
 from tfasc.errors import printable, tell
 from tfasc.files import csv_text, delimited_text
 from tfasc.inference.model import Model
-from tfasc.inference.predictions import Prediction, prediction_json
+from tfasc.inference.predictions import Prediction, by_warning, prediction_json
 from tfasc.inference.timelines import Span, Warnings
 from tfasc.scoring.unknown import UNKNOWN
 
@@ -24,14 +23,8 @@ def shown_label(answer: Prediction | Span, classes: list[str]) -> str:
 
 
 def tell_warnings(warnings_by_file: Mapping[str, Warnings]) -> None:
-    """Each once, however many files have it."""
-    files_by_warning = defaultdict(list)
-    for file, warnings in warnings_by_file.items():
-        for warning in warnings.values():
-            files_by_warning[warning].append(file)
-    for warning, files in files_by_warning.items():
-        subject = files[0] if len(files) == 1 else f"{len(files):,} files, such as {files[0]}"
-        tell(f"note: {subject}: {warning}")
+    for sentence in by_warning(warnings_by_file):
+        tell(f"note: {sentence}")
 
 
 def _in_corpus(file: str, folders: list[Path]) -> str:

@@ -1,10 +1,12 @@
 """`tfasc predict`: results go to stdout as they come, and the files that failed are returned as problems."""
 
+import os
 import sys
 from pathlib import Path
 
 from tfasc import audio
 from tfasc.cli import formats, timeline_files
+from tfasc.detection import sources
 from tfasc.errors import UserError, printable
 from tfasc.inference.model import Model
 from tfasc.inference.sounds import expand
@@ -50,6 +52,17 @@ def _steps(model: Model, file: str, hop_seconds: float | None, channel: int | No
         return model.steps(file, None, hop_seconds, lambda done: shown.update(task, completed=done), channel)
 
 
+def _stems(paths: list[str], files: list[str]) -> dict[str, str]:
+    """Where each file's timeline goes, in folders that mirror the audio's."""
+    present = [file for file in files if os.path.exists(file)]
+    if not present:
+        return {}
+    root = sources.common_folder(filter(os.path.exists, paths))
+    names = {file: sources.name_below(root, file) for file in present}
+    stems = sources.stems(list(set(names.values())))
+    return {file: stems[name] for file, name in names.items()}
+
+
 def timelines(
     model: Model,
     paths: list[str],
@@ -63,7 +76,9 @@ def timelines(
 ) -> list[str]:
     problems: list[str] = []
     warnings: dict[str, Warnings] = {}
-    for file in _files(paths, problems):
+    files = _files(paths, problems)
+    stems = _stems(paths, files)
+    for file in files:
         try:
             steps = _steps(model, file, hop_seconds, channel)
         except UserError as error:
@@ -78,6 +93,10 @@ def timelines(
             text = timeline_files.spans_text(file, spans if form == "json" else labelled, form, is_first)
         print(text, end="", flush=True)
         warnings[file] = steps.warnings
-        timeline_files.write(file, labelled, float(steps.edges[-1]), model.sample_rate, folder)
+        seconds, heard_on = float(steps.edges[-1]), channel or model.channel
+        try:
+            timeline_files.write(file, labelled, seconds, model.sample_rate, folder, stems[file], heard_on)
+        except UserError as error:
+            problems += error.args
     formats.tell_warnings(warnings)
     return problems

@@ -1,19 +1,20 @@
 """Timelines as text, as the files that Audacity and Raven open, and as a picture."""
 
 import importlib.util
+import itertools
 import json
-import sys
+import os
 from pathlib import Path
 
-from tfasc.errors import printable
-from tfasc.files import csv_text
+from tfasc.detection import tables
+from tfasc.detection.choosing import is_background
+from tfasc.detection.written import refusing_bad_names
+from tfasc.errors import printable, tell
+from tfasc.files import atomic, csv_text, encoded, write_text
 from tfasc.inference.predictions import span_json, step_json
 from tfasc.inference.timelines import Span, Step, Steps
 
-ENDINGS = (".labels.txt", ".Table.1.selections.txt", ".png")
-RAVEN_HEADER = (
-    "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tAnnotation\tScore\n"
-)
+PICTURE_ENDING = ".png"
 
 
 def _clock(seconds: float) -> str:
@@ -61,33 +62,39 @@ def steps_text(file: str, steps: Steps, classes: list[str], form: str, is_first:
     return steps_header(classes, form, is_first) + "".join(lines)
 
 
-def _free_paths(file: str, folder: Path) -> list[Path]:
-    """People edit label tracks, so an existing file is never replaced."""
-    number = 1
-    while True:
-        stem = Path(file).stem if number == 1 else f"{Path(file).stem}-{number}"
-        paths = [folder / f"{stem}{ending}" for ending in ENDINGS]
-        if not any(path.exists() for path in paths):
-            return paths
-        number += 1
+def _places(stem: Path, texts: dict[str, str]) -> dict[str, Path]:
+    """By ending. People edit label tracks, so a file that is there and differs is never replaced."""
+    for number in itertools.count(1):
+        name = stem.name if number == 1 else f"{stem.name}-{number}"
+        paths = {ending: stem.with_name(name + ending) for ending in (*texts, PICTURE_ENDING)}
+        are_same = [paths[ending].read_bytes() == encoded(texts[ending]) for ending in texts if paths[ending].exists()]
+        if all(are_same) and (are_same or not paths[PICTURE_ENDING].exists()):
+            break
+    return paths
 
 
-def write(file: str, spans: list[Span], seconds: float, rate: int, folder: Path) -> None:
-    """An Audacity label track, a Raven selection table and a picture."""
-    folder.mkdir(parents=True, exist_ok=True)
-    track, table, picture = paths = _free_paths(file, folder)
-    labels = [f"{span.start:.6f}\t{span.end:.6f}\t{printable(span.label)}\n" for span in spans]
-    track.write_text("".join(labels), encoding="utf-8")
-    selections = [
-        f"{number}\tSpectrogram 1\t1\t{span.start:.6f}\t{span.end:.6f}\t0.0\t{rate / 2:.1f}\t"
-        f"{printable(span.label)}\t{span.confidence:.4f}\n"
-        for number, span in enumerate(spans, 1)
-    ]
-    table.write_text(RAVEN_HEADER + "".join(selections), encoding="utf-8")
+def write(
+    file: str, spans: list[Span], seconds: float, rate: int, folder: Path, stem: str = "", channel: int | None = None
+) -> None:
+    """An Audacity label track, a Raven selection table and a picture. `stem` is their path below `folder`."""
+    raven = tables.RavenTable(rate, channel, of_detections=False)
+    selections = [span for span in spans if span.known and not is_background(span.label)]
+    texts = {
+        tables.TRACK_ENDING: tables.audacity_track(spans),
+        tables.RAVEN_ENDING: raven.header() + raven.rows(os.path.abspath(file) if stem else file, seconds, selections),
+    }
+    with refusing_bad_names(file):
+        paths = _places(folder / (stem or file), texts)
+        for ending, text in texts.items():
+            write_text(paths[ending], text)
+    picture = paths.pop(PICTURE_ENDING)
+    written = ", ".join(map(str, paths.values()))
     if not importlib.util.find_spec("matplotlib"):  # The light install does without it.
-        print(printable(f"Wrote {track}, {table}. The picture needs matplotlib."), file=sys.stderr)
+        tell(f"Wrote {written}. The picture needs matplotlib.")
         return
     from tfasc.report import plots
 
-    picture.write_bytes(plots.render(plots.timeline(Path(file).name, spans, seconds), "png"))
-    print(printable(f"Wrote {', '.join(map(str, paths))}."), file=sys.stderr)
+    if not picture.exists():
+        with atomic(picture) as partial:
+            partial.write_bytes(plots.render(plots.timeline(Path(file).name, spans, seconds), "png"))
+    tell(f"Wrote {written}, {picture}.")

@@ -1,8 +1,10 @@
 """A batch of files, from their audio to the folder of results."""
 
 import os
+import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +14,13 @@ import loky
 from tfasc import files
 from tfasc.detection import choosing, hearing, sources, steps
 from tfasc.detection.clocks import Clock
-from tfasc.detection.folder import CLIPS, EDITED, RECORD, STEPS, TRACKS, DetectionFolder
+from tfasc.detection.events import Detection
+from tfasc.detection.folder import CLIPS, EDITED, STEPS, TRACKS, DetectionFolder, open_folder
 from tfasc.detection.hearing import HearingJob, Listeners
 from tfasc.detection.results import BatchSummary, ResultWriter
 from tfasc.errors import UserError
 from tfasc.inference.model import Model
+from tfasc.inference.predictions import by_warning
 from tfasc.work.progress import Progress, display
 
 
@@ -58,8 +62,7 @@ def _claimed(out: Path) -> Iterator[None]:
 def _listeners(model: Model, found: DetectionFolder, options: BatchOptions) -> AbstractContextManager[Listeners]:
     job = HearingJob(found.path / STEPS, found.fingerprint, options.channel)
     if options.scheduler:
-        needed = [found.audio, *([Path(found.model)] if os.path.exists(found.model) else [])]
-        return hearing.on_cluster(options.scheduler, found.model, job, needed)
+        return hearing.on_cluster(options.scheduler, Path(found.model), job, found.audio)
     workers = options.workers or loky.cpu_count()
     return hearing.on_threads(model.on_cores(workers), job, workers)
 
@@ -82,17 +85,19 @@ def detect(model: Model, paths: Sequence[files.Place], out: Path, options: Batch
     """Hear what has not been heard, and write all the results anew."""
     if options.workers is not None and options.workers < 1:
         raise UserError(f"workers is {options.workers}. Give 1 or more.")
+    if options.scheduler and not model.folder:
+        raise UserError("A cluster needs the model's files, and this model is on a server. Leave out --scheduler.")
     out = Path(os.path.abspath(out.expanduser()))
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file. Give a folder for the results.")
     thresholds = choosing.thresholds(model.classes, model.decisions, options.classes, options.threshold)
     clock = Clock(options.time_pattern, options.timezone)
-    own_folders = [out, out / CLIPS, out / EDITED] if (out / STEPS).exists() or (out / RECORD).exists() else []
+    own_folders = [out, out / CLIPS, out / EDITED] if (out / STEPS).exists() else []
     audio = sources.find(paths, own_folders)
     found = DetectionFolder(
         path=out,
         audio=audio.root,
-        model=model.name,
+        model=os.path.abspath(model.folder) if model.folder else "",
         fingerprint=steps.model_fingerprint(model),
         classes=model.classes,
         decisions=model.decisions,
@@ -105,3 +110,18 @@ def detect(model: Model, paths: Sequence[files.Place], out: Path, options: Batch
         with results.writing(), _listeners(model, found, options) as listeners:
             _hear_all(listeners, audio.root, audio.files, results, progress)
     return results.summary
+
+
+def rows(model: Model, paths: Sequence[files.Place], out: files.Place | None, options: BatchOptions) -> list[Detection]:
+    """For `Model.detect`. A file that cannot be heard is named in a warning."""
+    if options.scheduler and out is None:
+        raise UserError("A cluster's workers write into `out`. Give a folder that they can all reach.")
+    if (options.clips or options.tracks) and out is None:
+        raise UserError("Clips and tracks are written into `out`. Give that folder.")
+    with tempfile.TemporaryDirectory(prefix="tfasc-") if out is None else nullcontext(str(out)) as place:
+        summary = detect(model, paths, Path(place), options)
+        if not summary.files:
+            raise UserError(*summary.problems)
+        for message in [*summary.problems, *by_warning(summary.warnings)]:
+            warnings.warn(message, stacklevel=3)
+        return list(open_folder(place).detections())

@@ -6,10 +6,14 @@ from collections.abc import Mapping, Sequence
 from tfasc.errors import UserError, suggest
 from tfasc.scoring.decisions import Decisions
 
-BACKGROUND = "background"  # A class of this name stands for no event.
 MAX_SUGGESTED = 30
 Classes = str | Sequence[str] | None  # Text is a list with commas, as on the command line.
 Threshold = float | str | Mapping[str, float] | None  # Text is `0.4` or `dog=0.4,cat=0.7`.
+
+
+def is_background(label: str) -> bool:
+    """A class of this name stands for no event."""
+    return label.casefold() == "background"
 
 
 def _spelling(name: str) -> str:
@@ -75,7 +79,7 @@ def thresholds(
     own = dict(zip(known, decisions.thresholds)) if decisions else dict.fromkeys(known, 0.0)
     chosen = own | _by_class(threshold, known)
     if classes is None:
-        wanted = {name for name in known if name.casefold() != BACKGROUND}
+        wanted = {name for name in known if not is_background(name)}
     else:
         names = _listed(classes, known) if isinstance(classes, str) else classes
         wanted = {_class_named(name, known) for name in names}

@@ -30,7 +30,7 @@ class DetectionFolder(NamedTuple):
 
     path: Path
     audio: Path  # The absolute folder below which each `file` lies.
-    model: str  # Its absolute path, or else its name or address.
+    model: str  # The absolute path of its file or its SavedModel. Empty for one on a server.
     fingerprint: str  # What `steps.model_fingerprint` gives for that model.
     classes: list[str]  # All of the model's.
     decisions: Decisions | None

@@ -53,15 +53,15 @@ def _hear(model: Model, job: HearingJob, path: Path, on_progress: Callable[[floa
 
 
 @lru_cache(maxsize=1)
-def _opened(name: str, fingerprint: str) -> Model:
-    model = open_model(name)
+def _opened(path: Path, fingerprint: str) -> Model:
+    model = open_model(path)
     if steps.model_fingerprint(model) != fingerprint:
-        raise UserError(f"A worker finds another model at {name}. Run the command again.")
+        raise UserError(f"A worker finds another model at {path}. Run the command again.")
     return model.on_cores(1)
 
 
-def _hear_on_worker(name: str, job: HearingJob, path: Path) -> Hearing:
-    return _hear(_opened(name, job.fingerprint), job, path, lambda seconds: None)
+def _hear_on_worker(model: Path, job: HearingJob, path: Path) -> Hearing:
+    return _hear(_opened(model, job.fingerprint), job, path, lambda seconds: None)
 
 
 class Listeners:
@@ -110,6 +110,6 @@ def on_threads(model: Model, job: HearingJob, workers: int) -> Iterator[Listener
 
 
 @contextmanager
-def on_cluster(address: str, model_name: str, job: HearingJob, needed: list[Path]) -> Iterator[Listeners]:
-    with cluster.connect(address, [job.store, *needed]) as executor:
-        yield Listeners(executor, partial(_hear_on_worker, model_name, job), {})
+def on_cluster(address: str, model: Path, job: HearingJob, audio: Path) -> Iterator[Listeners]:
+    with cluster.connect(address, [job.store, model, audio]) as executor:
+        yield Listeners(executor, partial(_hear_on_worker, model, job), {})

@@ -1,23 +1,22 @@
 """The tables, tracks and clips of a batch, written as its files are heard."""
 
-import errno
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from tfasc.detection import clips, clocks, folder, sources, tables
+from tfasc.detection import clips, clocks, folder, page, sources, tables
 from tfasc.detection.events import Detection
 from tfasc.detection.folder import DetectionFolder, HeardFile
 from tfasc.detection.hearing import Hearing
 from tfasc.detection.sources import Sources
-from tfasc.detection.written import Written
+from tfasc.detection.tally import Tally
+from tfasc.detection.written import Written, refusing_bad_names
 from tfasc.errors import UserError
 from tfasc.files import csv_text
 from tfasc.inference.timelines import Warnings
 
 FILE_HEADINGS = ("file", "seconds", "detections", "time", "time_from", "warnings", "error")
-BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
 
 
 @dataclass
@@ -52,6 +51,7 @@ class ResultWriter:
         self._names: dict[str, set[str]] = defaultdict(set)  # Of what belongs in those two folders.
         self._stems = sources.stems(audio.files)
         self._raven = tables.RavenTable(sample_rate, found.channel, of_detections=True)
+        self._tally = Tally()
         self._written = Written(found.path)
 
     @contextmanager
@@ -64,7 +64,9 @@ class ResultWriter:
             self._file_table.write(csv_text([FILE_HEADINGS]))
             self._raven_table.write(self._raven.header())
             yield
-            for table in (self._table, self._file_table, self._raven_table):
+            report = stack.enter_context(self._written.text(folder.REPORT))
+            report.write(page.html(self._found, self._tally, self.summary.problems))
+            for table in (report, self._table, self._file_table, self._raven_table):
                 table.flush()  # So that a full disk shows before any table is replaced.
             self._found.save()
         self._tidy()
@@ -98,13 +100,10 @@ class ResultWriter:
         for name, write in ((folder.TRACKS, self._write_track), (folder.CLIPS, self._write_clips)):
             try:
                 if self._is_wanted[name]:
-                    write(heard, detections)
+                    with refusing_bad_names(heard.file):
+                        write(heard, detections)
             except UserError as error:
                 self.summary.problems += error.args
-            except OSError as error:
-                if error.errno not in BAD_NAME:
-                    raise
-                self.summary.problems.append(f"{heard.file} gets no file in {name}: {error.strerror}. Rename it.")
 
     def add(self, file: str, hearing: Hearing) -> None:
         facts = hearing.facts
@@ -122,6 +121,7 @@ class ResultWriter:
         self._table.write(tables.detection_rows(detections))
         self._file_table.write(csv_text([file_row]))
         self._raven_table.write(self._raven.rows(self._found.audio / file, facts.seconds, detections))
+        self._tally.add(heard, detections)
         self._write_extras(heard, detections)
 
         self.summary.files += 1

@@ -37,7 +37,7 @@ def model_fingerprint(model: Model) -> str:
         noise = np.random.default_rng(0).uniform(-0.1, 0.1, model.segment_samples).astype(np.float32)
         return files.fingerprint(described, model.steps(noise, model.sample_rate).probabilities.tolist())
     parts = sorted(model.folder.rglob("*")) if model.folder.is_dir() else [model.folder]
-    return files.fingerprint(described, [zlib.crc32(part.read_bytes()) for part in parts if part.is_file()])
+    return files.fingerprint(described, [files._checksum(part) for part in parts if part.is_file()])
 
 
 def place(path: Path, model: str, channel: int | None) -> str:

@@ -1,10 +1,9 @@
 """Writing a folder's results again, without losing what a user has made of the last ones."""
 
+import errno
 import itertools
 import json
 import os
-import threading
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -13,16 +12,22 @@ from typing import TextIO
 
 from tfasc import files
 from tfasc.detection.folder import EDITED, STEPS
+from tfasc.errors import UserError
+from tfasc.files import _checksum
 
 LEDGER = f"{STEPS}/written.jsonl"
+BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
 
 
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while block := file.read(files.CHECKSUM_BYTES):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
+@contextmanager
+def refusing_bad_names(file: str) -> Iterator[None]:
+    """A name that cannot be written is one file's problem. A full disk is the whole batch's."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in BAD_NAME:
+            raise
+        raise UserError(f"What is named after {file} cannot be written: {error.strerror}. Rename it.") from None
 
 
 class Written:
@@ -31,7 +36,6 @@ class Written:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.set_aside: list[Path] = []
-        self._lock = threading.Lock()
         self._checksums: dict[str, set[int]] = defaultdict(set)
         with suppress(FileNotFoundError), (folder / LEDGER).open("rb") as ledger:
             for line in ledger:
@@ -40,11 +44,10 @@ class Written:
                     self._checksums[name].add(checksum)
 
     def _enter(self, name: str, checksum: int) -> None:
-        with self._lock:
-            if checksum not in self._checksums[name]:
-                with (self.folder / LEDGER).open("a") as ledger:
-                    ledger.write("\n" + json.dumps([name, checksum]))
-                self._checksums[name].add(checksum)
+        if checksum not in self._checksums[name]:
+            with (self.folder / LEDGER).open("a") as ledger:
+                ledger.write("\n" + json.dumps([name, checksum]))
+            self._checksums[name].add(checksum)
 
     def _keep_if_edited(self, name: str) -> None:
         path = self.folder / name

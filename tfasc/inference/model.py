@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import loky
 import numpy as np
@@ -16,6 +16,7 @@ from tfasc import audio
 from tfasc.config import loading
 from tfasc.config.features import AudioFormat
 from tfasc.errors import UserError
+from tfasc.files import Place
 from tfasc.inference import sounds, stored, timelines
 from tfasc.inference.batches import ScoredSegments, Scorer, Segments
 from tfasc.inference.inputs import (
@@ -33,6 +34,9 @@ from tfasc.inference.sounds import Audible, Intake
 from tfasc.inference.timelines import Span, Step, Steps, Warnings
 from tfasc.scoring.decisions import Decisions, smoothing_weights
 
+if TYPE_CHECKING:
+    from tfasc.detection.events import Detection
+
 MAX_HOPS_PER_SEGMENT = 100
 
 
@@ -42,7 +46,6 @@ class Model:
     def __init__(self, call: Call, folder: Path | None = None) -> None:
         self.call = call
         self.folder = folder
-        self.name = os.path.abspath(folder) if folder else ""  # What opens it again. `tfasc.load` knows it best.
         self.info = info = call("info", INFO_INPUTS)
         self.classes: list[str] = [name.decode() for name in info["classes"][0]]
         self.sample_rate = int(info["sample_rate"][0])
@@ -291,6 +294,34 @@ class Model:
         Span(start=0.0, end=30.0, label='park', confidence=0.93)
         """
         return self.spans(self.steps(source, sample_rate, hop_seconds, on_progress, channel), min_confidence, unknown)
+
+    def detect(self, source: Place | Sequence[Place], out: Place | None = None, **options: Any) -> "list[Detection]":
+        """What was heard, where and when, in any number of files. It is `tfasc detect`.
+
+        Args:
+            source: A file or a folder, or a list of them.
+            out: A folder for the tables and the report. With one, a second call hears only what is new.
+            classes: The names of those to find. By default all.
+            threshold: Replaces the model's own, upward or downward. One number, or a dict by class.
+            clips, tracks: Whether to write a WAV file of each detection, and an Audacity track of each file.
+            time_pattern: How names give the time, in the codes of `strptime`.
+            timezone: Of the clock times, as UTC, +02:00 or Europe/Berlin.
+            channel: As for `predict`.
+            workers: How many cores to use. By default all.
+            scheduler: The address of a Dask scheduler.
+            quiet: False shows the progress.
+
+        Returns:
+            The rows of detections.csv, each with `file`, `start`, `end`, `label`, `confidence` and `time`. A file that
+            cannot be heard is named in a warning.
+
+        >>> model.detect("recordings/", classes=["dog"])[0]
+        Detection(file='north/20260412_050000.WAV', start=50.056, end=50.454, label='dog', confidence=0.91, time=...)
+        """
+        from tfasc.detection import batch  # It is built on this class.
+
+        paths = [source] if isinstance(source, str | os.PathLike) else source
+        return batch.rows(self, paths, out, batch.BatchOptions(**options))
 
     def _live_batches(self, intake: Intake, hop_samples: int) -> Iterator[ScoredSegments]:
         """A batch is the segments that one block completes, so that none waits for later audio."""

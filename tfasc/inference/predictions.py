@@ -1,7 +1,8 @@
 """A model's answer: decided once, for NumPy and for a SavedModel's graph alike, with its warnings and its JSON."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -41,6 +42,17 @@ def audio_warnings(seconds: float, source_rate: int | None, segment_seconds: flo
         problem = f"The audio is under half as long as the model's segments of {segment_seconds:.3g} s."
         warnings["too_short"] = f"{problem} {ADVICE} segment_seconds=SECONDS."
     return warnings
+
+
+def by_warning(warnings_by_file: Mapping[str, Warnings]) -> Iterator[str]:
+    """Each warning once, however many files have it."""
+    files_by_warning = defaultdict(list)
+    for file, warnings in warnings_by_file.items():
+        for warning in warnings.values():
+            files_by_warning[warning].append(file)
+    for warning, files in files_by_warning.items():
+        subject = files[0] if len(files) == 1 else f"{len(files):,} files, such as {files[0]}"
+        yield f"{subject}: {warning}"
 
 
 class ArrayLibrary(NamedTuple):
