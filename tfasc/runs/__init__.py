@@ -35,7 +35,7 @@ from tfasc.runs.names import (
     REVIEW_DECISIONS,
     REVIEW_MANIFEST,
 )
-from tfasc.runs.states import deployed_model, earlier_states, keep_earlier, owner, with_own_folds
+from tfasc.runs.states import deployed_model, earlier_states, keep_earlier, owner, with_own_folds, with_own_reading
 
 __all__ = [
     "BEST",
@@ -70,5 +70,6 @@ __all__ = [
     "slug",
     "update_index",
     "with_own_folds",
+    "with_own_reading",
     "write_files",
 ]

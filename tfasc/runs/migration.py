@@ -2,7 +2,8 @@
 
 The first release kept no record of its recordings, and told of its folds only in a sentence. Up to 0.2.0, a run named
 its plugins only in the heading of its config, and did not say where its groups came from. Nor did it name its task,
-and it kept its findings as `caveats` and as the `notes` of its corpus.
+and it kept its findings as `caveats` and as the `notes` of its corpus. Its config did not say how the corpus was read,
+which those notes do.
 """
 
 import csv
@@ -17,11 +18,14 @@ from tfasc.errors import UserError
 from tfasc.files import read_json
 from tfasc.findings import as_dicts, note, warning
 from tfasc.recordings import FORMULA_GUARD, GIVEN, UNRECORDED, Recording, TaskKind
-from tfasc.runs.names import CONFIG, METRICS, PREDICTIONS
+from tfasc.runs.names import CONFIG, METRICS, PREDICTIONS, RECORDINGS, REVIEW
 
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, csv.Error, yaml.YAMLError)
 # What marks the old notes that are warnings today.
 OF_THE_FIGURES = re.compile("accuracy is inflated|inflate the accuracy|count as mistakes|[Tt]he published folds")
+BETWEEN = re.compile(r"what lies between the ranges is (background|unlabelled)")
+RENAMED = re.compile(r"these columns are read: (.+)\.$", re.MULTILINE)
+HEADING_AND_ROLE = re.compile(r"(.+?) as the (\w+)(?:, |$)")
 
 
 class KnownByName(NamedTuple):
@@ -82,6 +86,54 @@ def index(state: Path, stored: dict[str, Any]) -> dict[str, Any]:
     if complete["deployed"] and "findings" not in complete["deployed"]:
         complete["deployed"] = {**complete["deployed"], "findings": _findings(complete["deployed"])}
     return complete
+
+
+def _columns(corpus: dict[str, Any], record: Path | None, is_one_table: bool) -> dict[str, str | None]:
+    """The setting that leaves today's readers no question, and no column to use that was not used then."""
+    notes = "\n".join(corpus.get("notes", ()))
+    listed = read_json(record / RECORDINGS)["recordings"] if record and (record / RECORDINGS).is_file() else {}
+    is_table = corpus["layout"] == "manifest"
+    columns: dict[str, str | None] = {"channel": None}
+    if not is_table or (listed and not any(listed["given_group"])):
+        columns["group"] = None
+    if not is_one_table:  # The setting holds for a test corpus too, which may have other columns.
+        return columns if is_table else {"channel": None}
+    if corpus["layout"] == "one folder per class" or "has no label column" in notes:
+        columns["label"] = "folder"
+    if is_table and BETWEEN.search(notes) and any(listed.get("start", ())):
+        columns["start"] = "start"  # Named, it is never taken for a time of day.
+    if renamed := RENAMED.search(notes):
+        columns |= {role: heading for heading, role in HEADING_AND_ROLE.findall(renamed[1]) if role != "between"}
+    return columns
+
+
+def _reading(state: Path, record: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
+    metrics = read_json(state / METRICS)
+    corpus = metrics["corpus"]
+    place = Path(settings["corpus"]).resolve()
+    is_edited = corpus["name"] not in (place.name, place.parent.name)
+    if "task" in metrics or is_edited or corpus["name"] == REVIEW:  # A review's manifest tells its own reading.
+        return {}
+    columns = _columns(corpus, record, is_one_table=not settings.get("test_corpus"))
+    noted = BETWEEN.search("\n".join(corpus.get("notes", ())))
+    between = noted[1] if noted else None
+    if between and settings.get("between") not in (None, between):  # Another `between` may mean another task.
+        return {"columns": columns}
+    return {"task": _task(state), "between": between, "columns": columns}
+
+
+def reading(state: Path, record: Path | None, settings: dict[str, Any]) -> dict[str, Any] | None:
+    """The settings that read a corpus as this state of a run did, if its config lacks them.
+
+    None if the state was trained on another corpus than that of `settings`.
+    """
+    try:
+        trained_on = yaml.safe_load((state / CONFIG).read_bytes())["corpus"]
+        if Path(trained_on).resolve() != Path(settings["corpus"]).expanduser().resolve():
+            return None
+        return _reading(state, record, settings)
+    except UNREADABLE:
+        return None
 
 
 def group_origins(path: Path, given_groups: list[str | None]) -> list[str]:

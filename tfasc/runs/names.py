@@ -9,3 +9,4 @@ FOLDERS = ("conditions", "fits", "fusions", "models", "searches", "tensorboard",
 LOG = "workers.log"
 BEST = "best.yaml"
 REVIEW, REVIEW_MANIFEST, REVIEW_DECISIONS = "review", "manifest.csv", "decisions.jsonl"
+RECORDINGS = "recordings.json"  # In a record.

@@ -16,11 +16,11 @@ from tfasc.files import is_whole, read_json, sealed, write_json
 from tfasc.findings import Finding, passing_note
 from tfasc.recordings import Recording
 from tfasc.runs import migration
-from tfasc.runs.index import read_index, require
-from tfasc.runs.names import CONFIG, RECORDS
-from tfasc.runs.states import owner
+from tfasc.runs.index import require
+from tfasc.runs.names import CONFIG, RECORDINGS
+from tfasc.runs.states import owner, record_folder
 
-RECORDINGS, GROUP_ORIGINS, ANSWERS = "recordings.json", "group_origins.json", "answers.npz"
+GROUP_ORIGINS, ANSWERS = "group_origins.json", "answers.npz"
 # The columns of RECORDINGS, by the field of a recording that each holds.
 COLUMNS = {
     **{name: name for name in ("file", "name", "start", "end", "seconds", "digest", "source", "device", "city")},
@@ -78,8 +78,7 @@ def _recordings(folder: Path, columns: dict[str, list[Any]]) -> list[Recording]:
 
 def _folder(state: Path) -> Path | None:
     require(state)
-    name = read_index(state)["record"]
-    return owner(state) / RECORDS / Path(name).name if name else None
+    return record_folder(state)
 
 
 def read(state: Path) -> Record:

@@ -6,8 +6,9 @@ from typing import Any
 
 from tfasc.errors import UserError
 from tfasc.files import atomic
+from tfasc.runs import migration
 from tfasc.runs.index import has_index, read_index, slug, update_index
-from tfasc.runs.names import CONFIG, EARLIER, INDEX, METRICS, PREDICTIONS
+from tfasc.runs.names import CONFIG, EARLIER, INDEX, METRICS, PREDICTIONS, RECORDS
 
 
 def keep_earlier(run: Path, key: str) -> Path:
@@ -42,6 +43,22 @@ def with_own_folds(tree: dict[str, Any], file: Path) -> dict[str, Any]:
     if not dealing or dealing["is_given"] or is_edited:
         return tree
     return {**tree, "keep_folds": str(state)}
+
+
+def with_own_reading(settings: dict[str, Any], state: Path) -> dict[str, Any]:
+    """Settings that a run stored, with what they lack to read their corpus as it was last read there."""
+    if not has_index(state):
+        return settings
+    for each in [state, *reversed(earlier_states(state))]:
+        reading = migration.reading(each, record_folder(each), settings)
+        if reading is not None:
+            return {**reading, **settings}
+    return settings
+
+
+def record_folder(state: Path) -> Path | None:
+    name = read_index(state)["record"]
+    return owner(state) / RECORDS / Path(name).name if name else None
 
 
 def owner(state: Path) -> Path:

@@ -229,6 +229,13 @@ def lists_recordings(table: Sheet, named: Named) -> bool:
     return has_files(table, named) and (has_named or any(_candidates(table, role) for role in _LISTING_ROLES))
 
 
+def are_all_declined(table: Sheet, named: Named) -> bool:
+    """Whether `named` turns down every column that would make it a list of recordings."""
+    offered = [role for role in _LISTING_ROLES if _candidates(table, role)]
+    wanted = [heading for heading in named.values() if heading_of(heading or "?") in table.columns]
+    return bool(offered) and not wanted and all(role in named and named[role] in (None, FOLDER) for role in offered)
+
+
 def _named_headings(table: Sheet, named: Named) -> dict[str, str | None]:
     """The setting `columns`, in the table's spelling. A level of folders is no column."""
     by_bare = {_bare(heading): heading for heading in table.columns}

@@ -8,7 +8,7 @@ from tfasc.corpora.readers import channels, columns, filenames, folders, labelli
 from tfasc.corpora.readers.inventory import Inventory
 from tfasc.corpora.readers.tables import DITTO_MARKS, Sheet
 from tfasc.errors import UserError
-from tfasc.findings import error, note, warning
+from tfasc.findings import error, note, passing_note, warning
 from tfasc.recordings import FORMULA_GUARD, Recording, TaskKind
 from tfasc.runs.names import INDEX, REVIEW, REVIEW_DECISIONS
 
@@ -126,11 +126,15 @@ def read(table: Sheet, inventory: Inventory, named: columns.Named, task: str | N
     """Without a label column, each file's folder gives its label."""
     if table.columns and not table.lines:
         raise UserError(f"{table.path} has no rows below its header.")
+    listing = Listing(inventory.root, LAYOUT, [])
+    if _is_review(table.path.parent) and named:
+        message = "A review's manifest is read as tfasc wrote it, whatever the setting `columns` says."
+        listing.findings.append(passing_note(message))
+        named = {}
     headings = columns.choose(table, named)
     if not columns.lists_recordings(table, named):
         raise _lacks_columns(table, named)
     columns.check_clock_times(table, headings, named)
-    listing = Listing(inventory.root, LAYOUT, [])
     listing.findings += table.findings + columns.describe(table, headings, table.path.name)
     _read_statements(table, headings, listing)
 

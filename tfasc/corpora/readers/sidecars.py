@@ -61,6 +61,9 @@ def _open(file: str, inventory: Inventory, named: columns.Named, findings: list[
             raise UserError(f"{cause} {otherwise}") from None
         findings.append(note(f"{file} is not used: it cannot be read as a table, and seems to name no audio file."))
         return None
+    if folders.label_level(named) and "group" in named and columns.are_all_declined(table, named):
+        findings.append(note(f"{file} is not used, as the setting `columns` says."))
+        return None
     if columns.lists_recordings(table, named):
         return table
     if columns.has_files(table, named):
