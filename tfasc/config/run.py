@@ -35,6 +35,7 @@ class Config(Settings):
     task: Annotated[Literal["single-label", "multi-label", "events"], Word] | None = None
     columns: dict[str, str | None] | None = None  # By role, the heading of a table's column.
     channel: Annotated[int, Field(ge=1, le=1024)] | None = None
+    clips: bool | None = None  # Whether the recordings are isolated clips. Unless given, their sound tells.
     groups: str | None = None
     between: Annotated[Literal["background", "unlabelled"], Word] | None = None
     folds: Annotated[int, Field(ge=2, le=100)] = 5

@@ -38,10 +38,6 @@ class Listing:
     has_examples: bool = True  # Among events, whether a labelled whole file is an example, or else one long event.
     between: str | None = None  # What lies between the ranges, once that is settled.
 
-    def __post_init__(self) -> None:
-        if self.task == TaskKind.SINGLE_LABEL and any(each.labels is not None for each in self.recordings):
-            self.task = TaskKind.MULTI_LABEL
-
     @property
     def problems(self) -> list[str]:
         return messages(self.findings, Severity.ERROR)

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from tfasc.api.exporting import export
 from tfasc.config.features import AudioFormat
 from tfasc.config.run import Config
+from tfasc.corpora import clips
 from tfasc.corpora.listing import Listing, Recording
 from tfasc.corpora.readers import labelling, layouts
 from tfasc.errors import UserError, refuse, suggest
@@ -25,6 +26,7 @@ from tfasc.findings import Severity, messages
 from tfasc.inference.model import Model
 from tfasc.inference.predictions import Prediction
 from tfasc.plugins import configure
+from tfasc.recordings import TaskKind
 
 LAYOUT = "given to tfasc.Classifier"
 # What a config says of its corpus and of testing. The caller has the recordings, and does the testing.
@@ -37,14 +39,15 @@ class UnknownParameter(UserError, ValueError):
 
 def _listing(root: Path, files: list[str], y: labels.GivenLabels, groups: list[str | None], config: Config) -> Listing:
     """Files are put in the order in which a corpus has them, since the order settles ties in the inner splits."""
-    if y.matrix_dtype is None:
+    task = TaskKind.SINGLE_LABEL if y.matrix_dtype is None else TaskKind.MULTI_LABEL
+    if task == TaskKind.SINGLE_LABEL:
         recordings = [Recording(file, label, group) for file, (label,), group in zip(files, y.by_row, groups)]
     else:
         rows = [Recording(file, "", group, labels=names) for file, names, group in zip(files, y.by_row, groups)]
         recordings = labelling.stratified(rows)
     if all(Path(file).is_absolute() for file in files):
         recordings = labelling.in_order(recordings)
-    listing = Listing(root, LAYOUT, recordings)
+    listing = Listing(root, LAYOUT, recordings, task=task)
     if config.groups and not any(groups):
         layouts.regroup(listing, config.groups)
     return listing
@@ -170,7 +173,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.tuned_ = deployed.tuned
         self.notes_ = [finding.message for finding in deployed.findings]
         for message in messages(deployed.findings, Severity.WARNING):
-            warnings.warn(message, stacklevel=2)
+            if message != clips.FOR_CLIPS:  # Classifying clips is what an estimator is for.
+                warnings.warn(message, stacklevel=2)
         return self
 
     @property

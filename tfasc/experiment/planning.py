@@ -16,7 +16,7 @@ from tfasc.config.member import Member
 from tfasc.config.models import Network
 from tfasc.config.needs import candidates
 from tfasc.config.run import DEMO, Config
-from tfasc.corpora import rates
+from tfasc.corpora import clips, rates
 from tfasc.corpora.corpus import Corpus
 from tfasc.data import store
 from tfasc.errors import UserError, refuse
@@ -66,6 +66,10 @@ class Plan(RunPlan):
     @property
     def finds_unknown(self) -> bool:
         return self.config.unknown and not self.corpus.has_several_labels
+
+    @property
+    def is_for_clips(self) -> bool:
+        return warning(clips.FOR_CLIPS) in self.corpus.findings
 
     @property
     def has_thresholds(self) -> bool:
@@ -245,7 +249,7 @@ def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy], conditio
             message = "With several labels, an unfamiliar sound gets none of them, so `unknown` is not used."
             corpus = corpus.adding([note(message)])
     rate, of_rate = rates.choose(corpus.cut.source if corpus.cut else corpus, config.sample_rate)
-    corpus = corpus.adding(of_rate)
+    corpus = corpus.adding([*of_rate, *clips.findings(corpus, config)])
     # To a hundredth of a second, so that one odd sample in a file does not decide it.
     median = round(float(np.median([info.seconds for info in corpus.infos])), 2)
     samples = segment_samples(config, rate, usual_seconds=min(median, MAX_DEFAULT_SECONDS))

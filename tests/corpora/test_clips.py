@@ -1,0 +1,67 @@
+"""A classifier of isolated clips is told from one of scenes."""
+
+import numpy as np
+import pytest
+
+from tests.review.reviews import CONFIG, write
+from tests.support import RATE, command, noise
+from tfasc.config import loading
+from tfasc.corpora import clips
+from tfasc.corpora.corpus import inspected, listing_of
+from tfasc.corpora.inspection import Memory
+from tfasc.findings import warning
+
+TO_DETECT = "tfasc train --data examples --unlabelled recordings"
+
+
+def write_beeps(folder, classes=("low", "high"), over_db=30, seconds=1):
+    """Each beep lasts 0.3 s, and lies that far over the noise around it."""
+    time = np.arange(seconds * RATE) / RATE
+    for number, name in enumerate(classes):
+        for take, letter in enumerate("abcdef"):
+            floor = noise(len(time), 10 * number + take) / 10
+            tone = np.sqrt(2) * np.sin(2 * np.pi * (500 + 1500 * number + 20 * take) * time)
+            write(folder / name / f"{letter}.wav", floor + floor.std() * 10 ** (over_db / 20) * tone * (time < 0.3))
+    return folder
+
+
+def are_clips(folder, **settings):
+    config = loading.load("default", {"corpus": folder, **settings})
+    corpus = inspected(listing_of(config), Memory(None, folder))
+    return warning(clips.FOR_CLIPS) in clips.findings(corpus, config, remember=False)
+
+
+@pytest.mark.parametrize(
+    ("sound", "settings", "expected"),
+    [
+        ({}, {}, True),
+        ({"over_db": 15}, {}, False),
+        ({"seconds": 20}, {}, False),
+        ({"classes": ("low", "noise")}, {"task": "single-label"}, False),
+        ({}, {"task": "events"}, False),
+        ({}, {"clips": False}, False),
+        ({"over_db": 0}, {"clips": True}, True),
+    ],
+)
+def test_short_sounds_with_quiet_around_them_are_clips_unless_the_setting_says(tmp_path, sound, settings, expected):
+    assert are_clips(write_beeps(tmp_path, **sound), **settings) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "expected"), [("esc10", True), ("kitchen20", True), ("tut2017-mini", False)])
+def test_real_corpora_are_told_apart(real_data, name, expected):
+    assert are_clips(real_data / name) == expected
+
+
+@pytest.fixture(scope="module")
+def of_clips(train, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    return train({**CONFIG, "groups": "files"}, folder / "run", write_beeps(folder / "data"))
+
+
+def test_the_results_say_that_they_are_for_clips(of_clips, trained):
+    checked = command("check", "--data", of_clips.out.parent / "data").stdout
+    for text in (str(of_clips), (of_clips.out / "report.html").read_text(), checked):
+        assert "for isolated clips" in text
+        assert TO_DETECT in text
+    assert "isolated" not in str(trained)
