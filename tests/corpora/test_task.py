@@ -162,7 +162,8 @@ def test_scenes_by_range_may_have_a_class_named_noise(tmp_path):
     [{"long.txt": "1\t2\tfrog\n"}, {"manifest.csv": "file,label,start,end\nlong.wav,frog,1,2\nowl/1.wav,owl,,\n"}],
 )
 def test_events_and_examples_may_be_in_one_corpus(tmp_path, texts):
-    long, example = reading.read(write(tmp_path, texts, ["long.wav", "owl/1.wav"]), task="events").recordings
+    corpus = write(tmp_path, texts, ["long.wav", "owl/1.wav"])
+    long, example = reading.listing_of(loading.load("default", {"corpus": corpus, "unlabelled": "field"})).recordings
     assert [event[:3] for event in long.events] == [(1, 2, "frog")]
     assert (example.labels, example.events) == (("owl",), None)
 

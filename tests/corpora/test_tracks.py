@@ -8,6 +8,7 @@ from tfasc import UserError
 from tfasc.config import loading
 from tfasc.corpora.corpus import survey
 from tfasc.corpora.readers import labelling, layouts
+from tfasc.events import takes
 
 EVENTS = [("a.wav", 1.5, 3.0, "dog, small"), ("a.wav", 2.0, 4.25, "rain")]
 AUDACITY = "1.500000\t3.000000\tdog, small\n2.000000\t4.250000\train\n"
@@ -119,19 +120,21 @@ def test_what_lies_between_the_ranges_is_decided_and_said(tmp_path, track, setti
     assert any(f"between the ranges is {between}" in note for note in said(listing))
 
 
-def test_a_window_has_the_labels_of_the_events_that_fill_half_of_it(tmp_path):
+def test_a_step_has_the_labels_of_the_events_that_fill_half_of_it(tmp_path):
     names = [f"{letter}.wav" for letter in "abcde"]
     tracks = {name.replace("wav", "txt"): "1.4\t3.6\tdog\n3\t3.2\tclick\n" for name in names} | {"e.txt": ""}
     corpus = surveyed(folder_with(tmp_path, tracks, dict.fromkeys(names, 6)), segment_seconds=2)
-    assert [(row.start, row.end, row.labels) for row in corpus.recordings[:5]] == [
-        (0, 2, ()),
-        (1, 3, ("dog",)),
-        (2, 4, ("click", "dog")),
-        (3, 5, ("click",)),
-        (4, 6, ()),
+    starts = np.arange(5)
+    truth = takes.marked(corpus.recordings[0].events, corpus.classes, starts, starts + 2)
+    assert [np.compress(step, corpus.classes).tolist() for step in truth] == [
+        [],
+        ["dog"],
+        ["click", "dog"],
+        ["click"],
+        [],
     ]
-    assert corpus.groups.tolist() == np.repeat(range(5), 5).tolist()
-    assert not corpus.label_matrix[-5:].any()
+    assert corpus.groups.tolist() == list(range(5))
+    assert not corpus.label_matrix[-1].any()
 
 
 @pytest.mark.parametrize(
@@ -154,3 +157,10 @@ def test_annotated_files_that_are_all_copies_are_refused_as_that(tmp_path):
         (tmp_path / f"{name}.txt").write_text(AUDACITY)
     (problem,) = errors(surveyed(tmp_path))
     assert "copies of each other" in problem
+
+
+def test_a_stored_task_makes_no_class_of_a_folder_without_tracks(tmp_path):
+    (tmp_path / "later").mkdir()
+    folder_with(tmp_path, {"a.txt": AUDACITY}, {"a.wav": 5, "later/b.wav": 5})
+    assert surveyed(tmp_path, task="events").classes == surveyed(tmp_path).classes == ["dog, small", "rain"]
+    assert "later" in surveyed(tmp_path, unlabelled="field").classes

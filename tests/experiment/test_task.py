@@ -11,7 +11,7 @@ import yaml
 
 import tfasc
 from tests import support
-from tests.review.reviews import CONFIG, opened, walk, write
+from tests.review.reviews import CONFIG, opened, walk, whistle, write
 from tfasc.review import playback
 from tfasc.runs import record
 
@@ -71,3 +71,31 @@ def test_a_run_keeps_its_task_and_channel_for_evaluating_and_reviewing(corpus, t
     with opened(run, tmp_path / "pool") as session:
         channels = {Path(item.file).stem: item.recording.channel for item in session.proposals}
     assert channels == {"mono": None, "stereo": 2}
+
+
+def test_evaluate_hears_a_mono_file_as_predict_does(corpus, train, tmp_path):
+    for row in support.rows(corpus / "manifest.csv"):
+        scene = soundfile.read(corpus / row["file"])[0]
+        is_mono = row["split"] == "test" and not row["file"].endswith("0.wav")
+        write(tmp_path / row["split"] / row["file"], scene if is_mono else np.stack([0 * scene, scene], axis=1))
+    run = train({**CONFIG, "channel": 2}, tmp_path / "run", data=tmp_path / "train").out
+    tfasc.evaluate(run, tmp_path / "test", quiet=True, out=tmp_path / "each.csv")
+    evaluated = [float(row["confidence"]) for row in support.rows(tmp_path / "each.csv")]
+    predicted = [each.confidence for each in tfasc.load(run).predict(tmp_path / "test", unknown=False)]
+    assert sorted(evaluated) == pytest.approx(sorted(predicted), abs=1e-4)
+    with pytest.raises(tfasc.UserError, match="is mono, so it has no channel 2"):
+        tfasc.evaluate(run, tmp_path / "test", quiet=True, channel=2)
+
+
+def test_check_takes_one_class_of_examples_with_unlabelled_audio(tmp_path):
+    for seed in range(5):
+        write(tmp_path / f"examples/whistle/{'abcde'[seed]}.wav", whistle(1, seed))
+    walk(tmp_path / "field/night.wav", 9)
+    words = ["check", "--data", tmp_path / "examples", "--json"]
+    assert "--unlabelled" in support.command(*words).stderr
+    done = support.command(*words, "--unlabelled", tmp_path / "field")
+    reading = json.loads(done.stdout)
+    assert (done.returncode, reading["task"], reading["classes"]) == (0, "events", {"whistle": 5})
+    assert "0.133 minutes of unlabelled audio" in done.stdout
+    done = support.command(*words, "--unlabelled", tmp_path / "nowhere")
+    assert (done.returncode, "nowhere" in done.stderr) == (2, True)

@@ -46,7 +46,8 @@ def evaluate(
 
     Returns:
         What metrics.json holds for a system, with the counts of `recordings` and of those `left_out`. For
-        recordings that are labelled by time, `segment_based` and `event_based` scores instead.
+        recordings that are labelled by time, it has the `recall` of events and the `false_alarms_per_hour` instead,
+        overall and `by_class`, and `segment_based` and `event_based` scores.
 
     >>> tfasc.evaluate("runs/mine", "other_sounds")["accuracy"]
     0.81

@@ -11,16 +11,16 @@ from tfasc.corpora.checked import Corpus, known_groups
 from tfasc.corpora.corpus import inspected
 from tfasc.corpora.groups import duplicates, grouping
 from tfasc.corpora.inspection import Memory, OnChecked
-from tfasc.corpora.listing import Listing, label_spelling
+from tfasc.corpora.listing import Listing, examples, label_spelling
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.errors import UserError, refuse
-from tfasc.findings import note
+from tfasc.findings import note, warning
 from tfasc.recordings import Recording
 
 
 class Unheard(NamedTuple):
     corpus: Corpus  # With the model's classes.
-    left_out: dict[str, list[Recording]]  # By reason: `trained_on` and `unknown_class`.
+    left_out: dict[str, list[Recording]]  # By reason: `trained_on`, `unknown_class` and, if there is one, `example`.
     unknown_classes: list[str]
     between: str | None
     of_other_classes: list[Excerpt]  # The recordings of those.
@@ -37,6 +37,13 @@ def _respelled(recording: Recording, spelling: dict[str, str]) -> tuple[Recordin
     return recording._replace(labels=tuple(known.values()), events=events), lacking
 
 
+def _examples_left_out(clips: list[Recording]) -> str:
+    return (
+        f"{len(clips):,} file(s) are examples, labelled as a whole, which cannot show what is found in long audio: "
+        f"{examples([clip.file for clip in clips])}. Give their events' times, or score clips with task=multi-label."
+    )
+
+
 def select(listing: Listing, classes: list[str], trained_on: TrainedOn, progress: OnChecked) -> Unheard:
     """Recordings that the model was trained on, or whose class it lacks, are counted and left out."""
     data = listing.root
@@ -47,12 +54,19 @@ def select(listing: Listing, classes: list[str], trained_on: TrainedOn, progress
     fresh = np.flatnonzero(~is_heard).tolist()
     if not fresh:
         raise UserError(f"The model was trained on all {len(whole.recordings)} recordings of {data}. Use other audio.")
+    clips = [whole.recordings[index] for index in fresh if whole.has_events and whole.recordings[index].is_example]
+    if len(clips) == len(fresh):
+        raise UserError(f"In {data}, {_examples_left_out(clips)}")
 
     spelling = {label_spelling(name): name for name in classes} | {name: name for name in classes}
     recordings, infos = [], []
     unknown_classes: set[str] = set()
     of_other_classes = []
     left_out = {"trained_on": list(itertools.compress(whole.recordings, is_heard)), "unknown_class": []}
+    if clips:
+        left_out["example"] = clips
+        whole = whole.adding([warning(f"Left out: {_examples_left_out(clips)}")])
+        fresh = [index for index in fresh if not whole.recordings[index].is_example]
     for index in fresh:
         recording, lacked = _respelled(whole.recordings[index], spelling)
         unknown_classes |= lacked
@@ -63,7 +77,7 @@ def select(listing: Listing, classes: list[str], trained_on: TrainedOn, progress
             of_other_classes.append(whole.excerpts[index])
             left_out["unknown_class"].append(whole.recordings[index])
     lacking = sorted(unknown_classes)
-    if not any(recording.all_labels for recording in recordings):
+    if not whole.has_events and not any(recording.all_labels for recording in recordings):
         raise UserError(f"No class of {data} ({', '.join(lacking)}) is one of the model's ({', '.join(classes)}).")
     repeats = duplicates.find(infos)
     groups = known_groups(recordings, repeats.tolist())

@@ -93,11 +93,18 @@ def _event_scores(
     model: Model, selected: Unheard, conditions: dict[str, Hearing], shown: progress.Progress
 ) -> Evaluation:
     recordings = selected.corpus.recordings
+    stretches = pieces.whole(selected.corpus)
+    if selected.between == labelling.UNLABELLED:
+        stretches = pieces.labelled(selected.corpus, stretches)
+    hours = sum(stretch.end - stretch.start for stretch in stretches) / 3600
+    if not hours:
+        raise UserError(f"No range in {selected.corpus.root} is of the model's classes. Set between=background.")
     summaries = []
     rows = []
     for heading, hearing in [(by_file.AS_RECORDED, None), *conditions.items()]:
         files = list(zip(recordings, _timelines(model, selected, hearing, shown)))
-        summaries.append(events.summarise((recording.events or (), spans) for recording, spans in files))
+        sides = [(recording.events or (), spans) for recording, spans in files]
+        summaries.append(events.recall_and_alarms(sides, model.classes, hours) | events.summarise(sides))
         rows += [by_file.timed(recording, spans, heading) for recording, spans in files]
     as_recorded, *altered = summaries
     return Evaluation({**as_recorded, "conditions": dict(zip(conditions, altered))}, rows)
@@ -123,14 +130,20 @@ def _label_scores(
 
 
 def _listing(model: Model, data: Path, settings: Mapping[str, Any]) -> Listing:
-    """With the model's task and channel, unless the settings name others."""
+    """With the model's task and channel, unless the settings name others. Mono audio is heard as in predicting."""
     config = loading.load("default", settings)
     task = TaskKind(config.task or model.task)
     gives_one_label = model.task == TaskKind.SINGLE_LABEL
     if task != TaskKind.EVENTS and gives_one_label != (task == TaskKind.SINGLE_LABEL):
         raise UserError(f"task is {task}, which the model cannot answer: its task is {model.task}. Leave task out.")
-    channel = config.channel or model.channel
-    return reading.read(data, task=task, columns=config.columns, channel=channel, between=config.between)
+    return reading.read(
+        data,
+        task=task,
+        columns=config.columns,
+        channel=config.channel or model.channel,
+        between=config.between,
+        mono_suffices=not config.channel,
+    )
 
 
 def evaluate(

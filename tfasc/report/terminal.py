@@ -63,18 +63,29 @@ def _of_several_labels(scores: Metrics) -> tuple[list[Table], list[str]]:
     return [*tables.by_class(scores), *tables.by_condition(scores)], [figures, *tables.interval_caveat(scores)]
 
 
+def _found(scores: Metrics) -> str:
+    alarms = f"{scores['false_alarms_per_hour']:.1f} false alarms an hour, of all classes together"
+    if not scores["events"]:
+        return f"no event is marked, and it raises {alarms}."
+    return f"it finds {percent(scores['recall'])}% of {scores['events']:,} events, with {alarms}."
+
+
+def _f1s(scores: Metrics) -> str:
+    by_segment, by_event = (percent(scores[kind]["f1"]) for kind in ("segment_based", "event_based"))
+    return f" {by_segment}% segment-based F1, and {by_event}% event-based F1." if scores["events"] else ""
+
+
 def _of_events(scores: Metrics) -> tuple[list[Table], list[str]]:
-    by_segment, by_event = scores["segment_based"], scores["event_based"]
-    by_class = [["class", "precision", "recall", "segment-based F1", "event-based F1"]]
-    for name, figures in by_segment["by_class"].items():
-        rates = [percent(figures[key]) for key in tables.RATES]
-        by_class.append([name, *rates, percent(by_event["by_class"][name]["f1"])])
-    lines = [
-        f"{heading}: {percent(each['segment_based']['f1'])}% segment-based F1, "
-        f"and {percent(each['event_based']['f1'])}% event-based F1."
-        for heading, each in [(f"{scores['recordings']:,} recordings", scores), *scores["conditions"].items()]
-    ]
-    return [by_class], lines
+    by_class = [["class", "events", "recall", "false alarms an hour", "segment-based F1", "event-based F1"]]
+    for name, figures in scores["by_class"].items():
+        recall, f1s = "", ["", ""]
+        if figures["events"]:
+            recall = percent(figures["recall"])
+            f1s = [percent(scores[kind]["by_class"][name]["f1"]) for kind in ("segment_based", "event_based")]
+        by_class.append([name, str(figures["events"]), recall, f"{figures['false_alarms_per_hour']:.1f}", *f1s])
+    heard = f"{scores['recordings']:,} recordings, {detectors.duration(scores['hours'])}"
+    as_heard = [(heard, scores), *scores["conditions"].items()]
+    return [by_class], [f"{heading}: {_found(each)}{_f1s(each)}" for heading, each in as_heard]
 
 
 def evaluation(scores: Metrics) -> notebook.Page:

@@ -50,6 +50,7 @@ def timed(recording: Recording, spans: Sequence[Timed], condition: str) -> Cells
         "condition": condition,
         "label": label_cell(recording),
         "predicted": JOINER.join(sorted({span.label for span in spans})),
+        **{name: str(count) for name, count in events.alarms_in(truth, spans)._asdict().items()},
         **{f"{name}_f1": f"{each['f1']:.6f}" if truth or spans else "" for name, each in scores.items()},
     }
 

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from pathlib import Path
 
+from tfasc import audio
 from tfasc.corpora.listing import Listing, examples
 from tfasc.corpora.readers.tables import Sheet
 from tfasc.errors import UserError
@@ -39,9 +41,19 @@ def _of_file(listing: Listing, rows: list[Recording]) -> int | None:
     )
 
 
-def _choose(listing: Listing, channel: int) -> None:
+def _is_mono(path: Path) -> bool:
+    try:
+        with audio.open_sound(path) as sound:
+            return sound.channels == 1
+    except UserError:  # Checking the audio reports it, with all the other problems.
+        return False
+
+
+def _choose(listing: Listing, channel: int, mono_suffices: bool) -> None:
     """Rows of other channels are left out. If no row names this one, the table's channel was only a default."""
-    rows = listing.recordings
+    files = {row.file for row in listing.recordings}
+    mono = {file for file in files if mono_suffices and _is_mono(listing.root / file)}
+    rows = [row._replace(channel=None) if row.file in mono else row for row in listing.recordings]
     kept = [row for row in rows if row.channel in (None, channel)]
     repeated = {(row.id, row.label) for row in kept}
     others = [row.id for row in rows if (row.id, row.label) not in repeated]
@@ -52,13 +64,13 @@ def _choose(listing: Listing, channel: int) -> None:
         listing.findings.append(
             warning(f"{len(others):,} label(s) on other channels than {channel} are left out: {examples(others)}.")
         )
-    listing.keep([row._replace(channel=channel) for row in kept])
+    listing.keep([row if row.file in mono else row._replace(channel=channel) for row in kept])
 
 
-def settle(listing: Listing, channel: int | None) -> None:
+def settle(listing: Listing, channel: int | None, mono_suffices: bool) -> None:
     """Give all rows of a file one channel. A file without any, such as of an empty track, takes the others' one."""
     if channel:
-        _choose(listing, channel)
+        _choose(listing, channel, mono_suffices)
         return
     named = {row.channel for row in listing.recordings if row.channel}
     if not named:

@@ -68,7 +68,9 @@ def _unused_columns(named: columns.Named) -> list[Finding]:
     return []
 
 
-def _read_folder(root: Path, named: columns.Named, task: str | None, groups: str | None) -> Listing:
+def _read_folder(
+    root: Path, named: columns.Named, task: str | None, groups: str | None, expects_examples: bool
+) -> Listing:
     """In order: manifest.csv or an event list, a published corpus, label tracks, any other table, the folders."""
     inventory = Inventory(root)
     at_top = sorted(path for path in root.iterdir() if path.is_file())
@@ -91,9 +93,9 @@ def _read_folder(root: Path, named: columns.Named, task: str | None, groups: str
 
     are_folders_the_labels = bool(folders.label_level(named))
     may_have_tracks = task == TaskKind.EVENTS or not are_folders_the_labels
-    if may_have_tracks and (audio_of := pairing.find(inventory)):
+    if may_have_tracks and (audio_of := pairing.find(inventory, all_may_be_empty=task == TaskKind.EVENTS)):
         listing = tracks.read(inventory, audio_of, named)
-        tracks.add_examples(listing, inventory, named, task)
+        tracks.add_examples(listing, inventory, named, task, expects_examples)
         tracks.add_folds(listing)
         listing.findings += sidecars.beside_tracks(inventory, audio_of)
         listing.findings += inventory.passed_over([*audio_of, *_files(listing)], "without a label track")
@@ -197,11 +199,14 @@ def read(
     named: columns.Named | None = None,
     task: str | None = None,
     channel: int | None = None,
+    mono_suffices: bool = False,
+    expects_examples: bool = False,
 ) -> Listing:
     """The rows of a corpus's folder or of a table, sorted by file and then by start. A row has one label.
 
     `groups` replaces the corpus's own groups: `folders`, a pattern for file names, or `files` for none.
-    `named` is the setting `columns`.
+    `named` is the setting `columns`. With `mono_suffices`, a mono file stands for any `channel`.
+    `expects_examples` says that unlabelled audio is given, as it is with folders of examples.
     """
     named = dict(named or {})
     if groups:
@@ -209,13 +214,13 @@ def read(
     if path.is_file():
         listing = _read_table_file(path, named, task)
     elif path.is_dir():
-        listing = _read_folder(path, named, task, groups)
+        listing = _read_folder(path, named, task, groups, expects_examples)
     else:
         raise UserError(f"The corpus {path} does not exist. Give its folder with --data.")
     if groups:
         regroup(listing, groups)
     _respell(listing)
-    channels.settle(listing, channel)
+    channels.settle(listing, channel, mono_suffices)
     _drop_repeats(listing)
     listing.recordings = labelling.in_order(listing.recordings)
     listing.findings = list(dict.fromkeys(listing.findings))

@@ -77,11 +77,11 @@ def check_unread(inventory: Inventory, labelled: set[str | None]) -> None:
         )
 
 
-def find(inventory: Inventory) -> AudioOf:
-    """A track is known by its content. An empty file is one only if it is named as the others are."""
+def find(inventory: Inventory, all_may_be_empty: bool) -> AudioOf:
+    """A track is known by its content. An empty file is one only if it is named as the others are, or as usual."""
     texts = [file for file in inventory.files if file.lower().endswith(SUFFIXES)]
     contents = {file: trackfiles.content(inventory.root / file) for file in texts}
-    if not any(content.has_ranges for content in contents.values()):
+    if not all_may_be_empty and not any(content.has_ranges for content in contents.values()):
         return {}
     names = _Names(inventory)
     audio_of: AudioOf = {}
@@ -102,7 +102,7 @@ def find(inventory: Inventory) -> AudioOf:
             f"{inventory.root} has label tracks that are named after none of its audio: {examples(unpaired)}. "
             f"Begin each name with that of its audio, or move them out. {BY_FOLDER}"
         )
-    if not audio_of:
+    if not audio_of and not all_may_be_empty:
         return {}
 
     endings = set(map(names.ending, audio_of))
@@ -113,5 +113,6 @@ def find(inventory: Inventory) -> AudioOf:
             if (ending in endings or _USUAL_ENDING.fullmatch(ending)) and labelled.isdisjoint(names.nearest(file)):
                 audio_of[file] = names.audio_of(file)
                 labelled.add(audio_of[file])
-    check_unread(inventory, labelled)
+    if audio_of:
+        check_unread(inventory, labelled)
     return audio_of

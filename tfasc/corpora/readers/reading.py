@@ -48,9 +48,13 @@ def read(
     channel: int | None = None,
     groups: str | None = None,
     between: str | None = None,
+    mono_suffices: bool = False,
 ) -> Listing:
-    """The settled listing of a corpus's folder or of a table. The arguments are the settings of those names."""
-    listing = layouts.read(path, groups, named=columns, task=task, channel=channel)
+    """The settled listing of a corpus's folder or of a table. The arguments are the settings of those names.
+
+    With `mono_suffices`, a mono file stands for any `channel`.
+    """
+    listing = layouts.read(path, groups, named=columns, task=task, channel=channel, mono_suffices=mono_suffices)
     return labelling.settle(listing, between, task)
 
 
@@ -60,7 +64,12 @@ def listing_of(config: Config) -> Listing:
     store = Path(config.feature_store).expanduser()
     root = demo.generate(store) if config.corpus == DEMO else Path(config.corpus).expanduser()
     rows_of = partial(
-        layouts.read, groups=config.groups, named=config.columns, task=config.task, channel=config.channel
+        layouts.read,
+        groups=config.groups,
+        named=config.columns,
+        task=config.task,
+        channel=config.channel,
+        expects_examples=bool(config.unlabelled),
     )
     listing = rows_of(root.absolute())
     if config.test_corpus:

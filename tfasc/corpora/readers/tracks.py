@@ -148,8 +148,13 @@ def read(inventory: Inventory, audio_of: pairing.AudioOf, named: columns.Named) 
     return listing
 
 
-def add_examples(listing: Listing, inventory: Inventory, named: columns.Named, task: str | None) -> None:
-    """Add the folders that hold no labelled audio, where they are surely classes and not sites without labels yet."""
+def add_examples(
+    listing: Listing, inventory: Inventory, named: columns.Named, task: str | None, expects_examples: bool
+) -> None:
+    """Add the folders that hold no labelled audio, where they are surely classes and not sites without labels yet.
+
+    The task alone adds none: a run stores its task, and must read its corpus again as it first did.
+    """
     labelled = {inventory.relative(row.file) for row in listing.recordings}
     folder_of = {file: place.label for file, place in zip(inventory.audio, folders.places(inventory.audio))}
     sites = {folder_of.get(file) for file in labelled} - {None}
@@ -157,7 +162,7 @@ def add_examples(listing: Listing, inventory: Inventory, named: columns.Named, t
     labels = {label_spelling(row.label) for row in listing.recordings}
     if task not in (None, TaskKind.EVENTS):
         classes = set()
-    elif task and (folders.label_level(named) or not sites):
+    elif task and (folders.label_level(named) or (expects_examples and not sites)):
         classes = others
     else:
         backgrounds = {name for name in others if plain_spelling(name) in labelling.BACKGROUND_NAMES}
