@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from tests.support import LDA, RATE, command, noise, rows, write_rows
 from tfasc.config import loading
 from tfasc.corpora.corpus import survey
 from tfasc.experiment import tasks
+from tfasc.runs import record
 
 WEAK = {**LDA, "features": {**LDA["features"], "functionals": ["mean"]}}  # So that there are mistakes.
 CONFIG = {"members": {"lda": WEAK}, "deploy": "none", "simulate": False, "folds": 3}
@@ -84,20 +86,23 @@ def test_the_manifest_of_a_review_keeps_the_folds(rounds, tmp_path):
     assert surveyed(run / "review/manifest.csv", run)[1] == expected
 
 
-def test_windows_on_events_keep_their_folds_when_a_file_is_added_and_another_renamed(train, tmp_path):
+def test_steps_of_events_keep_their_folds_when_a_file_is_added_and_another_renamed(train, tmp_path):
     def scape(number):
         write_scape(tmp_path / f"scapes/{number}.wav", [(1, 3, "low"), (2, 4, "high")], number, seconds=6)
+
+    def folds_of_steps():
+        return {(Path(step.file).name, step.start): step.folds for step in record.read(run).recordings}
 
     for number in range(1, 7):
         scape(number)
     run = train({**CONFIG, "segment_seconds": 1}, tmp_path / "run", tmp_path / "scapes").out
-    before = {name.replace("3.wav", "9.wav"): fold for name, fold in folds(run).items()}
+    before = {(name.replace("3.wav", "9.wav"), start): fold for (name, start), fold in folds_of_steps().items()}
     scape(0)
     for suffix in ("wav", "txt"):
         (tmp_path / f"scapes/3.{suffix}").rename(tmp_path / f"scapes/9.{suffix}")
     train(run / "config.yaml", run, data=None)
-    assert before.items() < folds(run).items()
-    assert (tfasc.compare(run)["measure"], tfasc.compare(run)["recordings"]) == ("F1", len(before))
+    assert len(set(before.values())) == 3
+    assert before.items() < folds_of_steps().items()
 
 
 def test_merged_groups_share_a_fold_and_nothing_else_moves(rounds, table, tmp_path):

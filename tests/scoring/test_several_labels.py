@@ -79,12 +79,13 @@ def test_a_long_event_is_smoothed_further_than_a_short_one():
     steps = np.arange(3000)
     truth = np.stack([steps % 60 < 20, steps % 10 == 0], axis=1)
     held_out = expit(3 * truth - 1.5 + rng.standard_normal(truth.shape))
-    rule = decisions.choose(held_out, truth, np.ones(3000), np.zeros(3000), hop_seconds=0.5)
+    rule = decisions.choose_for_steps(held_out, truth, np.zeros(3000), hop_seconds=0.5)
     assert rule.reach_seconds[0] >= 1 > rule.reach_seconds[1]
 
 
 def test_a_span_starts_and_ends_where_its_probability_crosses_the_threshold():
-    edges = timelines.step_edges(np.arange(2.0, 7), length=2, hop=1, duration=6)  # The middles are 1, 2, 3, 4 and 5.
+    _, edges = timelines.step_places(np.arange(2, 7), length=2, hop=1, steps=1)  # The middles are 1, 2, 3, 4 and 5.
+    edges[-1] = 6  # A timeline's last step runs to the end of the sound.
     steps = Steps(edges, np.array([[0, 1], [0.8, 1], [0.8, 0], [0.2, 0], [0, 0.9]]))
     spans = timelines.merged(timelines.above(steps.each(), ["a", "b"], np.array([0.4, 0.5]), interpolate=True))
     assert [span.label for span in spans] == ["b", "a", "b"]
