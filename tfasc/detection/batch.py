@@ -15,9 +15,10 @@ from tfasc import files
 from tfasc.detection import choosing, hearing, sources, steps
 from tfasc.detection.clocks import Clock
 from tfasc.detection.events import Detection
-from tfasc.detection.folder import CLIPS, EDITED, STEPS, TRACKS, DetectionFolder, open_folder
+from tfasc.detection.folder import CLIPS, STEPS, TRACKS, DetectionFolder, open_folder
 from tfasc.detection.hearing import HearingJob, Listeners
 from tfasc.detection.results import BatchSummary, ResultWriter
+from tfasc.detection.written import Written
 from tfasc.errors import UserError
 from tfasc.inference.model import Model
 from tfasc.inference.predictions import by_warning
@@ -92,8 +93,7 @@ def detect(model: Model, paths: Sequence[files.Place], out: Path, options: Batch
         raise UserError(f"{out} is a file. Give a folder for the results.")
     thresholds = choosing.thresholds(model.classes, model.decisions, options.classes, options.threshold)
     clock = Clock(options.time_pattern, options.timezone)
-    own_folders = [out, out / CLIPS, out / EDITED] if (out / STEPS).exists() else []
-    audio = sources.find(paths, own_folders)
+    audio = sources.find(paths, out, Written(out).names())
     found = DetectionFolder(
         path=out,
         audio=audio.root,

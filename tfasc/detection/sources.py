@@ -2,13 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from tfasc import audio
 from tfasc.audio.finding import walk
-from tfasc.errors import UserError
+from tfasc.errors import UserError, refuse
+from tfasc.files import Place
 
 
 class Sources(NamedTuple):
@@ -18,7 +19,7 @@ class Sources(NamedTuple):
     problems: list[str]
 
 
-def common_folder(paths: Iterable[str | os.PathLike[str]]) -> Path:
+def common_folder(paths: Iterable[Place]) -> Path:
     """The deepest folder that is or holds each path."""
     absolute = map(os.path.abspath, paths)
     folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in absolute]
@@ -28,16 +29,22 @@ def common_folder(paths: Iterable[str | os.PathLike[str]]) -> Path:
         raise UserError("The audio lies on several drives. Give those of one drive at a time.") from None
 
 
-def name_below(root: Path, path: str | os.PathLike[str]) -> str:
+def name_below(root: Path, path: Place) -> str:
     return Path(os.path.abspath(path)).relative_to(root).as_posix()
 
 
-def find(paths: Sequence[str | os.PathLike[str]], own_folders: Sequence[Path] = ()) -> Sources:
-    """`own_folders` hold what tfasc has written, which is not heard unless it is asked for."""
+def _written_below(folder: Path, out: Path, written: Collection[str]) -> set[str]:
+    if not out.resolve().is_relative_to(folder.resolve()):
+        return set()
+    place = out.resolve().relative_to(folder.resolve())
+    return {(place / name).as_posix() for name in written}
+
+
+def find(paths: Sequence[Place], out: Path, written: Collection[str]) -> Sources:
+    """`written` is what tfasc has put in `out`. A folder that holds `out` is heard without that, such as its clips."""
     if not paths:
         raise UserError("No audio is given. Name a file or a folder.")
-    if missing := [f"{path} does not exist." for path in paths if not os.path.exists(path)]:
-        raise UserError(*missing)
+    refuse(f"{path} does not exist." for path in paths if not os.path.exists(path))
     root = common_folder(paths)
     files: set[str] = set()
     passed_over: set[str] = set()
@@ -46,20 +53,16 @@ def find(paths: Sequence[str | os.PathLike[str]], own_folders: Sequence[Path] = 
         if not path.is_dir():
             files.add(name_below(root, path))
             continue
-        prefix = f"{name_below(root, path)}/".removeprefix("./")
-        real = path.resolve()
-        inner = [folder.resolve() for folder in own_folders if real in folder.resolve().parents]
-        own = tuple(f"{folder.relative_to(real).as_posix()}/" for folder in inner)
         contents = walk(path)
-        below = {file for file in contents.files if not file.startswith(own)}
-        sounds = {file for file in below if audio.is_audio(path / file)}
+        results = _written_below(path, out, written)
+        sounds = {file for file in contents.files if file not in results and audio.is_audio(path / file)}
         closed = [name for name in contents.hidden if not name or name.endswith("/")]
-        hidden = {name for name in contents.hidden if not name.startswith(own)}.difference(closed)
         problems += [f"The folder {path / name} cannot be read." for name in closed]
         if not sounds:
             problems.append(f"{path} holds no audio files.")
+        prefix = f"{name_below(root, path)}/".removeprefix("./")
         files.update(prefix + file for file in sounds)
-        passed_over.update(prefix + name for name in hidden | (below - sounds))
+        passed_over.update(prefix + name for name in {*contents.files, *contents.hidden} - {*results, *closed})
     if not files:
         raise UserError(*problems)
     return Sources(root, sorted(files), sorted(passed_over - files), problems)

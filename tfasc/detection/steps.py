@@ -14,6 +14,7 @@ import numpy as np
 
 from tfasc import files
 from tfasc.detection.clocks import HeaderTime, header_time
+from tfasc.errors import UserError
 from tfasc.inference.model import Model
 from tfasc.inference.timelines import Steps
 
@@ -36,6 +37,8 @@ def model_fingerprint(model: Model) -> str:
     if not model.folder:
         noise = np.random.default_rng(0).uniform(-0.1, 0.1, model.segment_samples).astype(np.float32)
         return files.fingerprint(described, model.steps(noise, model.sample_rate).probabilities.tolist())
+    if model.is_replaced():
+        raise UserError(f"{model.folder} has changed since the model was opened. Open it again.")
     parts = sorted(model.folder.rglob("*")) if model.folder.is_dir() else [model.folder]
     return files.fingerprint(described, [files._checksum(part) for part in parts if part.is_file()])
 

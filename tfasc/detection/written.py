@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from tfasc import files
-from tfasc.detection.folder import EDITED, STEPS
+from tfasc.detection.folder import EDITED, RECORD, STEPS
 from tfasc.errors import UserError
 from tfasc.files import _checksum
 
@@ -42,6 +42,10 @@ class Written:
                 with suppress(ValueError):  # A full disk may have cut it short.
                     name, checksum = json.loads(line)
                     self._checksums[name].add(checksum)
+
+    def names(self) -> set[str]:
+        """Of all that tfasc has put in the folder."""
+        return {*self._checksums, RECORD, STEPS}
 
     def _enter(self, name: str, checksum: int) -> None:
         if checksum not in self._checksums[name]:

@@ -5,6 +5,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,12 +41,21 @@ if TYPE_CHECKING:
 MAX_HOPS_PER_SEGMENT = 100
 
 
+def _stamp(path: Path | None) -> tuple[int, int] | None:
+    with suppress(OSError):
+        if path:
+            status = path.stat()
+            return status.st_ino, status.st_mtime_ns
+    return None
+
+
 class Model:
     """What `tfasc.load` gives. It has a `task`, `classes`, a `sample_rate`, `segment_samples` and a `channel`."""
 
     def __init__(self, call: Call, folder: Path | None = None) -> None:
         self.call = call
         self.folder = folder
+        self._opened_as = _stamp(folder)
         self.info = info = call("info", INFO_INPUTS)
         self.classes: list[str] = [name.decode() for name in info["classes"][0]]
         self.sample_rate = int(info["sample_rate"][0])
@@ -62,6 +72,10 @@ class Model:
         self.hop_samples = (self.decisions and self.decisions.segment_hop(self.sample_rate)) or self.segment_samples
         self.steps_per_segment = self.decisions.steps if self.decisions else 1
         self._scorer = Scorer(call, self.inputs, self.segment_samples, gives_steps=self.steps_per_segment > 1)
+
+    def is_replaced(self) -> bool:
+        """Whether its file or folder has changed since it was opened."""
+        return _stamp(self.folder) != self._opened_as
 
     def on_cores(self, cores: int) -> "Model":
         """The same model, kept to so many cores. It shares a batch among all, so it is given a segment at a time."""
