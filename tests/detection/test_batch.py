@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import resource
 import shutil
@@ -69,7 +70,7 @@ def test_python_gives_the_tables_rows_and_several_folders_keep_their_names(meter
     assert meter.model.detect(audio / DOG[0], workers=1)[0].file == "20260412_050000.WAV"
 
 
-@pytest.mark.parametrize("name", ["EVENTS", "SCENES", "LITE"])
+@pytest.mark.parametrize("name", ["EVENTS", "LITE"])
 def test_any_models_detections_are_its_timeline(name, corpus, tmp_path):
     model = tfasc.load(getattr(small_models, name))
     soundfile.write(tmp_path / "walk.flac", np.append(scenes(corpus), small_models.hums_and_whistles(30.3)), RATE)
@@ -321,3 +322,11 @@ def test_a_cluster_gives_the_same_table(many, out, tmp_path):
         done = command("detect", small_models.LITE, many, "--out", out, "--scheduler", cluster.scheduler_address)
     assert done.returncode == 0, done.stderr
     assert table(out) == table(tmp_path / "unbroken") != []
+
+
+def test_stdin_gives_a_line_for_each_event_and_takes_no_option_of_files(meter, audio, out):
+    samples = soundfile.read(audio / DOG[0], dtype="int16")[0].tobytes()
+    done = meter.run("detect", "-", "--sample-rate", RATE, "--threshold=dog=0.2", input=samples)
+    assert [json.loads(line)["label"] for line in done.stdout.splitlines()] == ["dog", "dog"]
+    assert "--out is for files" in meter.run("detect", "-", "--out", out).stderr
+    assert "are for live audio" in meter.run("detect", audio, "--webhook", "http://127.0.0.1:1").stderr

@@ -35,7 +35,7 @@ def test_a_detection_plays_in_a_browser(report):
 
     program = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
-        page = browser.new_page()
+        page = browser.new_page(bypass_csp=True)  # For our own expressions.
         page.goto(report.as_uri())
         page.click("a[data-name]")
         played = page.wait_for_function("document.querySelector('audio').played.length")

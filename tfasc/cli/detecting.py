@@ -7,9 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import tfasc
-from tfasc.cli.options import Channel, ModelArgument, SchedulerOption, Workers
-from tfasc.cli.predicting import USUAL_COLLECTION
-from tfasc.errors import printable, refuse, tell
+from tfasc.cli.options import (
+    AudioPaths,
+    Channel,
+    ModelArgument,
+    SchedulerOption,
+    StdinChannels,
+    StdinEncoding,
+    StdinRate,
+    Workers,
+)
+from tfasc.cli.predicting import USUAL_COLLECTION, reads_stdin
+from tfasc.errors import UserError, printable, refuse, tell
 
 if TYPE_CHECKING:
     from tfasc.detection.results import BatchSummary
@@ -38,7 +47,7 @@ def _print_summary(summary: "BatchSummary", out: Path) -> None:
 
 def detect(
     model: ModelArgument,
-    paths: Annotated[list[str], typer.Argument(metavar="FILE_OR_DIR...", help="Or - alone, for audio on stdin.")],
+    paths: AudioPaths,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the results. By default found.")] = None,
     classes: Annotated[str | None, typer.Option(metavar="A,B", help="The classes to find. By default all.")] = None,
     threshold: Annotated[
@@ -55,8 +64,32 @@ def detect(
     channel: Channel = None,
     workers: Workers = None,
     scheduler: SchedulerOption = None,
+    webhook: Annotated[str | None, typer.Option(metavar="URL", help="POST each event of stdin here.")] = None,
+    mqtt: Annotated[
+        str | None, typer.Option(metavar="mqtt://HOST/TOPIC", help="Publish each event of stdin here.")
+    ] = None,
+    sample_rate: StdinRate = None,
+    channels: StdinChannels = None,
+    encoding: StdinEncoding = None,
 ) -> None:
     """Find what was heard, where and when, in any amount of audio. Run it again, and it does only what is left."""
+    from tfasc.audio import pcm
+
+    layout = pcm.described(sample_rate, channels, encoding)
+    if reads_stdin("detect", paths, has_layout=bool(layout)):
+        from tfasc.cli import alerting
+
+        for_files = {"out": out, "clips": clips, "tracks": tracks, "time-pattern": time_pattern}
+        for_files |= {"timezone": timezone, "workers": workers, "scheduler": scheduler}
+        refuse(f"--{name} is for files, and not for stdin. Leave it out." for name in for_files if for_files[name])
+        gc.set_threshold(*USUAL_COLLECTION)
+        alerting.listen(
+            model, classes=classes, threshold=threshold, webhook=webhook, mqtt=mqtt, pcm=layout, channel=channel
+        )
+        return
+    if webhook is not None or mqtt is not None:
+        raise UserError("--webhook and --mqtt are for live audio: tfasc detect MODEL - < FILE")
+
     from tfasc.detection import batch
 
     options = batch.BatchOptions(

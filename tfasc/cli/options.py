@@ -15,7 +15,15 @@ Plugin = Annotated[list[str] | None, typer.Option(metavar="FILE", help="Python t
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="tcp://HOST:PORT", help="Send the tasks to this Dask scheduler.")
 ]
-ModelArgument = Annotated[str, typer.Argument(help="A run, an export, or grpc://host:port/name.")]
+ModelArgument = Annotated[
+    str, typer.Argument(help="A run, an export, a .tflite file, grpc://host:port/name or yamnet.")
+]
+AudioPaths = Annotated[list[str], typer.Argument(metavar="FILE_OR_DIR...", help="Or - alone, for audio on stdin.")]
+StdinRate = Annotated[int | None, typer.Option(metavar="HZ", help="Of stdin, if it has no header.")]
+StdinChannels = Annotated[int | None, typer.Option(help="With --sample-rate: how many there are. By default 1.")]
+StdinEncoding = Annotated[
+    str | None, typer.Option(help="With --sample-rate: u8, s16le (the default), s24le, s32le, f32le or f64le.")
+]
 Channel = Annotated[
     int | None, typer.Option(min=1, help="The one to hear. By default the model's own, or else all, mixed.")
 ]

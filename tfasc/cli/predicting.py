@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import tfasc
-from tfasc.cli.options import Channel, Json, ModelArgument
+from tfasc.cli.options import AudioPaths, Channel, Json, ModelArgument, StdinChannels, StdinEncoding, StdinRate
 from tfasc.errors import UserError, refuse
 
 TIMELINES = Path("timelines")
@@ -24,9 +24,20 @@ class Format(StrEnum):
     dcase2017 = "dcase2017"
 
 
+def reads_stdin(command: str, paths: list[str], has_layout: bool) -> bool:
+    from tfasc.cli.listening import FILE
+
+    is_stdin = FILE in paths
+    if is_stdin and len(paths) > 1:
+        raise UserError("- stands for stdin, which is read alone. For a file of that name, write ./-")
+    if has_layout and not is_stdin:
+        raise UserError(f"--sample-rate is for samples without a header on stdin: tfasc {command} MODEL - < FILE")
+    return is_stdin
+
+
 def predict(
     model: ModelArgument,
-    paths: Annotated[list[str], typer.Argument(metavar="FILE_OR_DIR...", help="Or - alone, for audio on stdin.")],
+    paths: AudioPaths,
     as_json: Json = False,
     form: Annotated[Format, typer.Option("--format")] = Format.table,
     min_confidence: Annotated[float, typer.Option(min=0, max=1, help="Answer `unknown` below this.")] = 0.0,
@@ -39,11 +50,9 @@ def predict(
         typer.Option(help="For a timeline's label track, table and picture. By default timelines, but none for stdin."),
     ] = None,
     channel: Channel = None,
-    sample_rate: Annotated[int | None, typer.Option(metavar="HZ", help="Of stdin, if it has no header.")] = None,
-    channels: Annotated[int | None, typer.Option(help="With --sample-rate: how many there are. By default 1.")] = None,
-    encoding: Annotated[
-        str | None, typer.Option(help="With --sample-rate: u8, s16le (the default), s24le, s32le, f32le or f64le.")
-    ] = None,
+    sample_rate: StdinRate = None,
+    channels: StdinChannels = None,
+    encoding: StdinEncoding = None,
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for each answer of a server.")] = 60,
 ) -> None:
     """Classify audio files, the audio in folders, or live audio on stdin."""
@@ -52,18 +61,14 @@ def predict(
 
     form = Format.json if as_json else form
     is_dcase = form in (Format.dcase, Format.dcase2017)
-    is_stdin = listening.FILE in paths
     if timeline and is_dcase:
         raise UserError("A timeline has no DCASE format. Use table, json or csv.")
     if not timeline and (steps or hop is not None):
         raise UserError("--steps and --hop are for --timeline. Add that.")
     if no_unknown and min_confidence:
         raise UserError("--no-unknown always names a class, and --min-confidence would not. Give one of them.")
-    if is_stdin and len(paths) > 1:
-        raise UserError("- stands for stdin, which is read alone. For a file of that name, write ./-")
     layout = pcm.described(sample_rate, channels, encoding)
-    if layout and not is_stdin:
-        raise UserError("--sample-rate is for samples without a header on stdin: tfasc predict MODEL - < FILE")
+    is_stdin = reads_stdin("predict", paths, has_layout=bool(layout))
     source = listening.stdin(layout) if is_stdin else None
     unknown = not (no_unknown or is_dcase)
     opened = tfasc.load(model, timeout)

@@ -13,7 +13,7 @@ import loky
 
 from tfasc import files
 from tfasc.detection import choosing, hearing, sources, steps
-from tfasc.detection.clocks import Clock
+from tfasc.detection.clocks import TimeReader
 from tfasc.detection.events import Detection
 from tfasc.detection.folder import CLIPS, STEPS, TRACKS, DetectionFolder, open_folder
 from tfasc.detection.hearing import HearingJob, Listeners
@@ -92,7 +92,7 @@ def detect(model: Model, paths: Sequence[files.Place], out: Path, options: Batch
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file. Give a folder for the results.")
     thresholds = choosing.thresholds(model.classes, model.decisions, options.classes, options.threshold)
-    clock = Clock(options.time_pattern, options.timezone)
+    clock = TimeReader(options.time_pattern, options.timezone)
     audio = sources.find(paths, out, Written(out).names())
     found = DetectionFolder(
         path=out,

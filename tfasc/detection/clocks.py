@@ -160,7 +160,7 @@ def _expression(pattern: str) -> re.Pattern[str]:
     return re.compile(before + body)
 
 
-class Clock:
+class TimeReader:
     """`pattern` replaces the usual names and headers. A time without a zone is in `zone`, and others are put in it."""
 
     def __init__(self, pattern: str | None = None, zone: str | None = None) -> None:

@@ -37,7 +37,7 @@ class ResultWriter:
         self,
         found: DetectionFolder,
         audio: Sources,
-        clock: clocks.Clock,
+        clock: clocks.TimeReader,
         sample_rate: int,
         *,
         clips: bool,
