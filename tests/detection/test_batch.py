@@ -325,7 +325,7 @@ def test_a_cluster_gives_the_same_table(many, out, tmp_path):
 
 
 def test_stdin_gives_a_line_for_each_event_and_takes_no_option_of_files(meter, audio, out):
-    samples = soundfile.read(audio / DOG[0], dtype="int16")[0].tobytes()
+    samples = soundfile.read(record(audio / "a.wav", (1, 2, 0.9), (8, 9, 0.3)), dtype="int16")[0].tobytes()
     done = meter.run("detect", "-", "--sample-rate", RATE, "--threshold=dog=0.2", input=samples)
     assert [json.loads(line)["label"] for line in done.stdout.splitlines()] == ["dog", "dog"]
     assert "--out is for files" in meter.run("detect", "-", "--out", out).stderr
