@@ -14,7 +14,7 @@ ALARM_SECONDS = 10  # A longer alarm counts once for each of these.
 USUAL_LEVELS_DB = (-5, 15)  # Recall is counted on the mixtures of these levels.
 USUAL_ALARMS_PER_HOUR = 1.5  # Where they are estimated, which counts the surest false ones as real.
 SURE_SHARE, LEAST_SURE = 0.75, 0.5  # An alarm is sure if it scores as this share of known events do, and at least that.
-MOST_GROWTH = 1.35
+MOST_WEAK_PER_HOUR = 3  # Real events that are assumed among the alarms which are not sure.
 REACH_SECONDS = 0.96
 
 
@@ -81,8 +81,9 @@ class HeldOutClass:
             return np.zeros(len(thresholds))
         sure = max(np.quantile(peaks, 1 - SURE_SHARE), LEAST_SURE)
         growth = (peaks >= thresholds[:, None]).sum(axis=1) / max(np.sum(peaks >= sure), 1)
-        below_sure = self.count(self.is_unlabelled & (self.values >= sure)) * np.clip(growth, 1, MOST_GROWTH)
-        return np.where(thresholds < sure, below_sure, np.inf)
+        sure_alarms = self.count(self.is_unlabelled & (self.values >= sure))
+        weak = np.clip(sure_alarms * (growth - 1), 0, MOST_WEAK_PER_HOUR * self.hours(self.is_unlabelled))
+        return np.where(thresholds < sure, sure_alarms + weak, np.inf)
 
     def curve(self) -> dict[str, list[float]]:
         """At each of THRESHOLDS."""
