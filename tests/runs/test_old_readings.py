@@ -13,6 +13,7 @@ from tfasc.config import loading
 from tfasc.corpora.corpus import listing_of
 from tfasc.errors import UserError
 from tfasc.recordings import Recording
+from tfasc.review.folder import Folder
 
 UNLABELLED = "So what lies between the ranges is unlabelled, and is not used. To change that, set between=background."
 SITES = [f"{label}/{site}/0.wav" for label in ("hum", "noise") for site in ("north", "south")]
@@ -100,3 +101,10 @@ def test_the_columns_of_the_first_corpus_do_not_overrule_a_reviews_labels(tmp_pa
     manifest.write_text(f"file,label,group\n{corpus / SITES[0]},wasp,x\n")
     (recording,) = read(run, corpus=str(manifest), columns={"label": "folder", "group": None}).recordings
     assert (recording.label, recording.group) == ("wasp", "x")
+
+
+def test_training_and_reviewing_take_that_reading(tmp_path):
+    run = old_run(write(tmp_path / "data", {}, SITES), "one folder per class")
+    for config in (loading.load(run / "config.yaml"), loading.load("default", Folder(run).source_settings())):
+        assert {recording.label for recording in listing_of(config).recordings} == {"hum", "noise"}
+    assert loading.load(run / "config.yaml", {"corpus": run / "review/manifest.csv"}).columns is None

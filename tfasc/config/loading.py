@@ -121,6 +121,8 @@ def load(source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | 
     )
     for key, value in (overrides or {}).items():
         tree = dotted.assign(tree, key, _plain(value))
+    if not isinstance(source, Mapping) and Path(source).name == runs.CONFIG:
+        tree = runs.with_own_reading(tree, Path(source).expanduser().resolve().parent)
     try:
         return Config.model_validate(tree)
     except ValidationError as error:

@@ -48,7 +48,8 @@ class Folder:
                 "Move the manifest out of that folder, and train from it there."
             )
         self._save()
-        return {**self._index["source"], "task": runs.read_index(self.run)["task"]}
+        settings = runs.with_own_reading(self._index["source"], self.run)
+        return {**settings, "task": runs.read_index(self.run)["task"]}
 
     def check(self, name: str) -> None:
         path = self.path / name
