@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 
+import tfasc
 from tests.review.reviews import CONFIG, write
 from tests.support import RATE, command, noise
+from tests.web.served import served
+from tests.web.test_serve import stream
 from tfasc.config import loading
 from tfasc.corpora import clips
 from tfasc.corpora.corpus import inspected, listing_of
@@ -65,3 +68,31 @@ def test_the_results_say_that_they_are_for_clips(of_clips, trained):
         assert "for isolated clips" in text
         assert TO_DETECT in text
     assert "isolated" not in str(trained)
+
+
+@pytest.mark.parametrize("form", ["run", pytest.param("tflite", marks=pytest.mark.slow)])
+def test_its_timeline_and_stream_are_refused_unless_allowed(of_clips, tmp_path, form):
+    model = tfasc.load(of_clips.out if form == "run" else tfasc.export(of_clips.out, tmp_path / "model.tflite"))
+    sound = noise(3 * RATE)
+    assert model.anyway().timeline(sound, RATE)[-1].end == list(model.anyway().stream([sound], RATE))[-1].end == 3
+    assert model.predict(sound, RATE, unknown=False).label in model.classes
+    for refused in (model.timeline, model.steps, model.stream, model.stream_steps):
+        with pytest.raises(tfasc.UserError, match=f"{TO_DETECT}.*anyway"):
+            refused(sound, RATE)
+
+
+def test_the_command_and_the_server_refuse_it_too(of_clips, tmp_path):
+    file = write(tmp_path / "long.wav", noise(3 * RATE))
+    for source in (file, "-"):
+        words = ["predict", of_clips.out, source, "--timeline"]
+        refused = command(*words, cwd=tmp_path, input=file.read_bytes())
+        assert (refused.returncode, refused.stdout, TO_DETECT in refused.stderr) == (2, "", True)
+        assert command(*words, "--anyway", cwd=tmp_path, input=file.read_bytes()).returncode == 0
+    assert TO_DETECT in command("detect", of_clips.out, file, cwd=tmp_path).stderr
+    with served(of_clips.out) as client:
+        assert TO_DETECT in client.post("/timeline", content=file.read_bytes()).text
+        assert client.post("/timeline?anyway=true", content=file.read_bytes()).json()["timeline"]
+        for query, is_refused in (("", True), ("anyway=true", False)):
+            with stream(client, query) as socket:
+                socket.send(file.read_bytes())
+                assert (TO_DETECT in socket.recv()) == is_refused

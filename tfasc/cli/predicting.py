@@ -44,6 +44,7 @@ def predict(
     no_unknown: Annotated[bool, typer.Option("--no-unknown", help="Always name a class.")] = False,
     timeline: Annotated[bool, typer.Option("--timeline", help="Say what is heard when.")] = False,
     steps: Annotated[bool, typer.Option("--steps", help="Print a timeline's probabilities at every step.")] = False,
+    anyway: Annotated[bool, typer.Option("--anyway", help="Allow a timeline from a model of isolated clips.")] = False,
     hop: Annotated[float | None, typer.Option(metavar="SECONDS", help="Between a timeline's segments.")] = None,
     out: Annotated[
         Path | None,
@@ -63,8 +64,8 @@ def predict(
     is_dcase = form in (Format.dcase, Format.dcase2017)
     if timeline and is_dcase:
         raise UserError("A timeline has no DCASE format. Use table, json or csv.")
-    if not timeline and (steps or hop is not None):
-        raise UserError("--steps and --hop are for --timeline. Add that.")
+    if not timeline and (steps or anyway or hop is not None):
+        raise UserError("--anyway, --steps and --hop are for --timeline. Add that.")
     if no_unknown and min_confidence:
         raise UserError("--no-unknown always names a class, and --min-confidence would not. Give one of them.")
     layout = pcm.described(sample_rate, channels, encoding)
@@ -72,6 +73,10 @@ def predict(
     source = listening.stdin(layout) if is_stdin else None
     unknown = not (no_unknown or is_dcase)
     opened = tfasc.load(model, timeout)
+    if anyway:
+        opened = opened.anyway()
+    if timeline:
+        opened.check_timelines()  # Once, and not for each file.
     if is_dcase and opened.decisions:
         raise UserError("The DCASE formats hold one label, and this model gives several. Use table, json or csv.")
     if source and timeline:

@@ -91,6 +91,7 @@ def detect(model: Model, paths: Sequence[files.Place], out: Path, options: Batch
     out = Path(os.path.abspath(out.expanduser()))
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file. Give a folder for the results.")
+    model.check_timelines()
     thresholds = choosing.thresholds(model.classes, model.decisions, options.classes, options.threshold)
     clock = TimeReader(options.time_pattern, options.timezone)
     audio = sources.find(paths, out, Written(out).names())

@@ -58,9 +58,8 @@ def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
     white_noise_is_unknown = not _has_white_class(plan.corpus, split.train)
     task, channel = plan.corpus.task.value, plan.corpus.channel
     fitted = trained.folder(system, split).name
-    key = fingerprint(
-        blueprint.VERSION, fitted, unknown, rule, silence_is_unknown, white_noise_is_unknown, task, channel
-    )
+    answering = [unknown, rule, silence_is_unknown, white_noise_is_unknown, plan.is_for_clips]
+    key = fingerprint(blueprint.VERSION, fitted, answering, task, channel)
     return Blueprint(
         parts=[DeployedMember(fit.member.features, fit.folder) for fit in fits],
         rule=fusion.rule if fusion else "mean",
@@ -75,6 +74,7 @@ def blueprint_of(plan: Plan, trained: TrainedSystems, system: str) -> Blueprint:
         task=task,
         channel=channel,
         white_noise_is_unknown=white_noise_is_unknown,
+        is_for_clips=plan.is_for_clips,
     )
 
 

@@ -38,6 +38,7 @@ class Blueprint(NamedTuple):
     task: str | None = None
     channel: int | None = None  # The one that it trained on, counted from 1. None for all channels, mixed.
     white_noise_is_unknown: bool = False
+    is_for_clips: bool = False  # It has heard only isolated clips.
 
 
 def save(blueprint: Blueprint, model: Path) -> None:
@@ -57,6 +58,7 @@ def save(blueprint: Blueprint, model: Path) -> None:
         "silence_is_unknown": blueprint.silence_is_unknown,
         "decisions": blueprint.decisions and blueprint.decisions._asdict(),
         "white_noise_is_unknown": blueprint.white_noise_is_unknown,
+        "is_for_clips": blueprint.is_for_clips,
         "task": blueprint.task,
         "channel": blueprint.channel,
     }
@@ -85,6 +87,7 @@ def load(model: Path) -> Blueprint:
         trained_on=TrainedOn.load(model),
         folder=model,
         white_noise_is_unknown=description.get("white_noise_is_unknown", False),
+        is_for_clips=description.get("is_for_clips", False),
         task=description.get("task"),
         channel=description.get("channel"),
     )

@@ -29,7 +29,17 @@ TOLERANCE = 2e-3
 # After narrowing. A probability is compared by its logarithm, since those of a confident answer hide any error.
 LOG_TOLERANCE, LEAST_PROBABILITY, NOVELTY_TOLERANCE = 1.0, 1e-6, 0.2
 TRAINED_ON_SHARE, TRAINED_ON_BYTES = 0.1, 90_000  # The marks of the training audio may take the larger of these.
-CARRIED = ("classes", "sample_rate", "segment_samples", "levelled", "decisions", "task", "channel", "libraries")
+CARRIED = (
+    "classes",
+    "sample_rate",
+    "segment_samples",
+    "levelled",
+    "decisions",
+    "task",
+    "channel",
+    "libraries",
+    "is_for_clips",
+)
 
 
 def _verdict(scores: Tensors, blueprint: Blueprint) -> tf.Tensor:

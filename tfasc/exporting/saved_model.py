@@ -205,6 +205,7 @@ def build(blueprint: Blueprint) -> None:
         "decisions": blueprint.decisions and blueprint.decisions._asdict(),
         "task": blueprint.task,
         "channel": blueprint.channel,
+        "is_for_clips": blueprint.is_for_clips,
         "libraries": library_versions(),
         "probe": _answer_in_training(core, blueprint).tolist(),
     }

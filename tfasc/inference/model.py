@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import loky
 import numpy as np
@@ -39,6 +39,11 @@ if TYPE_CHECKING:
     from tfasc.detection.events import Detection
 
 MAX_HOPS_PER_SEGMENT = 100
+NO_TIMELINES = (
+    "This model was trained on isolated clips, so its timeline would label plain background. To find its sounds in "
+    "long audio: tfasc train --data examples --unlabelled recordings. For a timeline all the same, give --anyway to "
+    "tfasc predict or anyway=true to the server, or use model.anyway() in Python."
+)
 
 
 def _stamp(path: Path | None) -> tuple[int, int] | None:
@@ -68,6 +73,7 @@ class Model:
         self.decisions = Decisions(**rule) if rule else None  # With several labels.
         self.task = stored.task_of(info["task"][0].decode() if "task" in info else None, rule)
         self.channel = (int(info["channel"][0]) or None) if "channel" in info else None  # None hears all, mixed.
+        self._refuses_timelines = "is_for_clips" in info and bool(info["is_for_clips"][0])
         self.finds_events = bool(self.decisions and self.decisions.hop_seconds)
         self.hop_samples = (self.decisions and self.decisions.segment_hop(self.sample_rate)) or self.segment_samples
         self.steps_per_segment = self.decisions.steps if self.decisions else 1
@@ -215,8 +221,22 @@ class Model:
         rows = [self._pooled(scored) for scored in self._scorer.by_sound(recordings, signature)]
         return {name: np.array([row[name] for row in rows], np.float32) for name in (rows[0] if rows else ())}
 
+    def anyway(self) -> Self:
+        """The same model, which gives timelines and streams even if it was trained on isolated clips.
+
+        >>> model.anyway().timeline("barks.wav")
+        """
+        allowed = copy.copy(self)
+        allowed._refuses_timelines = False
+        return allowed
+
+    def check_timelines(self) -> None:
+        if self._refuses_timelines:
+            raise UserError(NO_TIMELINES)
+
     def hop(self, hop_seconds: float | None) -> int:
         """The samples between a timeline's segments."""
+        self.check_timelines()
         if hop_seconds is None:
             return self.hop_samples
         if self.steps_per_segment > 1:

@@ -45,6 +45,7 @@ def info(facts: dict[str, Any], given: Mapping[str, Features]) -> dict[str, Any]
         "decisions": json.dumps(facts["decisions"]),
         "task": task_of(facts.get("task"), facts["decisions"]).value,
         "channel": facts.get("channel") or 0,
+        "is_for_clips": facts.get("is_for_clips", False),
     }
 
 

@@ -17,6 +17,7 @@ class PredictQuery(pydantic.BaseModel, extra="forbid"):
 class TimelineQuery(PredictQuery):
     hop: float | None = None
     steps: bool = False
+    anyway: bool = False
 
 
 class StreamQuery(TimelineQuery):

@@ -113,7 +113,7 @@ class _ModelRoutes:
     async def timeline(self, request: Request) -> Response:
         query = queries.read(request, queries.TimelineQuery)
         version = self._versions.current
-        model = version.model
+        model = version.model.anyway() if query.anyway else version.model
         # A shorter hop is more work for each second.
         max_seconds = self._limits.max_seconds * min(model.hop(query.hop) / model.hop_samples, 1)
 

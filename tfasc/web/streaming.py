@@ -74,6 +74,8 @@ class _Caller:
 
 
 def _answers(model: Model, source: audio.OpenFile, query: queries.StreamQuery) -> Iterator[dict[str, Any]]:
+    if query.anyway:
+        model = model.anyway()
     if query.steps:
         steps = model.stream_steps(source, hop_seconds=query.hop, channel=query.channel)
         return (step_json(step, model.classes) for step in steps)
