@@ -8,9 +8,9 @@ from tfasc.events.passages import Origin
 from tfasc.events.takes import StepTable
 from tfasc.scoring import decisions
 from tfasc.scoring.decisions import Decisions
+from tfasc.scoring.events import ALARM_SECONDS
 
 THRESHOLDS = np.round(1 / (1 + np.exp(-np.linspace(-4.6, 4.6, 47))), 3)  # From 0.01 to 0.99.
-ALARM_SECONDS = 10  # A longer alarm counts once for each of these.
 USUAL_LEVELS_DB = (-5, 15)  # Recall is counted on the mixtures of these levels.
 USUAL_ALARMS_PER_HOUR = 1.5  # Where they are estimated, which counts the surest false ones as real.
 SURE_SHARE, LEAST_SURE = 0.75, 0.5  # An alarm is sure if it scores as this share of known events do, and at least that.

@@ -16,7 +16,7 @@ from tfasc.events.jobs import SplitJob
 from tfasc.events.passages import Origin, PartSplit
 from tfasc.events.planning import EventsPlan
 from tfasc.events.takes import Bundle
-from tfasc.experiment import costs
+from tfasc.experiment import costs, tuning
 from tfasc.experiment.run_state import RunState
 from tfasc.exporting import blueprint
 from tfasc.exporting.blueprint import Blueprint, DeployedMember
@@ -148,6 +148,7 @@ def _metrics(plan: EventsPlan, by_system: dict[str, figures.StepAnswers], model:
         "systems": {name: figures.of_system(plan, answers) for name, answers in by_system.items()},
         "thresholds": dict(zip(corpus.classes, model.decisions.thresholds)) if model and model.decisions else {},
         "findings": as_dicts(corpus.lasting_findings),
+        "optimistic": tuning.is_optimistic(config, corpus),
         "licences": extractors.licences(member.features for _, member in needs.candidates(config)),
     }
 

@@ -24,7 +24,7 @@ from tfasc.review.items import ByTime, full_path
 TRAIN, TEST = "train", "test"
 # With the task, all the settings that decide a corpus. The others may need plugins to be read.
 SETTINGS = (
-    *("corpus", "test_corpus", "columns", "channel", "groups", "between"),
+    *("corpus", "test_corpus", "unlabelled", "columns", "channel", "groups", "between"),
     *("folds", "seed", "sample_rate", "segment_seconds", "feature_store"),
 )
 BY_FILE = "The groups are single files, as groups=files asked. Files cut from one source would inflate the accuracy."
