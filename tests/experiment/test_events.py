@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import tfasc
-from tests.support import LDA, MEL, MEMBERS, RATE, command, index, noise, rows, stored_posteriors, vector, write_rows
+from tests.support import LDA, MEL, MEMBERS, RATE, command, index, noise, rows, vector, write_rows
 from tfasc.corpora.readers import layouts
 from tfasc.inference import local
 
@@ -81,21 +81,27 @@ def walk(scapes):
 
 def test_every_kind_of_member_and_rule_finds_the_events_and_the_results_say_so(detector, tmp_path):
     assert detector.metrics["segment_seconds"] == 1
-    assert all(system["mean_average_precision"] > 0.9 for system in detector.metrics["systems"].values())
+    assert all(system["recall"] > 0.85 for system in detector.metrics["systems"].values())
     assert detector.accuracy > 0.85
     card = (tfasc.export(detector.out, tmp_path) / "MODEL_CARD.md").read_text()
     for text in (str(detector), (detector.out / "report.html").read_text(), card):
-        assert "mean average precision" in text
-    assert "Events: " in str(detector)
-    assert "high;low" in {row["predicted"] for row in rows(detector.out / "predictions.csv")}
+        assert "false alarms an hour" in text
+        assert "precision" not in text
+    found = [row for row in rows(detector.out / "predictions.csv") if row["system"] == "learned" and row["label"]]
+    assert sorted(row["predicted"] for row in found) == ["high"] * 4 + ["low"] * 4
 
 
 def test_swapping_the_test_labels_changes_no_posterior_and_no_answer(detector, train, tmp_path):
     swapped = train({**CONFIG, "deploy": "none"}, tmp_path / "run", write_scapes(tmp_path / "data", ("low", "high")))
-    assert swapped.metrics["systems"]["learned"]["f1"] < 0.7
-    for system in index(detector.out)["systems"]:
-        np.testing.assert_array_equal(*(stored_posteriors(run.out, system, "1") for run in (swapped, detector)))
-    ours, theirs = ([row["predicted"] for row in rows(run.out / "predictions.csv")] for run in (swapped, detector))
+    assert swapped.metrics["systems"]["learned"]["by_class"] != detector.metrics["systems"]["learned"]["by_class"]
+    ours, theirs = (
+        np.load(run.out / index(run.out)["systems"]["lda"]["1"] / "posteriors.npz") for run in (swapped, detector)
+    )
+    for system, tested in ours.items():
+        np.testing.assert_array_equal(tested, theirs[system][: len(tested)])
+    ours, theirs = (
+        [(row["file"], row["predicted"]) for row in rows(run.out / "predictions.csv")] for run in (swapped, detector)
+    )
     assert ours == theirs
 
 
