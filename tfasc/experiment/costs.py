@@ -7,7 +7,7 @@ from tfasc.config.member import Member
 from tfasc.config.models import Network, Recurrent
 from tfasc.features import extractors
 
-FUSION, SCORING, MODEL, REPORT = 0.1, 0.1, 4.0, 5.0
+FUSION, SCORING, MODEL, REPORT, SPECTRA = 0.1, 0.1, 4.0, 5.0, 2.0
 
 
 def shard(missing: Iterable[Features], audio_seconds: float) -> float:

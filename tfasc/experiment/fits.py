@@ -32,7 +32,7 @@ def key(plan: Plan, member: Member, split: FitSplit) -> str:
     code = [source.digest for source in plugins.used_by(member)]
     features = store.identity(member.features, plan.audio_format)
     sizes = [plan.config.memory_mb, plan.most_segments]
-    copies = [copy.identity() for copy in plan.copies]
+    copies = [hearing.identity() for hearing in plan.training_hearings if hearing]
     return fingerprint(VERSION, member.as_dict(), features, code, split.key, sizes, copies, plan.finds_unknown)
 
 

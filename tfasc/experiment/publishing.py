@@ -11,7 +11,7 @@ from tfasc.config import needs
 from tfasc.corpora.corpus import Corpus
 from tfasc.corpora.trained_on import TrainedOn
 from tfasc.data.store import Content, Source
-from tfasc.experiment import answers, costs, tasks, tuning
+from tfasc.experiment import answers, costs, spectra, tasks, tuning
 from tfasc.experiment.fits import Fitter
 from tfasc.experiment.jobs import DETAILS
 from tfasc.experiment.planning import Plan
@@ -20,14 +20,14 @@ from tfasc.experiment.systems import TrainedSystems
 from tfasc.exporting import blueprint
 from tfasc.exporting.blueprint import Blueprint, DeployedMember
 from tfasc.features import extractors
-from tfasc.files import fingerprint, json_text, read_json
+from tfasc.files import fingerprint, is_whole, json_text, read_json
 from tfasc.report import tables
 from tfasc.scoring import results
 from tfasc.scoring.metrics import targets_of
 from tfasc.scoring.results import Results
 from tfasc.work.scheduling import Scheduler, Task
 
-VERSION = 5  # Raise it when the same fits would give other results or another report.
+VERSION = 6  # Raise it when the same fits would give other results or another report.
 MAX_REPORTED_FEATURES = 16
 SILENT_CLASS_DB = -90  # The last bit of 16.
 WHITE_CLASS_SHARE = 0.1
@@ -102,14 +102,14 @@ def _leading_features(plan: Plan, scheduler: Scheduler, trained: TrainedSystems,
 
 
 def _texts(plan: Plan, gathered: Results, report: str) -> dict[str, str]:
-    table = tables.results(gathered.metrics)
-    headline = tables.headline(gathered.metrics)
+    table = tables.with_sizes(gathered.metrics)
+    notes = [*tables.headline(gathered.metrics), tables.SIZES_NOTE]
     return {
         runs.METRICS: json_text(gathered.metrics),
         runs.PREDICTIONS: results.predictions_csv(plan.corpus, gathered.predictions),
         runs.REPORT: report,
-        runs.MARKDOWN: tables.markdown(table, headline),
-        runs.LATEX: tables.latex(table, headline),
+        runs.MARKDOWN: tables.markdown(table, notes),
+        runs.LATEX: tables.latex(table, notes),
     }
 
 
@@ -137,15 +137,19 @@ def publish(
         for name in config.systems
     }
     conditions = [hearing.identity() for hearing in plan.conditions.values()]
-    state = RunState(plan, folders, model, replaced, also_decided_by=[VERSION, conditions])
-    if state.is_published():
+    heard = spectra.job_for(corpus, plan.deployed_split.train, plan.audio_format, run)
+    state = RunState(plan, folders, model, replaced, also_decided_by=[VERSION, conditions, heard.folder.name])
+    lacks_spectra = model is not None and not is_whole(heard.folder)
+    if state.is_published() and not lacks_spectra:
         return read_json(run / runs.METRICS)
 
     gathered = _results(plan, trained, searches)
     sources = _leading_features(plan, scheduler, trained, tables.leader(gathered.metrics))
     work = [Task(partial(tasks.report, run, config, corpus, gathered, sources), costs.REPORT)]
+    if lacks_spectra:
+        work.append(Task(partial(spectra.write, heard), costs.SPECTRA))
     metrics, report = scheduler.run("Writing the model and the report", state.with_model(work, scheduler))[0]
     gathered = gathered._replace(metrics=metrics)
-    tests = _tests(plan, metrics) if model else {}
+    tests = {**_tests(plan, metrics), "spectra": heard.folder.name} if model else {}
     state.publish(_texts(plan, gathered, report), answers.record(plan, trained, gathered), tests, scheduler)
     return metrics

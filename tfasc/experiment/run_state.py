@@ -90,6 +90,8 @@ class RunState:
     def publish(self, texts: dict[str, str], record: Record, tests: dict[str, Any], scheduler: Scheduler) -> None:
         """`texts` has each result's file but the config. `tests` is what the model's card says of its figures."""
         run, corpus = self.plan.run, self.plan.corpus
+        if (runs.read_index(run)["deployed"] or {}).get("adapted"):
+            scheduler.progress.say("The new model is not adapted, as the last one was. Run tfasc adapt on it again.")
         earlier_key = runs.read_index(run)["key"]
         earlier = runs.keep_earlier(run, earlier_key) if earlier_key not in (None, self._key) else None
         record.save(self._record_folder)

@@ -13,7 +13,7 @@ from tfasc.files import is_whole, read_json, write_json
 from tfasc.scoring.decisions import Decisions
 from tfasc.scoring.unknown import Rule
 
-VERSION = 6  # Raise it when the same members would give another graph.
+VERSION = 7  # Raise it when the same members would give another graph.
 FILE = "assets.extra/blueprint.json"
 
 
@@ -39,6 +39,7 @@ class Blueprint(NamedTuple):
     channel: int | None = None  # The one that it trained on, counted from 1. None for all channels, mixed.
     white_noise_is_unknown: bool = False
     is_for_clips: bool = False  # It has heard only isolated clips.
+    correction: list[list[float]] | None = None  # The taps of the filter that `tfasc adapt` gave it.
 
 
 def save(blueprint: Blueprint, model: Path) -> None:
@@ -61,6 +62,7 @@ def save(blueprint: Blueprint, model: Path) -> None:
         "is_for_clips": blueprint.is_for_clips,
         "task": blueprint.task,
         "channel": blueprint.channel,
+        "correction": blueprint.correction,
     }
     write_json(model / FILE, description)
 
@@ -90,6 +92,7 @@ def load(model: Path) -> Blueprint:
         is_for_clips=description.get("is_for_clips", False),
         task=description.get("task"),
         channel=description.get("channel"),
+        correction=description.get("correction"),
     )
 
 

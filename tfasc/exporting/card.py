@@ -30,6 +30,14 @@ def _accuracy(deployed: dict[str, Any]) -> str:
     return " ".join([*sentences, *warnings(deployed)])
 
 
+def _adapted(deployed: dict[str, Any]) -> dict[str, str]:
+    adapted = deployed.get("adapted")
+    if not adapted:
+        return {}
+    caveat = [] if adapted["trained"] else ["The figures above are from before `tfasc adapt`."]
+    return {"Adapted to a recorder": " ".join([*caveat, *adapted["sentences"]])}
+
+
 def text(deployed: dict[str, Any], facts: dict[str, Any]) -> str:
     """From the run's index and the model's own facts."""
     corpus = deployed["corpus"]
@@ -42,6 +50,7 @@ def text(deployed: dict[str, Any], facts: dict[str, Any]) -> str:
         "Corpus": f"{corpus['name']} ({corpus['layout']}): {corpus['recordings']:,} recordings",
         "Accuracy": _accuracy(deployed),
         "In the field": " ".join(deployed.get("in_the_field", ["It was tested on no other recorder."])),
+        **_adapted(deployed),
         "Parameters": f"{deployed['parameters']:,}",
         "Licence": " ".join([*deployed["licences"], "The terms of the corpus may limit the model's use."]),
         "Made with": ", ".join(f"{name} {version}" for name, version in facts["libraries"].items()),

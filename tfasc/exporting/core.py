@@ -54,7 +54,8 @@ def strongest(by_step: tf.Tensor, rule: Decisions) -> tf.Tensor:
 
 class Core:
     def __init__(self, blueprint: Blueprint) -> None:
-        self.bank = Bank([part.features for part in blueprint.parts], blueprint.audio_format, xla=False)
+        wanted = [part.features for part in blueprint.parts]
+        self.bank = Bank(wanted, blueprint.audio_format, xla=False, correction=blueprint.correction)
         self.members = [members.load(part.folder) for part in blueprint.parts]
         self.unknown = blueprint.unknown
         self.dead_input_tests = _dead_input_tests(blueprint) if blueprint.unknown else []

@@ -190,7 +190,8 @@ def _write_warm_up(path: Path, inputs_by_signature: dict[str, Arrays]) -> None:
 def _answer_in_training(core: Core, blueprint: Blueprint) -> np.ndarray:
     """The probe's probabilities by the path that training took, so that an export can be checked against them."""
     extract = bank.on_arrays(core.bank.wanted, blueprint.audio_format)
-    features = extract(probe(blueprint.audio_format)[None])
+    corrected = core.bank.correct(tf.constant(probe(blueprint.audio_format)[None]))
+    features = extract(corrected.numpy())
     return core.from_features([tf.constant(values) for values in features])["probabilities"].numpy()[0]
 
 
@@ -206,6 +207,7 @@ def build(blueprint: Blueprint) -> None:
         "task": blueprint.task,
         "channel": blueprint.channel,
         "is_for_clips": blueprint.is_for_clips,
+        "adapted": blueprint.correction is not None,
         "libraries": library_versions(),
         "probe": _answer_in_training(core, blueprint).tolist(),
     }

@@ -10,6 +10,7 @@ import tensorflow as tf
 from tfasc.config.features import AudioFormat, Features
 from tfasc.errors import UserError
 from tfasc.features import extractors, views
+from tfasc.features.correction import Taps, corrector
 from tfasc.features.framing import by_segments
 from tfasc.features.level import levelled
 from tfasc.files import fingerprint
@@ -18,7 +19,10 @@ MAX_BANKS = 32
 
 
 class Bank:
-    def __init__(self, wanted: Sequence[Features], audio_format: AudioFormat, xla: bool) -> None:
+    def __init__(
+        self, wanted: Sequence[Features], audio_format: AudioFormat, xla: bool, correction: Taps | None = None
+    ) -> None:
+        self.correct = corrector(correction)
         self.wanted = list(wanted)
         self.audio_format = audio_format
         distinct: list[Any] = list(dict.fromkeys(wanted))
@@ -33,6 +37,7 @@ class Bank:
         return [group.built for group in self._inside_groups if isinstance(group.built, tf.Module)]
 
     def _inside(self, segments: tf.Tensor) -> list[tf.Tensor]:
+        segments = self.correct(segments)
         if self.audio_format.levelled:
             segments = levelled(segments, tf.reduce_mean)
         frames = extractors.compute(self._inside_groups, segments)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -140,7 +140,11 @@ class Convolved:
         return _at_level_of(samples, recorders.filtered(samples, response))
 
 
-Hearing = Copy | Named | Convolved
+class Hearing(Protocol):
+    def identity(self) -> Any:
+        """All that decides what it makes of a segment, as JSON holds it."""
+
+    def hear(self, samples: np.ndarray, rate: int, place: SegmentId) -> np.ndarray: ...
 
 
 def heard(hearing: Hearing | None, samples: np.ndarray, rate: int, place: SegmentId) -> np.ndarray:

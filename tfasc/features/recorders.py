@@ -60,6 +60,20 @@ def _with_minimum_phase(magnitudes: np.ndarray) -> np.ndarray:
     return np.exp(fft.rfft(cepstrum))
 
 
+def _faded(spectrum: np.ndarray) -> np.ndarray:
+    response = fft.irfft(spectrum)
+    fade = np.hanning(2 * len(response))[len(response) :]
+    return (response * fade).astype(np.float32)
+
+
+def shaped_response(hz: np.ndarray, decibels: np.ndarray, rate: int) -> np.ndarray:
+    """The impulse response with these gains, and straight lines between them over octaves."""
+    size = _power_of_two_above(2 * RESPONSE_SECONDS * rate)
+    bins_hz = np.maximum(fft.rfftfreq(size, 1 / rate), 1)
+    magnitudes = 10 ** (np.interp(np.log(bins_hz), np.log(hz), decibels) / 20)
+    return _faded(_with_minimum_phase(magnitudes))
+
+
 def impulse_response(rate: int, rng: Random) -> np.ndarray:
     size = _power_of_two_above(RESPONSE_SECONDS * rate)
     hz = np.maximum(fft.rfftfreq(size, 1 / rate), 1)
@@ -68,8 +82,7 @@ def impulse_response(rate: int, rng: Random) -> np.ndarray:
         decay_samples = rate * log_uniform(rng, 0.0005, 0.02)
         tail = rng.standard_normal(size) * np.exp(-np.arange(size) / decay_samples)
         spectrum *= 1 + fft.rfft(tail) * random_gain(rng, -20, -3) / np.linalg.norm(tail)
-    fade = np.hanning(2 * size)[size:]
-    return (fft.irfft(spectrum) * fade).astype(np.float32)
+    return _faded(spectrum)
 
 
 def filtered(samples: np.ndarray, response: np.ndarray) -> np.ndarray:

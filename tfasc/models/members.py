@@ -44,15 +44,27 @@ class Saved(NamedTuple):
 
 
 def _fit_network(member: Member, data: Training, checkpoint: Path | None, on_epoch: OnEpoch | None) -> Fitted:
-    from tfasc.models import network_training  # Keras takes over a second to import.
+    from tfasc.models import network_training, networks  # Keras takes over a second to import.
 
     model, history, number_type = network_training.train(member, data, checkpoint, on_epoch)
     gc.collect()  # The pipeline's graphs are cycles, which hold a copy of the data.
-    score = network_training.scorer(model, data, clip_steps(member, data.reader.steps))
+    clips = clip_steps(member, data.reader.steps)
+    score = network_training.scorer(model, data, clips)
+    count, length = clips.shape
+    assert isinstance(member.model, Network)
+    of_one_length = (
+        model if model.input_shape[1] else networks.build(member.model, length, data.reader.dims, data.classes)
+    )
+    clip_macs = networks.macs(of_one_length)
     return Fitted(
         score=score,
         save=lambda folder: network_training.save(model, score, folder / NETWORK),
-        details={"history": history, "parameters": model.count_params(), "trained_in": number_type},
+        details={
+            "history": history,
+            "parameters": model.count_params(),
+            "macs": clip_macs and count * clip_macs,
+            "trained_in": number_type,
+        },
     )
 
 

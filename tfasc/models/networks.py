@@ -1,5 +1,6 @@
 """The architectures. Each maps clips, [batch, steps, dims], to the vector that the output layer classifies."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,12 @@ from keras import KerasTensor, layers
 from tfasc import plugins
 from tfasc.config import models as settings
 from tfasc.models.recurrent import GruLayer, LstmLayer
+
+RECURRENT = (layers.LSTM, layers.GRU, layers.SimpleRNN, layers.Bidirectional)
+AT_EACH_PLACE = (
+    *(layers.Dense, layers.Conv1D, layers.Conv2D),
+    *(layers.DepthwiseConv1D, layers.DepthwiseConv2D, layers.SeparableConv1D, layers.SeparableConv2D),
+)
 
 
 def _l2(spec: settings.Recurrent) -> keras.Regularizer | None:
@@ -61,3 +68,24 @@ def build(spec: settings.Network, steps: int | None, dims: int, classes: int, mi
     hidden = ARCHITECTURES.get(spec.kind, _plugin)(clips, spec)
     regularizer = _l2(spec) if isinstance(spec, settings.Recurrent) else None
     return keras.Model(clips, layers.Dense(classes, dtype="float32", kernel_regularizer=regularizer)(hidden))
+
+
+def _uses(layer: keras.Layer) -> int | None:
+    """How often a clip meets the layer's kernels. None for a kind of layer that multiplies more than those."""
+    if isinstance(layer, RECURRENT):
+        return layer.input.shape[1]
+    return math.prod(layer.output.shape[1:-1]) if isinstance(layer, AT_EACH_PLACE) else None
+
+
+def macs(model: keras.Model) -> int | None:
+    """The multiply-accumulates of its kernels for one clip, whose steps it must know."""
+    total = 0
+    for layer in model.layers:
+        weights = [weight for weight in layer.weights if len(weight.shape) > 1 and weight.name != "bias"]
+        if not weights:
+            continue
+        uses = _uses(layer)
+        if uses is None:
+            return None
+        total += uses * sum(math.prod(weight.shape) for weight in weights)
+    return total

@@ -15,6 +15,11 @@ Table = list[list[str]]  # The first row is the header.
 Metrics = dict[str, Any]
 RATES = ("precision", "recall", "f1")
 MAX_FOLD_COLUMNS = 10
+SIZE_HEADINGS = {"parameters": "parameters", "bytes": "bytes", "macs_per_second": "MACs a second"}
+SIZES_NOTE = (
+    "Parameters, bytes (in float32) and multiply-accumulates (MACs) for a second of audio are the classifiers' alone. "
+    "They leave out the features, and so any pretrained network. MACs that were not counted are blank."
+)
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
 LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$"}
 
@@ -158,6 +163,16 @@ def results(metrics: Metrics) -> Table:
     if metrics["baseline"]:
         columns[f"p above {percent(metrics['baseline'])}"] = column("p_above_baseline", "{:.3f}".format)
     return [list(columns), *map(list, zip(*columns.values()))]
+
+
+def with_sizes(metrics: Metrics) -> Table:
+    """`results`, and then what each system takes to store and to run."""
+    header, *rows = results(metrics)
+    table = [[*header, *SIZE_HEADINGS.values()]]
+    for row, systems in zip(rows, _rows(metrics).values()):
+        counts = [systems[0]["size"][key] for key in SIZE_HEADINGS]
+        table.append([*row, *("" if count is None else f"{count:,}" for count in counts)])
+    return table
 
 
 def by_condition(system: Metrics) -> list[Table]:

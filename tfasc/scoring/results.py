@@ -10,7 +10,7 @@ from tfasc.corpora.corpus import Corpus
 from tfasc.files import csv_text
 from tfasc.findings import as_dicts
 from tfasc.recordings import Recording
-from tfasc.scoring import metrics, statistics, unknown
+from tfasc.scoring import metrics, sizes, statistics, unknown
 from tfasc.scoring.decisions import JOINER
 from tfasc.scoring.metrics import Predictions, main_figure, targets_of
 from tfasc.scoring.multilabel import Detections
@@ -109,6 +109,16 @@ def _add_comparisons(systems: dict[str, Any], baseline: float | None, recordings
             system["p_above_baseline"] = statistics.z_test(system["accuracy"], baseline, recordings)
 
 
+def _size(config: Config, corpus: Corpus, system: str, details: Details) -> sizes.Size:
+    """In the fold where it is largest."""
+    assert config.segment_seconds
+    by_fold = [
+        sizes.of_system(sizes.of_member(fit, len(corpus.classes), config.segment_seconds) for fit in fits)
+        for fits in zip(*(details[part] for part in config.parts(system)))
+    ]
+    return max(by_fold, key=lambda size: size.parameters)
+
+
 def gather(
     config: Config, corpus: Corpus, posteriors: FoldPosteriors, conditions: dict[str, FoldPosteriors], details: Details
 ) -> Results:
@@ -116,6 +126,7 @@ def gather(
     predictions = {name: _predictions(corpus, folds) for name, folds in posteriors.items()}
     systems = {name: metrics.score(corpus, predictions[name]) | _finer(corpus, posteriors[name]) for name in posteriors}
     for name, system in systems.items():
+        system["size"] = _size(config, corpus, name, details)._asdict()
         system["conditions"] = {
             heading: metrics.brief(corpus, _predictions(corpus, answers[name]))
             for heading, answers in conditions.items()
