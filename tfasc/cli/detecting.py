@@ -91,6 +91,7 @@ def detect(
         raise UserError("--webhook and --mqtt are for live audio: tfasc detect MODEL - < FILE")
 
     from tfasc.detection import batch
+    from tfasc.work.memory import keep_freed_memory
 
     options = batch.BatchOptions(
         classes=classes,
@@ -104,8 +105,9 @@ def detect(
         scheduler=scheduler,
         quiet=False,
     )
+    keep_freed_memory()
     opened = tfasc.load(model)
-    gc.freeze()
+    gc.freeze()  # So that collecting passes over all that was imported.
     gc.set_threshold(*USUAL_COLLECTION)
     summary = batch.detect(opened, paths, out or FOUND, options)
     _print_summary(summary, out or FOUND)

@@ -19,6 +19,7 @@ from tfasc.errors import UserError
 from tfasc.inference.model import Model
 from tfasc.inference.opening import open_model
 from tfasc.work import cluster
+from tfasc.work.memory import keep_freed_memory
 
 FILES_AHEAD = 1024  # Of the one that is awaited. A long file then holds up no worker, and memory stays flat.
 WAIT_SECONDS = 0.5
@@ -54,6 +55,7 @@ def _hear(model: Model, job: HearingJob, path: Path, on_progress: Callable[[floa
 
 @lru_cache(maxsize=1)
 def _opened(path: Path, fingerprint: str) -> Model:
+    keep_freed_memory()
     model = open_model(path)
     if steps.model_fingerprint(model) != fingerprint:
         raise UserError(f"A worker finds another model at {path}. Run the command again.")

@@ -1,10 +1,8 @@
 """What runs inside a worker process, local or on a cluster."""
 
-import ctypes
 import errno
 import gc
 import os
-import platform
 import signal
 import threading
 import time
@@ -16,9 +14,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from tfasc import runtime
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # From malloc.h.
-MALLOC = {M_TRIM_THRESHOLD: 128 << 20, M_MMAP_THRESHOLD: 32 << 20, M_ARENA_MAX: 1}
+from tfasc.work.memory import keep_freed_memory
 
 
 class Seat(NamedTuple):
@@ -54,16 +50,6 @@ def _die_with(driver: int) -> None:
     os._exit(1)
 
 
-def _keep_freed_memory() -> None:
-    """glibc would return each large tensor's pages to the system, and fault them in again for the next.
-
-    It is not set in the environment, since we do not start a cluster's workers.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        for parameter, value in MALLOC.items():
-            ctypes.CDLL(None).mallopt(parameter, value)
-
-
 def with_size(function: Callable[..., Any], *arguments: Any) -> tuple[Any, int]:
     """The function's result, and the bytes that this process holds after it."""
     result = function(*arguments)
@@ -75,7 +61,7 @@ def call(prepare: Callable[[], None] | None, work: Callable[[], Any]) -> Any:
     global _confined
     with _turn:
         if not _confined:
-            _keep_freed_memory()
+            keep_freed_memory()
             runtime.confine(*_seat)
             gc.freeze()  # So that the collection after each network passes over TensorFlow's own objects.
             _confined = True
