@@ -212,6 +212,7 @@ def test_a_full_disk_leaves_the_last_results_and_no_empty_track(meter, audio, ou
 
 def test_clips_hold_their_detections_and_are_never_heard_as_audio(meter, audio):
     out = audio / "north"
+    meter.model.channel = 2  # These files are mono.
     for _ in range(2):
         assert meter.run("detect", audio, "--out", out, "--clips", "--tracks").stderr == ""
         assert table(out) == [DOG, CAT]

@@ -79,8 +79,15 @@ def detect(
     if reads_stdin("detect", paths, has_layout=bool(layout)):
         from tfasc.cli import alerting
 
-        for_files = {"out": out, "clips": clips, "tracks": tracks, "time-pattern": time_pattern}
-        for_files |= {"timezone": timezone, "workers": workers, "scheduler": scheduler}
+        for_files = {
+            "out": out,
+            "clips": clips,
+            "tracks": tracks,
+            "time-pattern": time_pattern,
+            "timezone": timezone,
+            "workers": workers,
+            "scheduler": scheduler,
+        }
         refuse(f"--{name} is for files, and not for stdin. Leave it out." for name in for_files if for_files[name])
         gc.set_threshold(*USUAL_COLLECTION)
         alerting.listen(

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from tfasc.audio import open_sound
 from tfasc.audio.ranges import range_reader
 from tfasc.detection.events import Detection
 from tfasc.detection.folder import CLIPS
@@ -42,6 +43,9 @@ def write(path: Path, seconds: float, channel: int | None, clips: dict[str, Dete
         (max(clip.start - MARGIN_SECONDS, 0), min(clip.end + MARGIN_SECONDS, clip.start + MAX_SECONDS, seconds))
         for clip in missing.values()
     ]
+    if channel:
+        with open_sound(path) as sound:
+            channel = channel if sound.channels > 1 else None  # A model of one channel hears a mono file as it is.
     with range_reader(path, ranges, channel) as reader:
         for number, name in enumerate(missing):
             samples = np.concatenate(list(reader.read(number)))

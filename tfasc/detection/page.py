@@ -40,7 +40,7 @@ class Playable(NamedTuple):
 
 class ClassSection(NamedTuple):
     label: str
-    count: int
+    detections: int
     sites: int
     threshold: float
     most: int  # Detections in one hour.
@@ -89,7 +89,7 @@ def _sections(found: DetectionFolder, tally: Tally, rows: dict[date, int]) -> It
         doubtful = min(len(extremes) // 2, KEPT)
         yield ClassSection(
             label=label,
-            count=count,
+            detections=count,
             sites=len(tally.counts[label]),
             threshold=found.thresholds[label],
             most=most,
