@@ -19,6 +19,7 @@ from tfasc.files import encoded
 from tfasc.scoring.unknown import UNKNOWN
 
 VERDICT = "verdict"  # The converter numbers the outputs' tensors in the order of their names, and this one is last.
+OUTPUTS = (VERDICT, "probabilities", "novelty", "steps", "embedding")  # In their order in the file.
 OLDEST_RUNTIME = (2, 14, 0)  # The first that multiplies floats by 4-bit integers, and the oldest that is tested.
 RUNTIME_ENTRY, RUNTIME_BYTES = "min_runtime_version", 16
 PARSER_VERSION = "1.3.0"  # The first that knows of audio.
@@ -109,7 +110,7 @@ def describe(graph: LiteGraph, blueprint: Blueprint) -> dict[str, bytes]:
     """Put the verdict first and add the metadata. It gives the files of labels, which must follow the model."""
     (signature,) = graph.model.signatureDefs
     tensors = {output.name.decode(): output.tensorIndex for output in signature.outputs}
-    names = [name for name in (VERDICT, "probabilities", "novelty", "steps", "embedding") if name in tensors]
+    names = sorted(tensors, key=OUTPUTS.index)
     graph.main.outputs = [tensors[name] for name in names]
     heads = {name: _head(name, math.prod(graph.tensors[tensors[name]].shape), blueprint) for name in names}
     graph.set_entry("TFLITE_METADATA", _model_metadata(heads, blueprint.audio_format.sample_rate))

@@ -66,7 +66,7 @@ def _scale_outputs(graph: LiteGraph, product: Any, scales: np.ndarray) -> None:
 
 
 def _as_integers(graph: LiteGraph, product: Any, bits: int) -> None:
-    """LiteRT then multiplies in integers too. Older runtimes take no scale for each row, so another op applies those."""
+    """LiteRT then multiplies in integers too. Older runtimes take no scale for each row, so a later op applies it."""
     integers, scales = quantised(graph.floats(product.inputs[1]), bits)
     matrix = graph.tensors[product.inputs[1]]
     matrix.buffer = graph.add_buffer(_packed(integers, bits))

@@ -103,7 +103,7 @@ def _by_strands(frames: tf.Tensor, size: int) -> tuple[tf.Tensor, np.ndarray]:
 def bands(frames: tf.Tensor, window: np.ndarray, filters: np.ndarray) -> tf.Tensor:
     """[frames, samples] -> the spectrum's magnitude, through filters of [bins, bands].
 
-    The window's length is a multiple of STRANDS. LiteRT's own transform would take ten times as long.
+    The window's length is a multiple of STRANDS. LiteRT's own transform would take several times as long.
     """
     size = 2 * (len(filters) - 1)
     if not lite.is_tracing():

@@ -16,7 +16,7 @@ from tfasc.inference.inputs import Arrays, Call, joined_rows, side_by_side
 from tfasc.runtime import quiet
 
 FORMAT = 2  # Format 1 has no `verdict`, and no TFLite Model Metadata.
-MAX_INTERPRETERS = 4  # Each takes its own memory.
+MAX_INTERPRETERS = 64  # Each takes its own memory, and is made only when a core has work for it.
 FACTS = "tfasc.json"
 
 
