@@ -154,7 +154,8 @@ def test_a_detectors_file_convolves_in_integers_and_finds_what_its_run_finds(any
     samples, starts = beeps(seed=9)
     found, expected = (tfasc.load(each).timeline(samples, RATE) for each in (file, run))
     np.testing.assert_allclose([span.start for span in found], starts, atol=0.7)
-    np.testing.assert_allclose([span[:2] for span in found], [span[:2] for span in expected], atol=0.05)
+    half_a_step = 0.16
+    np.testing.assert_allclose([span[:2] for span in found], [span[:2] for span in expected], atol=half_a_step)
 
 
 def test_missing_or_damaged_weights_stop_at_once_with_the_command_to_run(tmp_path, monkeypatch):

@@ -91,7 +91,7 @@ class LiteGraph:
         return self.model.buffers[buffer].data.tobytes()
 
     def set_entry(self, name: str, content: bytes) -> None:
-        entry = schema.MetadataT()
+        entry: Any = schema.MetadataT()
         entry.name = name.encode()
         entry.buffer = self.add_buffer(np.frombuffer(content, np.uint8))
         self.model.metadata = [*(other for other in self.model.metadata if other.name != entry.name), entry]
