@@ -4,6 +4,7 @@ import scipy.stats
 from sklearn.metrics import f1_score
 
 import tfasc
+from tests.experiment.test_events import SPECTRUM, write_scapes
 from tests.support import ROOT
 from tfasc import runs
 from tfasc.files import write_json
@@ -13,12 +14,14 @@ from tfasc.runs.record import Record
 from tfasc.scoring.statistics import Ratio, paired_difference
 
 
-def write_run(folder, labels, answers, classes="xyz", several=False, digests=None):
+def write_run(folder, labels, answers, classes="xyz", several=False, digests=None, untested=()):
     """Each letter is a class. The recordings are in groups of two."""
     entries = [
         Recording(f"/{n}", name=f"{n}", labels=tuple(label), group_number=n // 2, folds=("1",), digest=f"audio{digest}")
         for n, (label, digest) in enumerate(zip(labels, digests or range(len(labels))))
     ]
+    for row in untested:
+        entries[row] = entries[row]._replace(folds=())
     answered = np.array([[name in answer for name in classes] for answer in answers])
     Record(entries, list(classes), several, None, "lda", answered.astype(float), answered).save(folder / "records/key")
     runs.update_index(folder, record="records/key")
@@ -72,6 +75,57 @@ def test_taking_the_models_answers_for_labels_is_no_gain(tmp_path):
     assert (result["verdict"], result["recordings"], len(result["relabelled"])) == ("same", 20, 20)
     assert result["by_labels_b"]["difference"] == 0
     assert "20 recording(s) whose labels differ" in comparing.page(result)
+
+
+def table_of(result, title):
+    (table,) = [table for table in comparing.page(result).tables if table[0][0] == title]
+    return table
+
+
+def test_a_relabelling_is_told_from_which_label_to_which_and_what_was_dropped_is_named(tmp_path):
+    a = write_run(tmp_path / "a", "xxxyyzz", "yyxzyzz")
+    result = tfasc.compare(a, write_run(tmp_path / "b", "yyxzz", "yyxzz", digests=[0, 1, 2, 3, 5]))
+    assert "labels differ: 2 from x to y, 1 from y to z." in comparing.page(result)
+    moves = [row[:3] for row in table_of(result, "relabelled")]
+    assert moves == [["relabelled", "from", "to"], ["0", "x", "y"], ["1", "x", "y"], ["3", "y", "z"]]
+    assert table_of(result, "only A tested")[1:] == [["4", "y", "dropped"], ["6", "z", "dropped"]]
+
+
+def test_a_recording_that_only_trains_is_not_called_dropped(tmp_path):
+    a, b = write_run(tmp_path / "a", "xyx", "xyx"), write_run(tmp_path / "b", "xyx", "xyx", untested=[2])
+    assert table_of(tfasc.compare(a, b), "only A tested")[1:] == [["2", "x", "not tested"]]
+
+
+@pytest.fixture(scope="module")
+def detectors(train, tmp_path_factory):
+    """In the test files of the second, every event is marked high."""
+    folder = tmp_path_factory.mktemp("detectors")
+    config = {"members": {"lda": {"features": SPECTRUM, "model": "lda"}}, "inner_folds": 2, "deploy": "none"}
+    return [
+        train(config, folder / name, write_scapes(folder / f"{name}-scapes", labels))
+        for name, labels in {"right": ("high", "low"), "wrong": ("high", "high")}.items()
+    ]
+
+
+def test_detectors_are_compared_by_their_recall_and_alarms_and_by_no_figure_of_windows(detectors):
+    result = tfasc.compare(*(run.out for run in detectors))
+    a, b = (run.metrics["systems"]["lda"]["by_class"]["low"] for run in detectors)
+    assert a["alarms_per_hour"] < b["alarms_per_hour"]
+    alarms = [f"{side['alarms_per_hour']:.1f}" for side in (a, b)]
+    assert ["low", f"{100 * a['recall']:.1f}", "", *alarms] in table_of(result, "class")
+    assert set(result) == {"measure", "a", "b"}
+    assert "F1" not in comparing.page(result)
+
+
+def test_a_detector_is_not_compared_with_a_released_run_of_windows_or_with_a_classifier(detectors, tmp_path):
+    windows = write_run(tmp_path / "windows", "xy", "xy", several=True)
+    write_json(windows / "metrics.json", {"deploy": "lda", "corpus": {"multi_label": True, "window_seconds": 1.0}})
+    write_json(windows / "run.json", {"format": 1, "record": "records/key"})
+    for pair in ([windows, detectors[0].out], [detectors[0].out, windows], [windows, windows]):
+        with pytest.raises(tfasc.UserError, match=r"windows is a run of events from tfasc 0\.2\.0"):
+            tfasc.compare(*pair)
+    with pytest.raises(tfasc.UserError, match=r"right finds events, and .*clips labels whole recordings"):
+        tfasc.compare(write_run(tmp_path / "clips", "xy", "xy"), detectors[0].out)
 
 
 def test_an_answer_of_a_new_class_is_a_mistake_and_is_explained(tmp_path):

@@ -1,9 +1,11 @@
 """What `tfasc compare` prints, and the line that training prints of the state that it replaced."""
 
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from tfasc.corpora.listing import examples
-from tfasc.report import notebook, terminal
+from tfasc.report import detectors, notebook, terminal
 from tfasc.report.tables import Table, percent, points
 
 Comparison = dict[str, Any]
@@ -58,14 +60,28 @@ def _classes(comparison: Comparison) -> list[Table]:
     return [[header, *rows]] if rows else []
 
 
-def _files(title: str, files: list[dict[str, Any]]) -> list[Table]:
-    table = [[title, "label", "A answers", "B answers"]]
-    for file in files[:MAX_FILES]:
-        cells = [", ".join(file[key]) or "nothing" for key in ("labels_b", "answer_a", "answer_b")]
-        table.append([file["name"], *cells])
-    if len(files) > MAX_FILES:
-        table.append([f"and {len(files) - MAX_FILES:,} more, which --json lists", "", "", ""])
-    return [table] if files else []
+def _labels(names: list[str]) -> str:
+    return ", ".join(names) or "nothing"
+
+
+def _shortened(header: list[str], rows: Table) -> list[Table]:
+    table = [header, *rows[:MAX_FILES]]
+    if len(rows) > MAX_FILES:
+        table.append([f"and {len(rows) - MAX_FILES:,} more, which --json lists", *[""] * (len(header) - 1)])
+    return [table] if rows else []
+
+
+def _files(title: str, files: list[dict[str, Any]], labels: dict[str, str]) -> list[Table]:
+    """`labels` has the key of each column of labels, by its heading."""
+    columns = {**labels, "A answers": "answer_a", "B answers": "answer_b"}
+    rows = [[file["name"], *(_labels(file[key]) for key in columns.values())] for file in files]
+    return _shortened([title, *columns], rows)
+
+
+def _dropped(run_a: dict[str, Any]) -> list[Table]:
+    fates = {False: "dropped", True: "not tested", None: "dropped or not tested"}
+    rows = [[file["name"], _labels(file["labels"]), fates[file["is_in_other"]]] for file in run_a["recordings_alone"]]
+    return _shortened(["only A tested", "label", "in B"], sorted(rows, key=lambda row: row[2]))
 
 
 def _cautions_of(letter: str, run: dict[str, Any], measure: str) -> list[str]:
@@ -88,8 +104,11 @@ def _cautions(comparison: Comparison) -> list[str]:
     a, b, measure = comparison["a"], comparison["b"], comparison["measure"]
     lines = []
     if comparison["relabelled"]:
-        names = [file["name"] for file in comparison["relabelled"]]
-        lines.append(f"Left out: {len(names):,} recording(s) whose labels differ: {examples(names)}.")
+        moves = Counter(
+            f"from {_labels(file['labels_a'])} to {_labels(file['labels_b'])}" for file in comparison["relabelled"]
+        )
+        commonest = examples([f"{count:,} {move}" for move, count in moves.most_common()])
+        lines.append(f"Left out: {moves.total():,} recording(s) whose labels differ: {commonest}.")
         lines.append(f"With those, by the labels of B: {_change(comparison['by_labels_b'], measure)}.")
     lines += [*_cautions_of("A", a, measure), *_cautions_of("B", b, measure)]
     if not (a["has_record"] or b["has_record"]):
@@ -99,15 +118,75 @@ def _cautions(comparison: Comparison) -> list[str]:
     return lines
 
 
+def _which(a: dict[str, Any], b: dict[str, Any]) -> str:
+    return f"A is {a['system']} in {a['run']}, and B is {b['system']} in {b['run']}."
+
+
+def _detector_classes(sides: dict[str, dict[str, Any]]) -> Table:
+    """A cell is empty where a run lacks the class, or tested none of its events."""
+    names = sorted({name for run in sides.values() for name in run["classes"]})
+    per_hour = "{:.1f}".format
+
+    def cells(run: dict[str, Any], key: str, text: Callable[[float], str]) -> list[str]:
+        values = [run["classes"].get(name, {}).get(key) for name in names]
+        return ["" if value is None else text(value) for value in values]
+
+    columns = {"class": names}
+    for letter, run in sides.items():
+        columns[f"recall {letter}"] = cells(run, "recall", percent)
+    for letter, run in sides.items():
+        columns[f"alarms an hour {letter}"] = cells(run, "alarms_per_hour", per_hour)
+    for letter, run in sides.items():
+        if run["unlabelled_hours"]:
+            columns[f"may be real {letter}"] = cells(run, "real_per_hour", per_hour)
+    return [list(columns), *map(list, zip(*columns.values()))]
+
+
+def _detector_sentence(letter: str, run: dict[str, Any]) -> str:
+    alarms = f"{run['alarms_per_hour']:.1f} alarms an hour, in {detectors.duration(run['tested_hours'])} of audio"
+    if run["recall"] is None:
+        return f"A class of {letter} raises {alarms}."
+    low, high = map(percent, run["interval"])
+    return f"{letter} finds {percent(run['recall'])}% (95% interval {low} to {high}), and a class raises {alarms}."
+
+
+def _detector_cautions(a: dict[str, Any], b: dict[str, Any]) -> list[str]:
+    lines = []
+    for letter, run, other in (("A", a, b), ("B", b, a)):
+        if alone := sorted(run["classes"].keys() - other["classes"].keys()):
+            lines.append(f"Only {letter} has the class(es) {examples(alone)}.")
+    in_both = [name for name in a["classes"] if name in b["classes"]]
+    if unlike := [name for name in in_both if a["classes"][name]["is_marked"] != b["classes"][name]["is_marked"]]:
+        lines.append(f"For {examples(unlike)}, one recall is of marked events and the other of mixtures.")
+    return [
+        *lines,
+        "Each run was tested on its own held-out audio, so there is no verdict. To judge, score both on the same "
+        "marked recordings with tfasc evaluate.",
+    ]
+
+
+def _page_of_detectors(a: dict[str, Any], b: dict[str, Any]) -> notebook.Page:
+    lines = [_which(a, b), _detector_sentence("A", a), _detector_sentence("B", b), *_detector_cautions(a, b)]
+    return terminal.page([_detector_classes({"A": a, "B": b})], lines)
+
+
 def page(comparison: Comparison) -> notebook.Page:
-    newly_wrong, newly_right = comparison["newly_wrong"], comparison["newly_right"]
     a, b = comparison["a"], comparison["b"]
+    if comparison["measure"] == "recall":
+        return _page_of_detectors(a, b)
+    newly_wrong, newly_right = comparison["newly_wrong"], comparison["newly_right"]
     lines = [
-        f"A is {a['system']} in {a['run']}, and B is {b['system']} in {b['run']}.",
+        _which(a, b),
         f"From A to B: {_change(comparison, comparison['measure'])}.",
         f"On the {comparison['recordings']:,} recordings in {comparison['groups']:,} groups that both tested, "
         f"{len(newly_right):,} are newly right and {len(newly_wrong):,} newly wrong.",
         *_cautions(comparison),
     ]
-    page_tables = [*_classes(comparison), *_files("newly wrong", newly_wrong), *_files("newly right", newly_right)]
+    page_tables = [
+        *_classes(comparison),
+        *_files("newly wrong", newly_wrong, {"label": "labels_b"}),
+        *_files("newly right", newly_right, {"label": "labels_b"}),
+        *_files("relabelled", comparison["relabelled"], {"from": "labels_a", "to": "labels_b"}),
+        *_dropped(a),
+    ]
     return terminal.page(page_tables, lines)

@@ -1,4 +1,4 @@
-"""Two runs, A and B, on the recordings that both tested."""
+"""Two runs, A and B: on the recordings that both tested, or if they find events, each by its own figures."""
 
 import itertools
 from pathlib import Path
@@ -11,12 +11,15 @@ from tfasc.corpora.groups import linking
 from tfasc.corpora.listing import examples
 from tfasc.errors import UserError
 from tfasc.files import read_json
-from tfasc.recordings import Recording
+from tfasc.recordings import Recording, TaskKind
 from tfasc.runs import matching, record
 from tfasc.runs.record import Record
 from tfasc.scoring import statistics
 from tfasc.scoring.multilabel import f1_terms, rates
 from tfasc.scoring.statistics import Ratio
+
+DETECTOR_FIGURES = ("recall", "interval", "alarms_per_hour", "real_per_hour", "tested_hours")
+CLASS_FIGURES = ("recall", "is_marked", "alarms_per_hour", "real_per_hour")
 
 
 class _Side(NamedTuple):
@@ -122,36 +125,84 @@ def _listed(a: _Side, b: _Side, wanted: np.ndarray, classes: list[str]) -> list[
     ]
 
 
-def _described(state: Path, run: Record, other: Record, paired: int) -> dict[str, Any]:
+def _metrics(state: Path) -> dict[str, Any]:
     try:
-        metrics = read_json(state / runs.METRICS)
+        return read_json(state / runs.METRICS)
     except (OSError, ValueError):
         raise UserError(f"{state / runs.METRICS} is damaged or missing. Run the same training again.") from None
+
+
+def _tested_alone(run: Record, other: Record, paired_rows: np.ndarray) -> list[dict[str, Any]]:
+    """`is_in_other` tells one that was dropped from one that the other run only trains on. None if none can tell."""
+    paired = set(paired_rows.tolist())
+    alone = [recording for row, recording in enumerate(run.recordings) if recording.folds and row not in paired]
+    untested = matching.by_audio(alone, [recording for recording in other.recordings if not recording.folds])
+    can_tell = run.knows_its_audio and other.knows_its_audio
+    return [
+        {
+            "name": recording.name,
+            "file": recording.file,
+            "labels": list(recording.all_labels),
+            "is_in_other": (match is not None) if can_tell else None,
+        }
+        for recording, match in zip(alone, untested)
+    ]
+
+
+def _described(state: Path, run: Record, other: Record, paired_rows: np.ndarray) -> dict[str, Any]:
+    metrics = _metrics(state)
+    alone = _tested_alone(run, other, paired_rows)
     return {
         "run": str(state),
         "system": run.system,
         "is_deployed": bool(metrics["deploy"]),
         "optimistic": metrics["optimistic"],
         "has_record": run.knows_its_audio,
-        "tested_alone": sum(bool(recording.folds) for recording in run.recordings) - paired,
+        "tested_alone": len(alone),
+        "recordings_alone": alone,
         "classes_alone": sorted(set(run.classes) - set(other.classes)),
     }
 
 
-def _nothing_in_common(a: Path, b: Path, first: Record, second: Record) -> UserError:
-    windows = {first.window_seconds, second.window_seconds}
-    step = "Score both on one corpus with tfasc evaluate."
-    if len(windows) > 1 and all(windows):
-        step = "They cut their files into windows of different lengths: train both with one segment_seconds."
-    return UserError(f"{a} and {b} tested no recording in common. {step}")
+def _detector(state: Path) -> dict[str, Any]:
+    """A run of events, by its own held-out figures."""
+    metrics = _metrics(state)
+    if "step_seconds" not in metrics:
+        raise UserError(
+            f"{state} is a run of events from tfasc 0.2.0. It was scored on windows, without alarms an hour, so it "
+            f"cannot be compared. Train it again into a new folder: tfasc train --config {state / runs.CONFIG} "
+            "--out NEW_RUN. Or score both models on the same marked recordings, with tfasc evaluate."
+        )
+    name = record.read(state).system
+    system = metrics["systems"][name]
+    return {
+        "run": str(state),
+        "system": name,
+        "unlabelled_hours": metrics["corpus"]["unlabelled_hours"],
+        **{key: system[key] for key in DETECTOR_FIGURES},
+        "classes": {label: {key: row[key] for key in CLASS_FIGURES} for label, row in system["by_class"].items()},
+    }
 
 
 def compare(a: Path, b: Path) -> dict[str, Any]:
-    """docs/comparing.md describes the result. Its figures are of the recordings that both label alike."""
+    """docs/comparing.md describes the result."""
+    runs.require(a)
+    runs.require(b)
+    has_events = [runs.read_index(state)["task"] == TaskKind.EVENTS for state in (a, b)]
+    if all(has_events):
+        return {"measure": "recall", "a": _detector(a), "b": _detector(b)}
+    if any(has_events):
+        detector, classifier = (a, b) if has_events[0] else (b, a)
+        raise UserError(f"{detector} finds events, and {classifier} labels whole recordings. They share no figure.")
+    return _of_recordings(a, b)
+
+
+def _of_recordings(a: Path, b: Path) -> dict[str, Any]:
+    """The figures are of the recordings that both label alike."""
     first, second = record.read_answers(a), record.read_answers(b)
     paired = matching.pairs(first.recordings, second.recordings)
     if not len(paired):
-        raise _nothing_in_common(a, b, first, second)
+        raise UserError(f"{a} and {b} tested no recording in common. Score both on one corpus with tfasc evaluate.")
     is_several = first.has_several_labels or second.has_several_labels
     in_both = set(first.classes) & set(second.classes)
     classes = sorted(in_both if is_several else {*first.classes, *second.classes})
@@ -164,8 +215,8 @@ def compare(a: Path, b: Path) -> dict[str, Any]:
         )
     side_a, side_b = all_a.only(is_alike), all_b.only(is_alike)
     return {
-        "a": _described(a, first, second, len(paired)),
-        "b": _described(b, second, first, len(paired)),
+        "a": _described(a, first, second, paired[:, 0]),
+        "b": _described(b, second, first, paired[:, 1]),
         "measure": "F1" if is_several else "accuracy",
         **_figures(side_a, side_b),
         "in_other_folds": sum(old.folds != new.folds for old, new in zip(side_a.recordings, side_b.recordings)),
