@@ -1,20 +1,26 @@
 import re
 import shutil
+import subprocess
+import sys
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 from sklearn.metrics import precision_recall_fscore_support
 from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 
 import tfasc
-from tests.support import LDA, MEMBERS, RULES, command, rows, write_rows
+from tests.browsers import LAPTOP, PHONE, chromium, firefox
+from tests.experiment.test_events import SPECTRUM, write_scapes
+from tests.support import LDA, MEMBERS, ROOT, RULES, command, rows, write_rows
 from tfasc.report import papers, tables
+from tfasc.runs import record
 
 WEAK = {"features": {**LDA["features"], "functionals": ["max"]}, "model": "lda"}
+QUICK = {"members": {"weak": WEAK}, "deploy": "none", "simulate": False}
 LABELS = ["=1+1", "<b>bold</b><script>document.title='ran'</script>", "[red]", "../x", "$a$ & 100%", "café\x1b[2J"]
 
 
@@ -30,14 +36,12 @@ def odd(train, corpus, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with chromium() as browser:
+        yield browser
 
 
-def opened(browser, report):
-    page = browser.new_page()
+def opened(browser, report, viewport=LAPTOP):
+    page = browser.new_page(viewport=viewport)
     page.set_default_timeout(120_000)
     page.goto(report.as_uri())
     return page
@@ -54,6 +58,7 @@ def played(page, link):
     return Path(unquote(urlparse(player.evaluate("audio => audio.currentSrc")).path))
 
 
+@pytest.mark.slow
 def test_chromium_shows_the_answer_first_and_names_as_text(odd, browser):
     page = opened(browser, odd.out / "report.html")
     text = page.inner_text("body")
@@ -67,10 +72,10 @@ def test_chromium_shows_the_answer_first_and_names_as_text(odd, browser):
         assert heading in text
 
 
+@pytest.mark.slow
 def test_each_confusion_is_a_whole_count_that_lists_its_files(train, corpus, browser, tmp_path):
     table = [{"file": corpus / row["file"], "label": row["label"]} for row in rows(corpus / "manifest.csv")]
-    config = {"members": {"weak": WEAK}, "deploy": "none", "simulate": False}
-    run = train(config, tmp_path / "run", write_rows(tmp_path / "manifest.csv", table)).out
+    run = train(QUICK, tmp_path / "run", write_rows(tmp_path / "manifest.csv", table)).out
     expected = defaultdict(set)
     for row in rows(run / "predictions.csv"):
         expected[f"{row['label']} as {row['predicted']}"].add(row["file"])
@@ -86,7 +91,7 @@ def test_each_confusion_is_a_whole_count_that_lists_its_files(train, corpus, bro
 
 def test_with_too_many_classes_for_a_matrix_the_commonest_mistakes_are_listed(train, tmp_path, monkeypatch):
     monkeypatch.setattr("tfasc.report.page.MAX_CELLS", 30)
-    run = train({"members": {"weak": WEAK}, "deploy": "none", "simulate": False}, tmp_path / "run").out
+    run = train(QUICK, tmp_path / "run").out
     mistakes = Counter(
         f"{row['label']}, taken for {row['predicted']}"
         for row in rows(run / "predictions.csv")
@@ -96,6 +101,7 @@ def test_with_too_many_classes_for_a_matrix_the_commonest_mistakes_are_listed(tr
     assert {title: int(count) for title, count in listed} == mistakes != {}
 
 
+@pytest.mark.slow
 def test_mistakes_and_dots_play_their_audio_even_from_a_moved_report(odd, browser, tmp_path):
     moved = tmp_path.joinpath(*"abcdefgh", "report.html")
     moved.parent.mkdir(parents=True)
@@ -106,6 +112,7 @@ def test_mistakes_and_dots_play_their_audio_even_from_a_moved_report(odd, browse
         assert played(page, link) == Path(link.get_attribute("data-name"))
 
 
+@pytest.mark.slow
 def test_the_members_rows_fold_away_under_the_fusions(trained, browser):
     page = opened(browser, trained.out / "report.html")
     shown = page.locator("table").first.locator("td:first-child").all_inner_texts()
@@ -114,6 +121,139 @@ def test_the_members_rows_fold_away_under_the_fusions(trained, browser):
     assert not row.is_visible()
     page.get_by_text("The members (6)").click()
     assert row.is_visible()
+
+
+def shown_rows(table):
+    return [row.locator("td").all_inner_texts() for row in table.locator("tr:has(td)").all()]
+
+
+@pytest.fixture(scope="module")
+def several(train, corpus, tmp_path_factory):
+    """A multi-label run, in five folds."""
+    table = [
+        {"file": corpus / row["file"], "labels": row["label"].replace("-", ";")}
+        for row in rows(corpus / "manifest.csv")
+    ]
+    folder = tmp_path_factory.mktemp("several")
+    return train(QUICK, folder / "run", write_rows(folder / "manifest.csv", table)).out
+
+
+@pytest.fixture(scope="module")
+def detector(train, tmp_path_factory):
+    """Its test files mark every event as high, so low raises alarms."""
+    folder = tmp_path_factory.mktemp("detector")
+    config = {"members": {"lda": {"features": SPECTRUM, "model": "lda"}}, "inner_folds": 2, "deploy": "none"}
+    return train(config, folder / "run", write_scapes(folder / "scapes", ("high", "high"))).out
+
+
+@pytest.mark.slow
+def test_with_several_labels_a_mistake_shows_the_probability_of_its_class_and_is_sorted_by_it(several, browser):
+    run = record.read(several)
+    by_file = {recording.file: (row, recording) for row, recording in enumerate(run.recordings)}
+    page = opened(browser, several / "report.html")
+    for title, is_true in {"Answered falsely": False, "Missed": True}.items():
+        shown = []
+        for file, _, name, probability in shown_rows(page.locator(f"h3:text-is('{title}') + table")):
+            (row, recording), column = by_file[file], run.classes.index(name)
+            assert (name in recording.all_labels, run.answered[row, column]) == (is_true, not is_true)
+            shown.append(float(probability.rstrip("%")))
+            assert shown[-1] == pytest.approx(100 * run.posteriors[row, column], abs=0.051)
+        assert shown == sorted(shown, reverse=not is_true) != []
+
+    link = page.locator("a[href^='#false-']").first
+    name = run.classes[int(link.get_attribute("href").split("-")[1])]
+    link.click()
+    written = {
+        row["file"]: dict(zip(row["predicted"].split(";"), row["confidence"].split(";")))
+        for row in rows(several / "predictions.csv")
+    }
+    listed = shown_rows(page.locator(".list:visible"))
+    assert [row[-1] for row in listed] == [f"{100 * float(written[row[0]][name]):.1f}%" for row in listed] != []
+
+
+@pytest.mark.slow
+def test_a_recording_that_two_folds_test_is_listed_once_and_the_counts_say_so(train, corpus, browser, tmp_path):
+    scenes = shutil.copytree(corpus, tmp_path / "scenes", ignore=shutil.ignore_patterns("manifest.csv"))
+    table = rows(corpus / "manifest.csv")
+    (scenes / "meta.txt").write_text("".join(f"{row['file']}\t{row['label']}\n" for row in table))
+    (scenes / "evaluation_setup").mkdir()
+    for fold, places in {1: "03", 2: "13"}.items():
+        for side, is_tested in {"train": False, "evaluate": True}.items():
+            lines = [f"{row['file']}\t{row['label']}\n" for row in table if (row["group"][-1] in places) == is_tested]
+            (scenes / f"evaluation_setup/fold{fold}_{side}.txt").write_text("".join(lines))
+    run = train(QUICK, tmp_path / "run", scenes).out
+    expected = defaultdict(Counter)
+    for row in rows(run / "predictions.csv"):
+        expected[f"{row['label']} as {row['predicted']}"][row["file"]] += 1
+    page = opened(browser, run / "report.html")
+    assert "18 recording(s) are tested in more than one fold" in page.inner_text("body")
+    assert any(2 in tests.values() for tests in expected.values())
+    for title, tests in expected.items():
+        count = page.locator(f".grid td[title='{title}'] a")
+        count.dispatch_event("click")
+        names = [row[0] for row in shown_rows(page.locator(".list:visible"))]
+        assert sorted(names) == sorted(f"{file} in 2 folds" if folds > 1 else file for file, folds in tests.items())
+        assert count.inner_text() == str(tests.total())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["odd", "several", "detector"])
+def test_on_a_phone_the_figures_are_in_view_and_the_player_is_small_and_closes(browser, name, request):
+    run = request.getfixturevalue(name)
+    page = opened(browser, getattr(run, "out", run) / "report.html", PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    for table in page.locator("table:not(.grid):visible").all():
+        box = table.bounding_box()
+        assert box["x"] + box["width"] <= PHONE["width"], table.inner_text()
+    link = page.locator("table a[data-name]").first
+    played(page, link)
+    assert page.locator("#player").bounding_box()["height"] < PHONE["height"] / 5
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("#player")).to_be_hidden()
+    assert page.locator("audio").evaluate("audio => audio.paused")
+    link.evaluate("link => Object.assign(link, {href: 'gone.wav'}).dataset.name = 'long/'.repeat(100)")
+    link.click()
+    expect(page.locator("#player")).to_contain_text("Cannot be played", timeout=120_000)
+    assert page.locator("#player").bounding_box()["height"] < PHONE["height"] / 5
+
+
+@pytest.mark.slow
+def test_by_keyboard_a_list_opens_and_plays_and_escape_closes_it_and_then_the_player(odd, browser):
+    page = opened(browser, odd.out / "report.html")
+    count = page.locator(".grid a").first
+    count.press("Enter")
+    expect(page.locator(".list:visible")).to_have_count(1)
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".list:visible a.playing")).to_have_count(1)
+    page.keyboard.press("Escape")
+    expect(page.locator(".list:visible")).to_have_count(0)
+    expect(count).to_be_focused()
+    expect(page.locator("#player")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.locator("#player")).to_be_hidden()
+
+
+@pytest.mark.slow
+def test_firefox_plays_a_listed_recording_and_an_alarm(odd, detector):
+    has_played = "document.querySelector('audio').played.length"
+    with firefox((odd.out / "report.html").as_uri()) as page:
+        page.find(".grid a").click()
+        page.find(".list:target a[data-name]").click()
+        page.wait_for(has_played)
+        page.press("ESCAPE")
+        page.wait_for("!document.querySelector('.list:target')")
+        page.driver.navigate((detector / "report.html").as_uri())
+        link = page.find("a[data-name]")
+        link.click()
+        page.wait_for(has_played)
+        start = float(re.search(r"#t=([\d.]+)", link.get_attribute("href"))[1])
+        assert page.evaluate("document.querySelector('audio').played.start(0)") == pytest.approx(start, abs=0.05)
+
+
+def test_the_frame_is_rendered_without_matplotlib():
+    program = "import sys, tfasc.report.rendering; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == 0
 
 
 def test_precision_recall_and_f1_by_class_are_scikit_learns(odd):

@@ -1,7 +1,8 @@
 """From the leading system's answers to the audio: its mistakes, and the recordings behind each count."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,14 +26,20 @@ class Clip(NamedTuple):
     link: str
     label: str
     predicted: str = ""  # Empty if no fold tested it.
-    confidence: float = 0.0
     is_wrong: bool = False
+    subject: str = ""  # The class that it is listed for.
+    probability: float = 0.0  # Of that class.
+    folds: int = 1  # That gave the answer which it is listed for.
 
 
 class ClipList(NamedTuple):
     title: str
-    total: int
+    total: int  # Of tests, as the figures count them.
+    recordings: int  # Fewer, if several folds test one recording.
     clips: list[Clip]  # The first of them.
+
+
+Entry = tuple[int, int]  # A row, and the class that it is listed for.
 
 
 class Answers:
@@ -46,11 +53,15 @@ class Answers:
         self.is_wrong = ~predictions.correct
         if isinstance(predictions, Detections):
             self.answered = predictions.present
-            self.confidence = np.abs(predictions.posteriors - self.truth).max(axis=1)  # Of its worst class.
         else:
             self.answered = OneLabel(predictions.decisions, len(corpus.classes)).matrix
-            self.confidence = predictions.confidence
-        self._row_of = {index: row for row, index in enumerate(predictions.recordings.tolist())}
+        self._recordings: list[int] = predictions.recordings.tolist()
+        self._row_of = {index: row for row, index in enumerate(self._recordings)}
+
+    @property
+    def repeated(self) -> int:
+        """How many recordings several folds test, as published folds may."""
+        return int((np.bincount(self._recordings) > 1).sum())
 
     def _names(self, is_present: np.ndarray) -> str:
         return ", ".join(itertools.compress(self.corpus.classes, is_present)) or "nothing"
@@ -63,51 +74,70 @@ class Answers:
         return Clip(index, name, link(corpus.excerpts[index], self.run), label)
 
     def _tested(self, row: int) -> Clip:
-        return self._untested(int(self.predictions.recordings[row]))._replace(
-            predicted=self._names(self.answered[row]),
-            confidence=float(self.confidence[row]),
-            is_wrong=bool(self.is_wrong[row]),
-        )
+        clip = self._untested(self._recordings[row])
+        return clip._replace(predicted=self._names(self.answered[row]), is_wrong=bool(self.is_wrong[row]))
 
     def clip(self, index: int) -> Clip:
         return self._tested(self._row_of[index]) if index in self._row_of else self._untested(index)
 
-    def mistakes(self, most: int) -> list[Clip]:
-        """The most confident first, and each recording once."""
-        wrong = np.flatnonzero(self.is_wrong)
-        ranked = wrong[np.argsort(-self.confidence[wrong], kind="stable")]
-        firsts = np.unique(self.predictions.recordings[ranked], return_index=True)[1]
-        return [self._tested(row) for row in ranked[np.sort(firsts)[:most]]]
+    def _ranked(self, is_listed: np.ndarray, highest_first: bool) -> list[Entry]:
+        """The places that are true in [rows, classes], by their probability."""
+        rows, columns = np.nonzero(is_listed)
+        probabilities = self.predictions.posteriors[rows, columns]
+        order = np.argsort(-probabilities if highest_first else probabilities, kind="stable")
+        return list(zip(rows[order].tolist(), columns[order].tolist()))
 
-    def _cells(self) -> dict[str, tuple[str, list[int]]]:
+    def _list(self, title: str, entries: list[Entry], most: int) -> ClipList:
+        """Each recording once, at its first entry."""
+        folds = Counter((self._recordings[row], column) for row, column in entries)
+        firsts: dict[int, Entry] = {}
+        for row, column in entries:
+            firsts.setdefault(self._recordings[row], (row, column))
+        clips = [
+            self._tested(row)._replace(
+                subject=self.corpus.classes[column],
+                probability=float(self.predictions.posteriors[row, column]),
+                folds=folds[recording, column],
+            )
+            for recording, (row, column) in itertools.islice(firsts.items(), most)
+        ]
+        return ClipList(title, len(entries), len(firsts), clips)
+
+    def _misses(self) -> list[Entry]:
+        return self._ranked(self.truth & ~self.answered, highest_first=False)
+
+    def _false_answers(self) -> list[Entry]:
+        return self._ranked(self.answered & ~self.truth, highest_first=True)
+
+    def mistakes(self, most: int) -> list[ClipList]:
+        """The surest first. With several labels, misses have a list of their own, as theirs are the least likely."""
+        kinds = {"Answered falsely": self._false_answers()}
+        if isinstance(self.predictions, Detections):
+            kinds["Missed"] = self._misses()
+        return [self._list(title, entries, most) for title, entries in kinds.items() if entries]
+
+    def _cells(self) -> Iterable[tuple[str, str, Entry]]:
         """Within a cell of the diagonal the least confident come first, and elsewhere the most."""
-        classes = self.corpus.classes
-        labels, answers = self.truth.argmax(axis=1).tolist(), self.answered.argmax(axis=1).tolist()
-        rows = defaultdict(list)
-        for row in np.argsort(np.where(self.is_wrong, -self.confidence, self.confidence), kind="stable").tolist():
-            rows[labels[row], answers[row]].append(row)
-        cells = {}
-        for (label, answer), of_cell in rows.items():
+        classes, labels = self.corpus.classes, self.truth.argmax(axis=1).tolist()
+        right = self._ranked(self.answered & self.truth, highest_first=False)
+        for row, answer in [*right, *self._false_answers()]:
+            label = labels[row]
             outcome = "answered rightly" if label == answer else f"taken for {classes[answer]}"
-            cells[f"cell-{label}-{answer}"] = (f"{classes[label]}, {outcome}", of_cell)
-        return cells
+            yield f"cell-{label}-{answer}", f"{classes[label]}, {outcome}", (row, answer)
 
-    def _misses_and_false_alarms(self) -> dict[str, tuple[str, list[int]]]:
-        kinds = {}
-        for label, name in enumerate(self.corpus.classes):
-            rising = np.argsort(self.predictions.posteriors[:, label], kind="stable")
-            is_true, is_answered = self.truth[rising, label], self.answered[rising, label]
-            kinds[f"missed-{label}"] = (f"{name}, missed", rising[is_true & ~is_answered].tolist())
-            kinds[f"false-{label}"] = (f"{name}, answered falsely", rising[is_answered & ~is_true][::-1].tolist())
-        return {anchor: (title, rows) for anchor, (title, rows) in kinds.items() if rows}
+    def _misses_and_false_alarms(self) -> Iterable[tuple[str, str, Entry]]:
+        for row, column in self._misses():
+            yield f"missed-{column}", f"{self.corpus.classes[column]}, missed", (row, column)
+        for row, column in self._false_answers():
+            yield f"false-{column}", f"{self.corpus.classes[column]}, answered falsely", (row, column)
 
     def lists(self) -> dict[str, ClipList]:
         """By anchor: each cell of the confusions, or with several labels each class's misses and false alarms."""
-        kinds = self._misses_and_false_alarms() if isinstance(self.predictions, Detections) else self._cells()
-        counts = np.array([len(rows) for _, rows in kinds.values()])
+        placed = self._misses_and_false_alarms() if isinstance(self.predictions, Detections) else self._cells()
+        kinds = defaultdict(list)
+        for anchor, title, entry in placed:
+            kinds[anchor, title].append(entry)
+        counts = np.array([len(entries) for entries in kinds.values()])
         lengths = range(MAX_PER_LIST, 0, -1)
         most = next((length for length in lengths if np.minimum(counts, length).sum() <= MAX_LISTED), 1)
-        return {
-            anchor: ClipList(title, len(rows), [self._tested(row) for row in rows[:most]])
-            for anchor, (title, rows) in kinds.items()
-        }
+        return {anchor: self._list(title, entries, most) for (anchor, title), entries in kinds.items()}

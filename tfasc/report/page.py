@@ -128,6 +128,7 @@ def html(config: Config, corpus: Corpus, results: Results, embeddings: Embedding
     }
     answers = listening.Answers(corpus, results.predictions[leader], run)
     mistakes = answers.mistakes(MISTAKES)
+    pictured = mistakes[0].clips[:SPECTROGRAMS] if mistakes else []
     shown_rows, folded_rows = _folded(config, metrics)
     fitted = metrics["learning_curve"]
     return rendering.html(
@@ -156,7 +157,8 @@ def html(config: Config, corpus: Corpus, results: Results, embeddings: Embedding
         members=members,
         shared_errors=_shared_errors(results, members),
         mistakes=mistakes,
-        spectrograms=[_spectrogram(corpus.excerpts[clip.recording], metrics) for clip in mistakes[:SPECTROGRAMS]],
+        spectrograms=[(clip, _spectrogram(corpus.excerpts[clip.recording], metrics)) for clip in pictured],
+        repeated=answers.repeated,
         lists=answers.lists(),
         more_data=growth.sentences(metrics),
         learning_curve=fitted and plots.picture(plots.learning_curve(fitted["points"], tables.measure(system))),

@@ -71,7 +71,7 @@ def calibration(bins: list[dict[str, float]]) -> Figure:
 
 
 def recall_against_alarms(by_class: dict[str, dict[str, Any]]) -> Figure:
-    figure, axes = _axes("", "alarms an hour, real or false", "recall, %", (7, 3.6))
+    figure, axes = _axes("", "alarms an hour, real or false", "recall, %", (5, 3.4))
     lines = []
     for figures in by_class.values():
         curve = figures["curve"]
