@@ -76,7 +76,7 @@ def firefox(address):
             bin=program, port=0, headless=True, prefs=FIREFOX_PREFERENCES, workspace=workspace, gecko_log=workspace
         )
         try:
-            driver.start_session()
+            driver.start_session({"strictFileInteractability": False})
             driver.timeout.implicit = PATIENCE_SECONDS
             driver.set_window_rect(**LAPTOP)
             driver.navigate(address)

@@ -352,6 +352,22 @@ def test_a_websocket_is_answered_while_it_is_open(client, model, query, header_b
     assert answers == [pytest.approx(span, abs=1e-5) for span in expected]
 
 
+@pytest.mark.parametrize("path", [SCENES, EVENTS], ids=["scenes", "events"])
+def test_a_streams_timeline_is_that_of_the_file_as_far_back_as_it_is_kept(path, monkeypatch):
+    monkeypatch.setattr("tfasc.web.streaming.TIMELINE_HOPS", 7)
+    model, sound = tfasc.load(path), wav_bytes(hums_and_whistles(6.2))
+    with served(path) as client, stream(client, "timeline=true&unknown=false") as connection:
+        connection.send(sound)
+        connection.send("end")
+        *earlier, last = answers_until_closed(connection)
+    assert {answer["end"] for answer in earlier} >= set(model.steps(sound).edges[1:-2])
+    assert (last["start"], last["end"]) == pytest.approx((6.2 - 7 * model.hop_samples / model.sample_rate, 6.2))
+    spans = model.timeline(sound, unknown=False)
+    expected = [{**span._asdict(), "known": span.known} for span in spans if span.end > last["start"]]
+    assert 1 < len(expected) < len(spans)
+    assert last["timeline"] == [pytest.approx(span, abs=1e-5) for span in expected]
+
+
 @pytest.mark.parametrize(
     ("query", "message", "problem"),
     [("", bytes(999), "sample rate"), ("", "hello", "binary messages"), ("sample_rate=9&encoding=s8", None, "s16le")],

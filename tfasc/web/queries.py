@@ -24,6 +24,7 @@ class StreamQuery(TimelineQuery):
     sample_rate: int | None = None
     channels: int | None = None
     encoding: str | None = None
+    timeline: bool = False
 
 
 Query = TypeVar("Query", bound=PredictQuery)

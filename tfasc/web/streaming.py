@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, NamedTuple
 
 from starlette import status
@@ -14,13 +14,17 @@ from tfasc.audio import pcm
 from tfasc.audio.pipes import Pipe
 from tfasc.errors import UserError
 from tfasc.inference.model import Model
-from tfasc.inference.predictions import span_json, step_json
+from tfasc.inference.predictions import Decider, span_json, step_json
+from tfasc.inference.timelines import Span, Step
 from tfasc.web import queries
 from tfasc.web.limits import Limits, Seats
 
 END = "end"
 IDLE_SECONDS = 60
+TIMELINE_HOPS = 60
 CALLER_GONE = (WebSocketDisconnect, TimeoutError)  # It has left, or no longer reads.
+
+Send = Callable[[dict[str, Any]], None]
 
 
 class _Closing(NamedTuple):
@@ -73,13 +77,45 @@ class _Caller:
         self._wait(asyncio.wait_for(self._socket.send_json(answer), IDLE_SECONDS))
 
 
-def _answers(model: Model, source: audio.OpenFile, query: queries.StreamQuery) -> Iterator[dict[str, Any]]:
+def _send_timelines(model: Model, steps: Iterator[Step], decider: Decider, send: Send) -> None:
+    """After each step, even a quiet one, the timeline of the last hops. So a caller can tell quiet from no answer."""
+    kept_seconds = TIMELINE_HOPS * model.hop_samples / model.sample_rate
+    spans: list[Span] = []
+    latest: Step | None = None
+
+    def send_recent(step: Step) -> None:
+        start = max(step.end - kept_seconds, 0)
+        spans[:] = [span for span in model.merged(spans) if span.end > start]
+        warnings = {"warnings": step.warnings} if step.warnings else {}
+        send({"start": start, "end": step.end, "timeline": list(map(span_json, spans)), **warnings})
+
+    def reported() -> Iterator[Step]:
+        nonlocal latest
+        for latest in steps:
+            yield latest
+            send_recent(latest)
+
+    for span in decider.spans(reported()):
+        spans.append(span)
+    if latest and model.finds_events:  # Their spans wait for the next step, so the last came after the last message.
+        send_recent(latest)
+
+
+def _send_answers(model: Model, source: audio.OpenFile, query: queries.StreamQuery, send: Send) -> None:
+    if query.steps and query.timeline:
+        raise UserError("A stream gives steps or a timeline. Leave one of the two options out.")
     if query.anyway:
         model = model.anyway()
-    if query.steps:
-        steps = model.stream_steps(source, hop_seconds=query.hop, channel=query.channel)
-        return (step_json(step, model.classes) for step in steps)
-    return map(span_json, model.stream(source, None, query.min_confidence, query.unknown, query.hop, query.channel))
+    steps = model.stream_steps(source, hop_seconds=query.hop, channel=query.channel)
+    decider = model.decider(query.min_confidence, query.unknown)
+    if query.timeline:
+        _send_timelines(model, steps, decider, send)
+    elif query.steps:
+        for step in steps:
+            send(step_json(step, model.classes))
+    else:
+        for span in decider.spans(steps):
+            send(span_json(span))
 
 
 async def _listen(socket: WebSocket, model: Model, seats: Seats, limits: Limits) -> _Closing:
@@ -89,8 +125,7 @@ async def _listen(socket: WebSocket, model: Model, seats: Seats, limits: Limits)
         query = queries.read(socket, queries.StreamQuery)
         layout = pcm.described(query.sample_rate, query.channels, query.encoding)
         source = audio.OpenFile(Pipe(caller.receive), "The stream", layout, max_kept_bytes=limits.max_bytes)
-        for answer in _answers(model, source, query):
-            caller.send(answer)
+        _send_answers(model, source, query, caller.send)
 
     try:
         with seats.seat():

@@ -2,9 +2,10 @@
 
 // These would remove the very background that a scene is known by.
 const UNPROCESSED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
+const LAST_ANSWERS_SECONDS = 10;
 
 // Resolves to a function that stops listening. The last answers come after that, and then `onEnd`.
-export async function listen({ onSeconds, onSpan, onError, onEnd }) {
+export async function listen({ onSeconds, onTimeline, onError, onEnd }) {
   if (!navigator.mediaDevices) throw new Error("A browser gives its microphone only to localhost, or over HTTPS.");
   const context = new AudioContext();
   let media;
@@ -17,10 +18,12 @@ export async function listen({ onSeconds, onSpan, onError, onEnd }) {
   }
   const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
   const capture = new AudioWorkletNode(context, "capture", mono);
-  const address = new URL(`stream?sample_rate=${context.sampleRate}&encoding=f32le`, location.href);
+  const address = new URL(`stream?sample_rate=${context.sampleRate}&encoding=f32le&timeline=true`, location.href);
   address.protocol = address.protocol.replace("http", "ws");
   const socket = new WebSocket(address);
-  let sentSamples = 0;
+  let heardSamples = 0;
+  let isExplained = false;
+  let giveUp;
 
   function release() {
     capture.port.onmessage = null;
@@ -28,30 +31,37 @@ export async function listen({ onSeconds, onSpan, onError, onEnd }) {
     if (context.state !== "closed") context.close();
   }
 
-  function stop() {
+  // A server that has stalled does not answer a closing either, so the socket is not waited for.
+  function end(problem) {
+    clearTimeout(giveUp);
+    socket.onmessage = socket.onclose = null;
+    socket.close();
     release();
-    if (socket.readyState === WebSocket.OPEN) socket.send("end");
-    else socket.close();
+    if (problem && !isExplained) onError(problem);
+    onEnd();
   }
 
+  function stop() {
+    release();
+    if (socket.readyState !== WebSocket.OPEN) return end();
+    socket.send("end");
+    giveUp = setTimeout(end, 1000 * LAST_ANSWERS_SECONDS, "The server did not answer the last of the audio.");
+  }
+
+  const unsent = []; // Until the socket has opened.
   capture.port.onmessage = ({ data }) => {
-    if (socket.readyState !== WebSocket.OPEN) return;
-    socket.send(data);
-    sentSamples += data.length;
-    onSeconds(sentSamples / context.sampleRate);
+    unsent.push(data);
+    if (socket.readyState === WebSocket.OPEN) unsent.splice(0).forEach((block) => socket.send(block));
+    heardSamples += data.length;
+    onSeconds(heardSamples / context.sampleRate);
   };
-  let isExplained = false;
   socket.onmessage = ({ data }) => {
     const answer = JSON.parse(data);
     isExplained = "error" in answer;
     if (isExplained) onError(answer.error);
-    else onSpan(answer);
+    else onTimeline(answer);
   };
-  socket.onclose = ({ code }) => {
-    release();
-    if (code !== 1000 && !isExplained) onError("The connection to the server was lost.");
-    onEnd();
-  };
+  socket.onclose = ({ code }) => end(code !== 1000 && "The connection to the server was lost.");
   media.getTracks()[0].onended = stop;
   context.createMediaStreamSource(media).connect(capture);
   return stop;

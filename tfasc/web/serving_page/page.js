@@ -1,14 +1,13 @@
-import { clock, drawProbabilities, drawTimeline, percent } from "./drawing.js";
 import { listen } from "./microphone.js";
+import { clearResult, loadAudio, part, showNoTimeline, showSpans, showSummary } from "./result.js";
+import { clock } from "./shared/text.js";
+import { inSeconds, ofFile, ofPresent, ofRecording, ofSilentServer } from "./summaries.js";
 
-const LIVE_STEPS = 60; // How many the microphone's timeline shows.
-const NO_CLASS = "no class is heard";
-const UNKNOWN_NOTE = "This is unlike the audio that the model was trained on.";
+const OVERDUE_SECONDS = 5; // That the answers may trail the microphone, beyond one segment.
+const METADATA_SECONDS = 15;
 
-const part = (id) => document.getElementById(id);
 let turn = 0; // Each file and each recording takes the next. An answer to an earlier one is dropped.
 let stopListening = null;
-let fileSeconds = 0;
 
 function showError(message) {
   part("error").textContent = message;
@@ -16,7 +15,8 @@ function showError(message) {
 }
 
 async function ask(route, body) {
-  const response = await fetch(route, body && { method: "POST", body }).catch(() => {
+  const options = body ? { method: "POST", body } : { signal: AbortSignal.timeout(1000 * METADATA_SECONDS) };
+  const response = await fetch(route, options).catch(() => {
     throw new Error("The server does not answer.");
   });
   const content = await response.json();
@@ -27,67 +27,11 @@ async function ask(route, body) {
 // It is asked anew each time, as the server may have taken up another model.
 async function describeModel() {
   const model = (await ask("metadata")).content;
-  const seconds = Number(model.segment_seconds.toFixed(2));
+  const segment = inSeconds(model.segment_seconds);
   document.title = part("name").textContent = model.name;
-  part("facts").textContent = `${model.classes.length} classes, in segments of ${seconds} s. Version ${model.version}.`;
+  part("facts").textContent = `${model.classes.length} classes, in segments of ${segment}. Version ${model.version}.`;
   part("classes").textContent = model.classes.join(", ");
   return model;
-}
-
-function begin(status) {
-  stopListening?.();
-  part("status").textContent = status;
-  part("error").hidden = part("result").hidden = part("player").hidden = true;
-  part("player").pause();
-  part("timeline").style.removeProperty("--played");
-  const own = ++turn;
-  return () => own === turn;
-}
-
-function showAnswer(labels, note, probabilities, warnings = {}) {
-  const label = labels.join(", ") || NO_CLASS;
-  if (part("label").textContent !== label) part("label").textContent = label; // Or a screen reader would repeat it.
-  part("note").textContent = note;
-  part("warnings").textContent = Object.values(warnings).join(" ");
-  drawProbabilities(part("probabilities"), probabilities);
-  part("result").hidden = false;
-}
-
-async function classify(file) {
-  const isLatest = begin(`Classifying ${file.name}…`);
-  try {
-    const { limits } = await describeModel();
-    if (file.size > limits.max_bytes) throw new Error(`It is over this server's limit of ${limits.max_bytes / 1e6} MB.`);
-    const answer = (await ask("predict", file)).content;
-    const { content, headers } = await ask("timeline", file);
-    if (!isLatest()) return;
-    fileSeconds = Number(headers.get("X-Audio-Seconds"));
-    part("status").textContent = `${file.name}, ${clock(fileSeconds)}`;
-    const note = answer.known ? "" : UNKNOWN_NOTE;
-    showAnswer(answer.labels ?? [answer.label], note, Object.entries(answer.probabilities), answer.warnings);
-    drawTimeline(part("timeline"), content.timeline, 0, fileSeconds);
-    URL.revokeObjectURL(part("player").src);
-    part("player").src = URL.createObjectURL(file);
-  } catch (error) {
-    if (!isLatest()) return;
-    part("status").textContent = file.name;
-    showError(error.message);
-  }
-}
-
-function showLive(spans, seconds, model) {
-  const shownSeconds = LIVE_STEPS * model.hop_seconds;
-  const from = Math.max(seconds - shownSeconds, 0);
-  while (spans.length && spans[0].end < from) spans.shift();
-  // With several labels, a quiet step sends nothing. So an answer lasts only until the next one is overdue.
-  const newest = spans.at(-1);
-  const isOverdue = model.thresholds && performance.now() - newest?.came > 2000 * model.hop_seconds;
-  const middle = (newest?.start + newest?.end) / 2;
-  const heard = isOverdue ? [] : spans.filter((span) => span.start <= middle && middle < span.end);
-  const isUnknown = heard.some((span) => !span.known);
-  const note = isUnknown ? UNKNOWN_NOTE : heard.map((span) => percent(span.confidence)).join(", ");
-  showAnswer(heard.map((span) => span.label), note, [], newest?.warnings);
-  drawTimeline(part("timeline"), spans, from, seconds);
 }
 
 function showListening(stop) {
@@ -96,35 +40,91 @@ function showListening(stop) {
   part("listen").classList.toggle("listening", Boolean(stop));
 }
 
+function begin(status) {
+  stopListening?.();
+  clearResult();
+  part("status").textContent = status;
+  part("error").hidden = true;
+  const own = ++turn;
+  return () => own === turn;
+}
+
+// A classifier of isolated clips answers a file, but refuses its timeline.
+async function timelineOf(file) {
+  try {
+    const { content, headers } = await ask("timeline", file);
+    return { spans: content.timeline, seconds: Number(headers.get("X-Audio-Seconds")) };
+  } catch (error) {
+    return { spans: [], refusal: error.message };
+  }
+}
+
+async function classify(file, isFolder) {
+  const isLatest = begin(`Classifying ${file.name}…`);
+  try {
+    if (isFolder) throw new Error("This is a folder. Drop one of its files, or give the folder to tfasc predict.");
+    if (!file.size) throw new Error("This file is empty.");
+    const model = await describeModel();
+    const { max_bytes: maxBytes } = model.limits;
+    if (file.size > maxBytes) throw new Error(`It is over this server's limit of ${maxBytes / 1e6} MB.`);
+    const answer = (await ask("predict", file)).content;
+    const { spans, seconds, refusal } = await timelineOf(file);
+    const isPlayable = isLatest() && (await loadAudio(file));
+    if (!isLatest()) return;
+    part("status").textContent = refusal ? file.name : `${file.name}, ${clock(seconds)}`;
+    showSummary(ofFile(answer, spans, seconds, model));
+    if (refusal) showNoTimeline(refusal);
+    else showSpans(spans, 0, seconds, model, isPlayable);
+  } catch (error) {
+    if (!isLatest()) return;
+    part("status").textContent = file.name;
+    showError(error.message);
+  }
+}
+
+function listenTo(model, isLatest) {
+  let recent = null; // The server's last message.
+  let seconds = 0;
+
+  function showPresent() {
+    const answeredSeconds = recent?.end ?? 0;
+    if (seconds - answeredSeconds > model.segment_seconds + OVERDUE_SECONDS) showSummary(ofSilentServer(answeredSeconds));
+    else if (recent) showSummary(ofPresent(recent, model));
+  }
+
+  return listen({
+    onSeconds(heard) {
+      if (!isLatest()) return;
+      seconds = heard;
+      const isEarly = seconds < model.segment_seconds;
+      const wait = isEarly ? ` The first answer comes at ${clock(model.segment_seconds)}, or when you stop.` : "";
+      part("status").textContent = `Listening: ${clock(seconds)}.${wait}`;
+      showPresent();
+    },
+    onTimeline(message) {
+      if (!isLatest()) return;
+      recent = message;
+      showPresent();
+      showSpans(recent.timeline.toReversed(), recent.start, recent.end, model);
+    },
+    onError: (message) => isLatest() && showError(message),
+    onEnd() {
+      if (!isLatest()) return;
+      showListening(null);
+      part("status").textContent = `The microphone, ${clock(seconds)}`;
+      if (recent) showSummary(ofRecording(recent, model));
+    },
+  });
+}
+
 async function record() {
   const isLatest = begin("Waiting for the microphone…");
-  const spans = [];
-  let seconds = 0;
   try {
-    const model = await describeModel();
-    const stop = await listen({
-      onSeconds(sent) {
-        seconds = sent;
-        const isEarly = seconds < model.segment_seconds;
-        const wait = isEarly ? ` The first answer comes at ${clock(model.segment_seconds)}, or when you stop.` : "";
-        part("status").textContent = `Listening: ${clock(seconds)}.${wait}`;
-        if (spans.length || (model.thresholds && !isEarly)) showLive(spans, seconds, model);
-      },
-      onSpan(span) {
-        spans.push({ ...span, came: performance.now() });
-        if (isLatest()) showLive(spans, seconds, model);
-      },
-      onError: (message) => isLatest() && showError(message),
-      onEnd() {
-        if (!isLatest()) return;
-        showListening(null);
-        part("status").textContent = `The microphone, ${clock(seconds)}`;
-        if (spans.length || (model.thresholds && seconds)) showLive(spans, seconds, model);
-      },
-    });
+    const stop = await listenTo(await describeModel(), isLatest);
     if (!isLatest()) return stop();
     showListening(() => {
       showListening(null);
+      part("status").textContent = "Waiting for the last answers…";
       stop();
     });
   } catch (error) {
@@ -134,9 +134,9 @@ async function record() {
   }
 }
 
-function classifyFirst(files) {
-  if (files.length) classify(files[0]);
-  if (files.length > 1) showError(`Only the first of the ${files.length} files is classified. Drop one at a time.`);
+function classifyFirst(files, isFolder = false) {
+  if (files.length) classify(files[0], isFolder);
+  if (files.length > 1 && !isFolder) showError(`Only the first of the ${files.length} files is classified. Drop one at a time.`);
 }
 
 part("listen").onclick = () => (stopListening ? stopListening() : record());
@@ -153,11 +153,7 @@ document.ondragleave = () => part("drop").classList.remove("over");
 document.ondrop = (event) => {
   event.preventDefault();
   part("drop").classList.remove("over");
-  classifyFirst(event.dataTransfer.files);
-};
-// The server reads formats that a browser cannot play.
-part("player").onloadedmetadata = ({ target }) => (target.hidden = false);
-part("player").ontimeupdate = ({ target }) => {
-  if (!target.hidden) part("timeline").style.setProperty("--played", `${(100 * target.currentTime) / fileSeconds}%`);
+  const first = [...event.dataTransfer.items].find((item) => item.kind === "file");
+  classifyFirst(event.dataTransfer.files, first?.webkitGetAsEntry()?.isDirectory);
 };
 describeModel().catch((error) => showError(error.message));
