@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from tfasc.events.passages import Origin
 from tfasc.events.takes import StepTable
@@ -10,7 +11,7 @@ from tfasc.scoring import decisions
 from tfasc.scoring.decisions import Decisions
 from tfasc.scoring.events import ALARM_SECONDS
 
-THRESHOLDS = np.round(1 / (1 + np.exp(-np.linspace(-4.6, 4.6, 47))), 3)  # From 0.01 to 0.99.
+THRESHOLDS = np.round(expit(np.linspace(-4.6, 4.6, 47)), 3)  # From 0.01 to 0.99.
 USUAL_LEVELS_DB = (-5, 15)  # Recall is counted on the mixtures of these levels.
 USUAL_ALARMS_PER_HOUR = 1.5  # Where they are estimated, which counts the surest false ones as real.
 SURE_SHARE, LEAST_SURE = 0.75, 0.5  # An alarm is sure if it scores as this share of known events do, and at least that.
@@ -72,7 +73,7 @@ class HeldOutClass:
         return float((self.table.end - self.table.start)[steps].sum() / 3600)
 
     def real_alarms(self, thresholds: np.ndarray) -> np.ndarray:
-        """At most about this many of the unlabelled audio's alarms are real events, at each threshold.
+        """About this many of the unlabelled audio's alarms are real events, at each threshold.
 
         Those that score as most known events do are taken as real. Below that, real ones grow as recall does.
         """
@@ -100,10 +101,23 @@ class HeldOutClass:
         }
 
 
-def _lowest_threshold(held_out: HeldOutClass, alarms_per_hour: float) -> float:
-    is_too_low = np.array(held_out.curve()["false_alarms_per_hour"]) > alarms_per_hour
+def _lowest_allowed(is_too_low: np.ndarray) -> float:
+    """Of THRESHOLDS."""
     lowest = np.flatnonzero(is_too_low).max(initial=-1) + 1
     return float(THRESHOLDS[min(lowest, len(THRESHOLDS) - 1)])
+
+
+def _threshold(held_out: HeldOutClass, is_suspect: np.ndarray, alarms_per_hour: float) -> float:
+    """The lowest that keeps the estimated false alarms within the rate.
+
+    Where real events score below the examples, that estimate takes them as false. So if every alarm down to some lower
+    threshold is one that screening suspected to be real, the two thresholds meet half way.
+    """
+    by_rate = _lowest_allowed(np.array(held_out.curve()["false_alarms_per_hour"]) > alarms_per_hour)
+    is_real_audio = held_out.is_marked | held_out.is_unlabelled
+    raised = (held_out.alarms(is_real_audio & (held_out.values >= each)) for each in THRESHOLDS)
+    by_suspects = _lowest_allowed(np.array([not each.highest(is_suspect).all() for each in raised]))
+    return min(by_rate, round(float(expit(logit([by_rate, by_suspects]).mean())), 3))
 
 
 def smoothed(posteriors: np.ndarray, table: StepTable, rule: Decisions) -> np.ndarray:
@@ -112,7 +126,9 @@ def smoothed(posteriors: np.ndarray, table: StepTable, rule: Decisions) -> np.nd
     return decisions.smoothed(posteriors, weights, table.take)
 
 
-def choose(table: StepTable, posteriors: np.ndarray, step_seconds: float, alarms_per_hour: float | None) -> Decisions:
+def choose(
+    table: StepTable, posteriors: np.ndarray, is_suspect: np.ndarray, step_seconds: float, alarms_per_hour: float | None
+) -> Decisions:
     """From the steps that inner splits held out.
 
     Marked events tell how far to smooth their class. If all the audio is marked and no rate of alarms is asked for,
@@ -133,5 +149,5 @@ def choose(table: StepTable, posteriors: np.ndarray, step_seconds: float, alarms
     thresholds = list(by_f1.thresholds)
     for column in np.flatnonzero(~keeps_f1).tolist():
         held_out = HeldOutClass(table, column, values[:, column])
-        thresholds[column] = _lowest_threshold(held_out, alarms_per_hour or USUAL_ALARMS_PER_HOUR)
+        thresholds[column] = _threshold(held_out, is_suspect, alarms_per_hour or USUAL_ALARMS_PER_HOUR)
     return rule._replace(thresholds=thresholds)

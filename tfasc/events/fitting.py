@@ -157,6 +157,7 @@ def fit(job: SplitJob) -> None:
     table = StepTable.load(job.bundles)
     sides = _sides(job, table)
     held_out, tested = sides.table.rows(sides.is_held_out), table.rows(sides.is_tested)
+    is_suspect = held_out.is_from(Origin.UNLABELLED) & (sides.weights[sides.is_held_out] < 1)
     # With one given split, a review also needs answers for the labels that train.
     is_kept = held_out.is_from(Origin.MARKED, Origin.EXAMPLE) & job.saves_models & bool(job.split.test)
     with sealed(job.folder) as folder:
@@ -165,7 +166,7 @@ def fit(job: SplitJob) -> None:
             by_system[name] = _fusion(job, name, by_system, sides, folder)
         rules, arrays = {}, {}
         for name, answers in by_system.items():
-            rule = alarms.choose(held_out, answers.held_out, job.stepping.step_seconds, job.alarms_per_hour)
+            rule = alarms.choose(held_out, answers.held_out, is_suspect, job.stepping.step_seconds, job.alarms_per_hour)
             rules[name] = rule._replace(steps=job.stepping.steps, by_peak=True)._asdict()
             inner = alarms.smoothed(answers.held_out, held_out, rule)[is_kept]
             outer = alarms.smoothed(answers.tested, tested, rule)

@@ -16,7 +16,9 @@ from tfasc.events.takes import StepTable
 
 DIMENSIONS = 384
 SAMPLED_ROWS = 3000  # That choose the dimensions.
-FIRST_SHARE = 0.15  # Of the unlabelled steps, that are set aside at first.
+# Of the unlabelled steps, that are set aside at first. The second share is for a sound that is heard most of the day.
+# It would let similar sounds through, so it counts only if its sure finds fill more than the third.
+FIRST_SHARE, WIDE_SHARE, LEAST_WIDE_FINDS = 0.15, 0.5, 0.15
 FIRST_RIDGE, RIDGE = 10.0, 0.1  # For each row, on features with a variance of 1.
 ROUNDS = 3
 POSITIVE_SHARE = 0.045  # The weight of a class's steps, beside that of all others.
@@ -63,13 +65,21 @@ def _suspects(
         by_step = unlabelled @ (weights / (sought @ weights)).astype(np.float32)
         return by_step, uniform_filter1d(by_step, round(SMOOTHING_SECONDS / step_seconds) | 1)
 
-    sought = of_examples
-    _, smooth = scores(sought, np.zeros(len(unlabelled), bool), FIRST_RIDGE)
-    is_suspect = smooth > np.quantile(smooth, 1 - FIRST_SHARE)
-    for _ in range(ROUNDS):
+    _, likeness = scores(of_examples, np.zeros(len(unlabelled), bool), FIRST_RIDGE)
+
+    def peaks(sought: np.ndarray, is_suspect: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each step's score, the highest near it, and whether it is a sure find."""
         by_step, smooth = scores(sought, is_suspect, RIDGE)
         peak = maximum_filter1d(smooth, round(REACH_SECONDS / step_seconds) | 1)
-        is_sure = (peak > SURE_SCORE) & (by_step > SURE_EDGE * peak)
+        return by_step, peak, (peak > SURE_SCORE) & (by_step > SURE_EDGE * peak)
+
+    is_suspect = likeness > np.quantile(likeness, 1 - WIDE_SHARE)
+    *_, is_sure = peaks(of_examples, is_suspect)
+    if is_sure.mean() < LEAST_WIDE_FINDS:
+        is_suspect = likeness > np.quantile(likeness, 1 - FIRST_SHARE)
+    sought = of_examples
+    for _ in range(ROUNDS):
+        by_step, peak, is_sure = peaks(sought, is_suspect)
         commonness = min(is_sure.mean() / COMMON_SHARE, 1) ** 3
         least_peak = SUSPECT_SCORE + commonness * (COMMON_SUSPECT_SCORE - SUSPECT_SCORE)
         is_suspect = (peak > least_peak) & (by_step > SUSPECT_EDGE * peak)
