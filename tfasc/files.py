@@ -56,7 +56,7 @@ def atomic(path: Path) -> Iterator[Path]:
         remove(partial)
 
 
-def _checksum(path: Path) -> int:
+def checksum_of(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(CHECKSUM_BYTES):
@@ -67,7 +67,7 @@ def _checksum(path: Path) -> int:
 def is_whole(folder: Path) -> bool:
     """Whether `sealed` wrote this folder, and every file that it wrote is still as it was."""
     try:
-        return all(_checksum(folder / name) == checksum for name, checksum in read_json(folder / SEAL).items())
+        return all(checksum_of(folder / name) == checksum for name, checksum in read_json(folder / SEAL).items())
     except (OSError, ValueError):
         return False
 
@@ -83,7 +83,7 @@ def sealed(folder: Path) -> Iterator[Path]:
             partial.mkdir()
             yield partial
             files = [path for path in partial.rglob("*") if path.is_file()]
-            write_json(partial / SEAL, {path.relative_to(partial).as_posix(): _checksum(path) for path in files})
+            write_json(partial / SEAL, {path.relative_to(partial).as_posix(): checksum_of(path) for path in files})
             if folder.exists() and not is_whole(folder):
                 remove(folder)
     except OSError:
@@ -120,7 +120,7 @@ def delimited_text(rows: Iterable[Iterable[object]], separator: str) -> str:
     return text.getvalue()
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     if not isinstance(cell, str) or re.fullmatch(r"-[\d.]+", cell):
         return cell
     return f"'{cell}" if re.match(r"\s*[=+\-@]", cell) else cell
@@ -128,4 +128,4 @@ def _inert(cell: object) -> object:
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """CSV in which no cell is a spreadsheet formula: text that would be one gets a leading apostrophe."""
-    return delimited_text((map(_inert, row) for row in rows), ",")
+    return delimited_text((map(inert, row) for row in rows), ",")

@@ -240,7 +240,7 @@ def test_what_is_written_reads_back_and_holds_no_formula(written, audio, out):
     else:
         text = (out / written).read_text()
         assert not any(cell.startswith("=") for cell in text.replace(",", " ").split())
-        data = out / written if "selections" in written else (out / written).rename(audio / written)
+        data = out / written
     listing = reading.read(data, task="events")
     events = [(row.file, event) for row in listing.recordings for event in row.events]
     assert sorted((file.split("/")[-2], event.start, event.end, event.label) for file, event in events) == [

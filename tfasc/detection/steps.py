@@ -40,7 +40,7 @@ def model_fingerprint(model: Model) -> str:
     if model.is_replaced():
         raise UserError(f"{model.folder} has changed since the model was opened. Open it again.")
     parts = sorted(model.folder.rglob("*")) if model.folder.is_dir() else [model.folder]
-    return files.fingerprint(described, [files._checksum(part) for part in parts if part.is_file()])
+    return files.fingerprint(described, [files.checksum_of(part) for part in parts if part.is_file()])
 
 
 def place(path: Path, model: str, channel: int | None) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tfasc.detection.events import Detection
 from tfasc.errors import printable
-from tfasc.files import _inert, csv_text
+from tfasc.files import csv_text, inert
 from tfasc.inference.timelines import Span
 
 TRACK_ENDING, RAVEN_ENDING = ".labels.txt", ".Table.1.selections.txt"
@@ -25,7 +25,7 @@ def audacity_track(spans: Iterable[Span | Detection]) -> str:
 
 def _raven_line(cells: Iterable[object]) -> str:
     """Raven reads no quotes. People also open its tables in spreadsheets, so no cell is a formula."""
-    return "\t".join(str(_inert(printable(cell))) for cell in cells) + "\n"
+    return "\t".join(str(inert(printable(cell))) for cell in cells) + "\n"
 
 
 class RavenTable:

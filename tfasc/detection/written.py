@@ -13,7 +13,7 @@ from typing import TextIO
 from tfasc import files
 from tfasc.detection.folder import EDITED, RECORD, STEPS
 from tfasc.errors import UserError
-from tfasc.files import _checksum
+from tfasc.files import checksum_of
 
 LEDGER = f"{STEPS}/written.jsonl"
 BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
@@ -55,7 +55,7 @@ class Written:
 
     def _keep_if_edited(self, name: str) -> None:
         path = self.folder / name
-        if not path.exists() or _checksum(path) in self._checksums[name]:
+        if not path.exists() or checksum_of(path) in self._checksums[name]:
             return
         places = (self.folder / EDITED / str(number) / name for number in itertools.count(1))
         place = next(place for place in places if not place.exists())
@@ -68,7 +68,7 @@ class Written:
         """Yield a temporary name, whose file becomes `name` if the block succeeds."""
         with files.atomic(self.folder / name) as partial:
             yield partial
-            self._enter(name, _checksum(partial))
+            self._enter(name, checksum_of(partial))
             self._keep_if_edited(name)
 
     @contextmanager

@@ -21,10 +21,11 @@ from tfasc.corpora.readers import (
     tracks,
 )
 from tfasc.corpora.readers.inventory import Inventory
-from tfasc.corpora.readers.tables import read_table
+from tfasc.corpora.readers.tables import Sheet, read_table
 from tfasc.errors import UserError
+from tfasc.files import read_json
 from tfasc.findings import Finding, error, note, warning
-from tfasc.recordings import Recording, TaskKind
+from tfasc.recordings import FORMULA_GUARD, Recording, TaskKind
 
 MANIFESTS = ("manifest.csv", "manifest.tsv")
 LIST_SUFFIXES = (".txt", ".tsv", ".csv", ".ann")
@@ -34,9 +35,19 @@ def _files(listing: Listing) -> list[str]:
     return [recording.file for recording in listing.recordings]
 
 
+def _locate_detections(table: Sheet) -> None:
+    """`tfasc detect` names each file from the folder of audio, which it records beside its table."""
+    record = table.path.with_name("detections.json")
+    if columns.are_detections(table) and "file" in table.columns and record.is_file():
+        audio = Path(read_json(record)["audio"])
+        cells = table.columns["file"]
+        table.columns["file"] = [cell and (audio / FORMULA_GUARD.sub("", cell)).as_posix() for cell in cells]
+
+
 def _read_chosen_table(path: Path, inventory: Inventory, named: columns.Named, task: str | None) -> Listing:
     is_event_list = trackfiles.is_event_list(path)
     table = trackfiles.read_event_list(path) if is_event_list else read_table(path, columns.known_with(named))
+    _locate_detections(table)
     listing = manifest.read(table, inventory, named, task)
     listing.findings += sidecars.overruled(table, listing, inventory)
     return listing
