@@ -13,7 +13,7 @@ from tfasc.files import is_whole, read_json, write_json
 from tfasc.scoring.decisions import Decisions
 from tfasc.scoring.unknown import Rule
 
-VERSION = 7  # Raise it when the same members would give another graph.
+VERSION = 8  # Raise it when the same members would give another graph.
 FILE = "assets.extra/blueprint.json"
 
 

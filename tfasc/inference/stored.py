@@ -10,7 +10,9 @@ from tfasc.config.features import Features
 from tfasc.errors import UserError
 from tfasc.recordings import TaskKind
 
-FORMAT = 2  # Format 1 has no `embed`, and its answers lack `known` and `novelty`.
+# Format 1 has no `embed`, and its answers lack `known` and `novelty`. Format 2 names neither its task nor its channel,
+# gives one step for a segment, and is not adapted.
+FORMAT = 3
 # TF Serving reads only the warm-up requests in this folder, and TensorFlow reads nothing in it.
 EXTRA = "assets.extra"
 FACTS = f"{EXTRA}/tfasc.json"
