@@ -48,10 +48,11 @@ class Fold:
         is_tested = np.array([name in recording.folds for recording in trained.recordings])
         groups = np.array([recording.group_number for recording in trained.recordings])
         self.test = np.flatnonzero(is_tested)
-        self.labels = np.array([trained.classes.index(trained.recordings[row].label) for row in self.test])
+        labels = np.array([trained.classes.index(recording.label) for recording in trained.recordings])
+        self.labels = labels[self.test]
         self.adapting = np.random.default_rng(0).choice(np.flatnonzero(~is_tested), ADAPTING_CLIPS, replace=False)
         is_compared = ~is_tested & ~np.isin(groups, groups[self.adapting])
-        self.training = spectra.Spectra(decibels[is_compared], groups[is_compared])
+        self.training = spectra.Spectra(decibels[is_compared], groups[is_compared], labels[is_compared])
 
     def _heard(self, rows: np.ndarray, recorder: Hearing | None) -> np.ndarray:
         rate = self.audio_format.sample_rate

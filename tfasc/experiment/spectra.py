@@ -12,7 +12,7 @@ from tfasc.config.features import AudioFormat
 from tfasc.corpora.corpus import Corpus
 from tfasc.files import fingerprint, is_whole, sealed
 
-VERSION = 1  # Raise it when the same audio would give other spectra.
+VERSION = 2  # Raise it when the same audio would give other spectra.
 FILE = "spectra.npz"
 FRAME_SECONDS = 0.15  # At least, unless a segment is shorter.
 BANDS_PER_OCTAVE = 6
@@ -66,6 +66,7 @@ def measure(segment: np.ndarray, audio_format: AudioFormat) -> np.ndarray | None
 class Spectra(NamedTuple):
     decibels: np.ndarray  # [segments, bands]
     groups: np.ndarray  # [segments]
+    labels: np.ndarray  # [segments]. With several, the one by which it is dealt into folds.
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -75,7 +76,8 @@ class Spectra(NamedTuple):
 
 class SpectraJob(NamedTuple):
     excerpts: list[audio.Excerpt]
-    groups: list[int]
+    groups: np.ndarray
+    labels: np.ndarray
     audio_format: AudioFormat
     folder: Path
 
@@ -97,19 +99,21 @@ def job_for(corpus: Corpus, train: np.ndarray, audio_format: AudioFormat, run: P
     chosen = train[evenly_spaced(len(train), MOST_SEGMENTS)].tolist()
     seconds = MOST_SEGMENTS // len(chosen) * audio_format.seconds
     excerpts = [beginning(corpus.excerpts[index], corpus.infos[index].seconds, seconds) for index in chosen]
-    groups = corpus.groups[chosen].tolist()
-    key = fingerprint(VERSION, [corpus.digests[index] for index in chosen], groups, audio_format)
-    return SpectraJob(excerpts, groups, audio_format, folder=run / runs.RECORDS / f"spectra-{key}")
+    groups, labels = corpus.groups[chosen], corpus.labels[chosen]
+    digests = [corpus.digests[index] for index in chosen]
+    key = fingerprint(VERSION, digests, groups.tolist(), labels.tolist(), audio_format)
+    return SpectraJob(excerpts, groups, labels, audio_format, folder=run / runs.RECORDS / f"spectra-{key}")
 
 
 def write(job: SpectraJob) -> None:
     if is_whole(job.folder):
         return
-    rows, groups = [], []
-    for group, blocks in zip(job.groups, audio.read_each(job.excerpts, job.audio_format.sample_rate)):
+    rows, places = [], []
+    for place, blocks in enumerate(audio.read_each(job.excerpts, job.audio_format.sample_rate)):
         for _, segment in audio.segments(blocks, job.audio_format.segment_samples):
             if (decibels := measure(segment, job.audio_format)) is not None:
                 rows.append(decibels)
-                groups.append(group)
+                places.append(place)
+    measured = Spectra(np.array(rows, np.float32), job.groups[places], job.labels[places])
     with sealed(job.folder) as folder:
-        np.savez(folder / FILE, allow_pickle=False, decibels=np.array(rows, np.float32), groups=np.array(groups))
+        np.savez(folder / FILE, allow_pickle=False, **measured._asdict())

@@ -3,16 +3,18 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from tfasc.experiment.spectra import Spectra
 
 LEAST_DEVIATION_DB = 0.7  # Of a band. Spectra that differ by less are alike, however steady the training audio is.
 PARTS = 5
 LEAST_SEGMENTS = 5  # Of the training audio.
-# These limits were set on a training side of TUT 2017, split by group and heard through simulated recorders.
+# These were set on a training side of TUT 2017, split by group and heard through simulated recorders.
 MOST_SPREAD, MOST_SPREAD_TIMES_GAP, MOST_PLAIN_SPREAD = 1.75, 4.0, 3.0
 OWN_DISTANCE, FULL_SPREAD, LEAST_UNVARIED = 1.5, 1.1, 0.2
 OWN_PLAIN_DISTANCE, LEAST_PLAINLY_UNVARIED = 4.0, 0.1
+ROUNDS, TEMPERATURE = 5, 3.0
 GAP_DIRECTIONS, GAP_QUANTILES = 3, (0.15, 0.85)
 
 
@@ -85,3 +87,22 @@ class Scatter(NamedTuple):
         is_near = _squared_lengths(self._whitened(mean - training_mean)) < OWN_DISTANCE * unvaried
         plainly_unvaried = max(1 - self._plain_distance(decibels - mean), LEAST_PLAINLY_UNVARIED)
         return bool(is_near and self._plain_distance(mean - training_mean) < OWN_PLAIN_DISTANCE * plainly_unvaried)
+
+
+def expected_mean(heard: np.ndarray, training: Spectra, bands: np.ndarray) -> np.ndarray:
+    """The mean spectrum that the training recorder would have given for the scenes in `heard`.
+
+    Each segment is shared among the classes by how like theirs its corrected spectrum is, in these bands. That gives
+    a better correction, with which they are shared out again.
+    """
+    labels = np.unique(training.labels, return_inverse=True)[1]
+    class_means = np.array([training.decibels[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+    whitening = _whitening(_without_level((training.decibels - class_means[labels])[:, bands]))
+    centres = _without_level(class_means[:, bands]) @ whitening
+    variations = heard - heard.mean(axis=0)
+    mean = training.decibels.mean(axis=0)
+    for _ in range(ROUNDS):
+        corrected = _without_level((variations + mean)[:, bands]) @ whitening
+        log_likelihoods = corrected @ centres.T - _squared_lengths(centres) / 2
+        mean = softmax(log_likelihoods / TEMPERATURE, axis=1).mean(axis=0) @ class_means
+    return mean

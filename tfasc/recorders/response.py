@@ -6,7 +6,7 @@ import numpy as np
 
 from tfasc.config.features import AudioFormat
 from tfasc.experiment.spectra import Spectra, band_hz
-from tfasc.recorders.likeness import Scatter
+from tfasc.recorders.likeness import Scatter, expected_mean
 
 MOST_GAIN_DB = 40  # A band that is further down than this is lost.
 PASSBAND_QUANTILE = 0.75
@@ -73,10 +73,12 @@ def estimate(heard: np.ndarray, training: Spectra, audio_format: AudioFormat) ->
     if Scatter.of(training).could_be_its_own(heard, training_mean) and (audio_format.levelled or is_same_level):
         return Response(hz, np.zeros(len(hz)), 0.0, 0, len(hz) - 1, is_cut_off=False, is_training_recorder=True)
 
+    rough_db = difference - np.quantile(difference, PASSBAND_QUANTILE)
+    is_own_noise = _is_own_noise(heard, training.decibels, rough_db)
+    alive = np.flatnonzero((rough_db > -MOST_GAIN_DB) & ~is_own_noise)
+    difference = heard.mean(axis=0) - expected_mean(heard, training, alive)
     passband_db = float(np.quantile(difference, PASSBAND_QUANTILE))
     decibels = difference - passband_db
-    is_own_noise = _is_own_noise(heard, training.decibels, decibels)
-    alive = np.flatnonzero((decibels > -MOST_GAIN_DB) & ~is_own_noise)
     first, last = int(alive[0]), int(alive[-1])
     has_wall = last < len(hz) - 1 and decibels[max(last - 1, 0)] - decibels[last + 1] > WALL_DB
     return Response(
