@@ -67,7 +67,7 @@ def _key_seconds(address: str) -> np.ndarray:
         page.goto(f"{address}/#proposal")
         times = []
         for _ in range(KEYS):
-            page.wait_for_selector("#picture:visible")
+            page.wait_for_selector("#timeline img[src^='blob:']")
             times.append(page.evaluate(PRESS))
     return np.median(times, axis=0)
 

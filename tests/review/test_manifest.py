@@ -66,7 +66,7 @@ def whole(file):
 def events(corpus):
     return {
         os.path.basename(recording.file): {event[:3] for event in recording.events}
-        for recording in corpus.cut.source.recordings
+        for recording in corpus.recordings
     }
 
 

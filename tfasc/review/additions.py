@@ -1,41 +1,26 @@
-"""Labelled proposals as rows of the manifest, each with a group and, if the corpus has its own folds, a fold."""
+"""Labelled proposals and detections as rows, each with a group and, if the corpus has its own folds, a fold."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from tfasc import audio
-from tfasc.audio.decoding import open_sound
 from tfasc.corpora.corpus import Corpus, inspected
 from tfasc.corpora.groups import grouping, likeness, names
 from tfasc.corpora.inspection import Memory
 from tfasc.corpora.listing import Listing, examples
 from tfasc.corpora.readers import labelling
 from tfasc.errors import UserError
-from tfasc.files import atomic
 from tfasc.findings import Finding, note
-from tfasc.recordings import Recording
-from tfasc.review.items import Decision, Item
+from tfasc.recordings import Recording, TaskKind
+from tfasc.review import clips
+from tfasc.review.items import ByTime, Decision, Item
 from tfasc.review.source import Original
 
-CLIPS, CACHE = "clips", "cache"
-
-
-def _clip_path(item: Item, folder: Path) -> Path:
-    return folder / CLIPS / f"{item.id}.wav"
-
-
-def _cut(recording: Recording, clip: Path) -> None:
-    with open_sound(Path(recording.file)) as sound:
-        rate = sound.sample_rate
-    excerpt = audio.Excerpt(Path(recording.file), recording.start, recording.end, channel=recording.channel)
-    samples = np.concatenate([block for blocks in audio.read_each([excerpt], rate) for block in blocks])
-    with atomic(clip) as partial, partial.open("wb") as file:
-        soundfile.write(file, samples, rate, "FLOAT", format="WAV")
+CACHE = "cache"
+LEFT_OUT = "An addition is left out: {}"
 
 
 def _needs_clip(item: Item, source: Original) -> bool:
@@ -51,30 +36,31 @@ def _not_in_source(
     overruled = []
     for decision in decisions:
         item = decision.item
-        rows = source.by_time.overlapping(item.recording) or source.by_time.of_file(str(_clip_path(item, folder)))
+        rows = source.by_time.overlapping(item.recording) or source.by_time.of_file(str(clips.path_of(item, folder)))
         if not rows:
             new.append(decision)
         elif {label for row in rows for label in row.all_labels} != set(decision.labels or ()):
             overruled.append(item.recording.id)
     if overruled:
-        message = f"{len(overruled):,} proposal(s) are now in the corpus, whose labels hold: {examples(overruled)}."
+        message = f"{len(overruled):,} addition(s) are now in the corpus, whose labels hold: {examples(overruled)}."
         findings.append(note(message))
     return new
 
 
-def _as_corpus(decisions: list[Decision], folder: Path) -> tuple[Corpus, list[Decision]]:
-    """Those that can be read, grouped as training would group them on their own."""
+def _as_corpus(decisions: list[Decision], folder: Path) -> tuple[Corpus, list[list[Decision]]]:
+    """The ranges that can be read, grouped as training would group them on their own, and the decisions about each."""
     root = Path(os.path.commonpath([os.path.dirname(decision.item.file) for decision in decisions]))
-    by_id = {}
-    recordings = []
+    by_id = defaultdict(list)
+    recordings = {}
     for decision in decisions:
         item = decision.item
         file = Path(item.file).relative_to(root).as_posix()
         label = decision.labels[0] if decision.labels else labelling.NO_LABEL
-        recordings.append(item.recording._replace(file=file, label=label, labels=None))
-        by_id[recordings[-1].id] = decision
+        recording = item.recording._replace(file=file, label=label, labels=None)
+        recordings[recording.id] = recording
+        by_id[recording.id].append(decision)
     memory = Memory(folder / CACHE, folder)
-    corpus = inspected(Listing(root, "proposals", recordings), memory)
+    corpus = inspected(Listing(root, "proposals", list(recordings.values()), task=TaskKind.SINGLE_LABEL), memory)
     if corpus.recordings:
         corpus, _ = grouping.settle(corpus, memory, search=True, has_folds=False)
     return corpus, [by_id[recording.id] for recording in corpus.recordings]
@@ -111,6 +97,21 @@ class _Dealer:
         return (fold,)
 
 
+def _placed(corpus: Corpus, readable: list[list[Decision]], source: Original) -> Iterator[tuple[Item, Recording]]:
+    """Each item, and its range with its labels, group and folds."""
+    numbers = corpus.groups.tolist()
+    relatives = _relatives(corpus, [decisions[0].item.file for decisions in readable], source)
+    homes = {number: (row.group, row.folds) for number, row in zip(numbers, relatives) if row}
+    dealer = _Dealer(source)
+    for decisions, number, relative in zip(readable, numbers, relatives):
+        for decision in decisions:
+            item, labels = decision.item, decision.labels or ()
+            if number not in homes:
+                homes[number] = (item.file, dealer.folds_for(labels))
+            group, folds = (relative.group, relative.folds) if relative else homes[number]
+            yield item, item.recording._replace(group=group, folds=folds).relabelled(labels)
+
+
 def rows(
     source: Original, decisions: Iterable[Decision], folder: Path, findings: list[Finding]
 ) -> tuple[list[Recording], list[Item]]:
@@ -119,33 +120,27 @@ def rows(
     if not new:
         return [], []
     corpus, readable = _as_corpus(new, folder)
-    findings += [note(f"A labelled proposal is left out: {problem}") for problem in corpus.errors]
-    read = set(readable)
-    left_out = [decision.item for decision in new if decision not in read]
-    if not readable:
-        return [], left_out
-    numbers = corpus.groups.tolist()
-    relatives = _relatives(corpus, [decision.item.file for decision in readable], source)
-    homes = {number: (row.group, row.folds) for number, row in zip(numbers, relatives) if row}
-    dealer = _Dealer(source)
+    findings += [note(LEFT_OUT.format(problem)) for problem in dict.fromkeys(corpus.errors)]
+    placed = dict(_placed(corpus, readable, source)) if readable else {}
+    left_out = [decision.item for decision in new if decision.item not in placed]
+    answers = ByTime(placed.values())
 
     added = []
-    for decision, number, relative in zip(readable, numbers, relatives):
-        item, labels = decision.item, decision.labels or ()
-        if number not in homes:
-            homes[number] = (item.file, dealer.folds_for(labels))
-        group, folds = (relative.group, relative.folds) if relative else homes[number]
-        row = item.recording._replace(group=group, folds=folds).relabelled(labels)
-        if _needs_clip(item, source):
-            clip = _clip_path(item, folder)
-            try:
-                if not clip.exists():
-                    _cut(item.recording, clip)
-            except UserError as error:
-                message = f"A labelled proposal is left out: {error}"
-                findings.append(note(message))
-                left_out.append(item)
-                continue
-            row = row._replace(file=str(clip), start=0.0, end=None, channel=None)
-        added.append(row)
+    for item, row in placed.items():
+        if not _needs_clip(item, source):
+            added.append(row)
+            continue
+        try:
+            clip = row._replace(file=str(clips.cut(item, folder)), start=0.0, end=None, channel=None)
+        except UserError as error:
+            findings.append(note(LEFT_OUT.format(error)))
+            left_out.append(item)
+            continue
+        if source.has_events:
+            added += clips.as_events(clip, item, answers.overlapping(clips.range_of(item)))
+        else:
+            added.append(clip)
+    if source.has_events and source.between != labelling.BACKGROUND and not all(row.labels for row in added):
+        message = "This corpus has no background between its ranges, so training does not use what has no class."
+        findings.append(note(message))
     return added, left_out

@@ -1,24 +1,28 @@
 """Decisions about suspects, applied to the source's rows."""
 
+import math
 from collections.abc import Iterable
 
 from tfasc.corpora.listing import examples
 from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.findings import Finding, note
 from tfasc.recordings import Recording
+from tfasc.review import marks
 from tfasc.review.following import is_replaced
-from tfasc.review.items import Decision, Item, identity
+from tfasc.review.items import Decision, Edit, Item, identity
 from tfasc.review.source import Original
 
 
-def _with_events(rows: list[Recording], decision: Decision) -> list[Recording] | None:
-    heard = decision.item.recording
-    kept = [row for row in rows if not (row.labels and identity(row) == identity(heard))]
-    if heard.labels and len(kept) == len(rows):
+def _edited(rows: list[Recording], edit: Edit) -> list[Recording] | None:
+    """The rows of one file. None if a mark to remove is not there, unless all that was to be added is."""
+    present = [mark for row in rows for mark in marks.of_row(row)]
+    if not set(edit.removed) <= set(present) and not set(edit.added) <= set(present):
         return None
-    event = rows[0]._replace(start=heard.start, end=heard.end, seconds=heard.seconds)
-    added = [event.relabelled((label,)) for label in decision.labels or ()]
-    events = [row for row in dict.fromkeys(kept + added) if row.labels]
+    kept = [mark for mark in present if mark not in edit.removed]
+    events = []
+    for mark in dict.fromkeys([*kept, *edit.added]):
+        end = None if mark.end == math.inf else mark.end
+        events.append(rows[0]._replace(start=mark.start, end=end).relabelled((mark.label,)))
     return events or [rows[0]._replace(start=0.0, end=None).relabelled(())]
 
 
@@ -33,6 +37,8 @@ def _relabelled(rows: list[Recording], decision: Decision) -> list[Recording] | 
 
 def _is_so_already(rows: list[Recording], decision: Decision) -> bool:
     """As when the user has corrected the corpus itself."""
+    if decision.edit:
+        return not decision.edit.added
     labels = {label for row in rows if row.id == decision.item.recording.id for label in row.all_labels}
     return labels == set(decision.labels or ())
 
@@ -41,7 +47,6 @@ def apply(
     source: Original, decisions: Iterable[Decision], findings: list[Finding]
 ) -> tuple[list[Recording], list[Item]]:
     """The rows, and the items whose audio the source no longer has under the label that was heard."""
-    correct = _with_events if source.has_events else _relabelled
     changed: dict[str, list[Recording]] = {}
     outdated = []
     for decision in decisions:
@@ -50,7 +55,10 @@ def apply(
         if is_replaced(decision.item.recording, source):
             outdated.append(decision.item)
             continue
-        corrected = correct(rows, decision) if rows else None
+        if decision.edit:
+            corrected = _edited(rows, decision.edit) if rows else None
+        else:
+            corrected = _relabelled(rows, decision)
         if corrected is not None:
             changed[file] = corrected
         elif not _is_so_already(rows, decision):

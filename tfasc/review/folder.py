@@ -14,7 +14,7 @@ from tfasc.errors import UserError
 from tfasc.files import encoded, write_json, write_text
 from tfasc.review import source
 
-FORMAT = 2  # The journal of format 1 has no digests, channels or moves.
+FORMAT = 2  # The journal of format 1 has no digests, channels, moves, edits or detections.
 INDEX = "review.json"
 OVERRULING = ("groups", "between", "columns", "channel")  # Settings that would replace the manifest's columns.
 

@@ -10,7 +10,7 @@ from tfasc import audio, runs
 from tfasc.corpora.inspection import Memory, inspect_all
 from tfasc.errors import UserError
 from tfasc.recordings import Recording
-from tfasc.review.items import PROPOSAL, SUSPECT, Item, full_path
+from tfasc.review.items import SUSPECT, Item, full_path
 from tfasc.review.source import Original
 from tfasc.runs import record
 
@@ -89,8 +89,8 @@ def _proposal_now(item: Item, namesakes: list[str]) -> Item:
 def moved(decided: Iterable[Item], source: Original, pool_files: Sequence[str], run: Path) -> dict[str, Item]:
     """By their ids, the items whose audio is now elsewhere, as they are now.
 
-    A suspect is sought in the corpus. A proposal is sought among the pool's files of its name, since a pool has no
-    digests until it is decoded.
+    A suspect is sought in the corpus. A proposal or a detection is sought among the pool's files of its name, since a
+    pool has no digests until it is decoded.
     """
     items = list({item.id: item for item in decided}.values())
     suspects = _with_recorded_digests([item for item in items if item.kind == SUSPECT], run, source)
@@ -99,6 +99,6 @@ def moved(decided: Iterable[Item], source: Original, pool_files: Sequence[str], 
     for file in pool_files:
         by_name[os.path.basename(file)].append(file)
     for item in items:
-        if item.kind == PROPOSAL and item.recording.digest and not os.path.exists(item.file):
+        if item.kind != SUSPECT and item.recording.digest and not os.path.exists(item.file):
             current[item.id] = _proposal_now(item, by_name[os.path.basename(item.file)])
     return {earlier_id: item for earlier_id, item in current.items() if item.id != earlier_id}

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tfasc.audio.decoding import open_sound
 from tfasc.files import fingerprint
-from tfasc.recordings import Recording
+from tfasc.recordings import Event, Recording
 
-SUSPECT, PROPOSAL = "suspect", "proposal"
+SUSPECT, PROPOSAL, DETECTION = "suspect", "proposal", "detection"
 OPINION_CLASSES = 5
 TOUCH_SECONDS = 1e-3  # Ranges that share less than this only touch.
 
@@ -22,11 +23,11 @@ Opinion = tuple[tuple[str, float], ...]
 class Item(NamedTuple):
     """A question about a recording."""
 
-    kind: str  # SUSPECT or PROPOSAL
+    kind: str  # SUSPECT, PROPOSAL or DETECTION
     recording: Recording  # As `asked` gives it, with its channel and, once that is known, its digest.
     predicted: tuple[str, ...]
     opinion: Opinion  # The likeliest classes, with their probabilities.
-    score: float  # A suspect's suspicion, or a proposal's uncertainty.
+    score: float  # A suspect's suspicion, a proposal's uncertainty, or a detection's confidence.
     known: bool = True
     is_repeated: bool = False  # Whether the corpus held a suspect's audio in another place too.
 
@@ -40,7 +41,7 @@ class Item(NamedTuple):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The corpus's. A proposal has none."""
+        """The corpus's. A proposal has none, and a detection has the class that was detected."""
         return self.recording.all_labels
 
     def as_dict(self) -> dict[str, Any]:
@@ -65,20 +66,58 @@ class Item(NamedTuple):
         )
 
 
+class Edit(NamedTuple):
+    """Of the marked events in an item's file. A mark that is moved or relabelled is removed and added."""
+
+    removed: tuple[Event, ...]
+    added: tuple[Event, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {side: [as_mark(event) for event in events] for side, events in self._asdict().items()}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        return cls(*(tuple(Event(**mark) for mark in fields[side]) for side in cls._fields))
+
+
+def as_mark(event: Event) -> dict[str, Any]:
+    """As the journal and the page have it."""
+    return {"start": event.start, "end": event.end, "label": event.label}
+
+
 class Decision(NamedTuple):
     item: Item
-    labels: tuple[str, ...] | None  # None drops it.
+    labels: tuple[str, ...] | None  # None drops it, or passes over it.
+    edit: Edit | None = None  # If there is one, it is the whole decision.
 
     @property
     def changes_the_corpus(self) -> bool:
-        if self.item.kind == PROPOSAL:
-            return self.labels is not None
-        return self.labels != self.item.labels
+        if self.edit is not None:
+            return bool(self.edit.removed or self.edit.added)
+        if self.item.kind == SUSPECT:
+            return self.labels != self.item.labels
+        return self.labels is not None
+
+    def as_dict(self) -> dict[str, Any]:
+        """Without its item."""
+        return {"labels": self.labels} | ({"edit": self.edit.as_dict()} if self.edit else {})
+
+
+def in_force(history: Sequence[Decision]) -> list[Decision]:
+    """The last decision about each item. But every edit counts, in order."""
+    keys = (number if decision.edit else decision.item.id for number, decision in enumerate(history))
+    return list(dict(zip(keys, history)).values())
 
 
 def asked(file: str, start: float, end: float | None, seconds: float, labels: tuple[str, ...] = ()) -> Recording:
     """A recording's place and labels. `file` is as `full_path` gives it."""
     return Recording(file, start=start, end=end, seconds=seconds).relabelled(labels)
+
+
+def widened(recording: Recording, seconds: float) -> Recording:
+    """With that much before and after it. It may then end after its file does."""
+    start, end = max(recording.start - seconds, 0), recording.until + seconds
+    return recording._replace(start=start, end=end, seconds=end - start)
 
 
 def identity(recording: Recording) -> tuple[object, ...]:
@@ -116,6 +155,14 @@ def full_path(file: str | Path) -> str:
     """One name for a file, through whatever links its folder is reached. The file keeps its own name."""
     folder, name = os.path.split(Path(file).absolute())
     return os.path.join(_real_folder(folder), name)
+
+
+def heard_on(file: str, channel: int | None) -> int | None:
+    """As in predicting, a mono file stands for the model's channel."""
+    if channel is None:
+        return None
+    with open_sound(Path(file)) as sound:
+        return channel if sound.channels > 1 else None
 
 
 def likeliest(probabilities: np.ndarray) -> np.ndarray:

@@ -8,13 +8,14 @@ from typing import Any
 from tfasc import runs
 from tfasc.errors import UserError
 from tfasc.findings import Finding, note
-from tfasc.review.items import Decision, Item
+from tfasc.review.items import Decision, Edit, Item, in_force
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
         self.path = folder / runs.REVIEW_DECISIONS
         self.history: list[Decision] = []  # In order, without those that were undone.
+        self.revision = 0  # The number of lines, by which a page knows whether it has seen them all.
         self.findings: list[Finding] = []
         content = self.path.read_bytes() if self.path.exists() else b""
         lines = content.split(b"\n")
@@ -35,14 +36,16 @@ class Journal:
     def _replay(self, entry: dict[str, Any]) -> None:
         if "moved" in entry:
             now = {earlier_id: Item.from_dict(fields) for earlier_id, fields in dict(entry["moved"]).items()}
-            self.history = [Decision(now.get(item.id, item), labels) for item, labels in self.history]
+            self.history = [each._replace(item=now.get(each.item.id, each.item)) for each in self.history]
         elif "undo" not in entry:
             labels = None if entry["labels"] is None else tuple(entry["labels"])
-            self.history.append(Decision(Item.from_dict(entry["item"]), labels))
+            edit = Edit.from_dict(entry["edit"]) if "edit" in entry else None
+            self.history.append(Decision(Item.from_dict(entry["item"]), labels, edit))
         elif self.history[-1].item.id == entry["undo"]:
             self.history.pop()
         else:
             raise ValueError("It undoes another decision than the last.")
+        self.revision += 1
 
     def _append(self, entry: dict[str, Any]) -> None:
         """In ASCII, which keeps a file name that is not valid Unicode."""
@@ -57,7 +60,7 @@ class Journal:
         self._replay(entry)
 
     def add(self, decision: Decision) -> None:
-        self._append({"item": decision.item.as_dict(), "labels": decision.labels})
+        self._append({"item": decision.item.as_dict(), **decision.as_dict()})
 
     def move(self, items: dict[str, Item]) -> None:
         """`items` are as they are now, by the ids that they had."""
@@ -69,5 +72,4 @@ class Journal:
         self._append({"undo": item_id})
 
     def decisions(self) -> list[Decision]:
-        """The last one about each item."""
-        return list({decision.item.id: decision for decision in self.history}.values())
+        return in_force(self.history)

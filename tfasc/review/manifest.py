@@ -11,12 +11,16 @@ from tfasc.corpora.readers.labelling import UNLABELLED
 from tfasc.files import csv_text, fingerprint
 from tfasc.findings import Finding, note, warning
 from tfasc.recordings import Recording
-from tfasc.review import additions, corrections
-from tfasc.review.items import PROPOSAL, SUSPECT, Decision
+from tfasc.review import additions, corrections, marks
+from tfasc.review.items import DETECTION, SUSPECT, Decision, in_force
 from tfasc.review.source import TEST, TRAIN, Original
 from tfasc.scoring.decisions import JOINER
 
 LINKS = "links"
+FOUND_BY_A_DETECTOR = (
+    "Some clips are checked detections, so they hold only sounds that a detector had found, and their audio may be "
+    "among the unlabelled too. Expect less recall and more false alarms on new audio than training counts."
+)
 # A table's reader takes a backslash for a slash, trims cells and needs UTF-8.
 UNLISTABLE = re.compile(r"[\\\r\ud800-\udfff]|\s$")
 
@@ -94,12 +98,12 @@ def _text(rows: list[Recording], source: Original, warnings: list[str], folder: 
     return csv_text(zip(*filled))
 
 
-def build(source: Original, decisions: Sequence[Decision], folder: Path) -> Manifest:
+def build(source: Original, history: Sequence[Decision], folder: Path) -> Manifest:
     """`folder` is the review's. Clips and links are made there."""
     findings = list(source.findings)
-    changes = [decision for decision in decisions if decision.changes_the_corpus]
+    changes = [decision for decision in in_force(marks.with_edits(history, source)) if decision.changes_the_corpus]
     rows, outdated = corrections.apply(source, (each for each in changes if each.item.kind == SUSPECT), findings)
-    added, left_out = additions.rows(source, (each for each in changes if each.item.kind == PROPOSAL), folder, findings)
+    added, left_out = additions.rows(source, (each for each in changes if each.item.kind != SUSPECT), folder, findings)
     if source.is_in_blocks and added:
         message = "With files added, training splits by file, and no longer into blocks of time."
         findings.append(note(message))
@@ -107,6 +111,8 @@ def build(source: Original, decisions: Sequence[Decision], folder: Path) -> Mani
         rows = [row._replace(group="") for row in rows]
     rows = _trainable(rows + added, source, findings)
     warnings = [each for each in source.warnings if not (added and each in source.too_few_sources)]
+    if added and any(each.item.kind == DETECTION for each in changes) and FOUND_BY_A_DETECTOR not in warnings:
+        warnings.append(FOUND_BY_A_DETECTOR)
     return Manifest(
         text=_text(rows, source, warnings, folder),
         rows=len(rows),

@@ -11,14 +11,15 @@ import numpy as np
 
 from tfasc import runs
 from tfasc.corpora.listing import examples
+from tfasc.detection.folder import DetectionFolder, open_folder
 from tfasc.errors import UserError, printable
 from tfasc.files import csv_text
-from tfasc.findings import note
+from tfasc.findings import Finding, note
 from tfasc.inference import stored
 from tfasc.inference.opening import open_model
-from tfasc.recordings import Recording
-from tfasc.review import folder, following, proposals, scanning, source, suspects
-from tfasc.review.items import ByTime, Item
+from tfasc.recordings import Recording, TaskKind
+from tfasc.review import detections, folder, following, marks, proposals, scanning, source, suspects
+from tfasc.review.items import ByTime, Decision, Item, full_path
 from tfasc.review.journal import Journal
 from tfasc.review.session import MAX_LISTED, Session
 from tfasc.review.source import Original
@@ -27,15 +28,16 @@ from tfasc.scoring.decisions import JOINER
 from tfasc.work.progress import Progress
 
 SUSPECTS, PROPOSALS = "suspects.csv", "proposals.csv"
+DETECTIONS = "detections-to-check.csv"
 
 
-def _inherited(corpus: str, review: folder.Folder) -> list[Item]:
+def _inherited(corpus: str, review: folder.Folder) -> list[Decision]:
     """If the corpus is the manifest of another run's review, what was decided there."""
     place = Path(corpus).resolve()
     home = place if place.is_dir() else place.parent
     if home == review.path or not (home / folder.INDEX).is_file():
         return []
-    return [decision.item for decision in Journal(home).history]
+    return Journal(home).history
 
 
 def _open_suspects(answers: record.Record, corpus: Original, decided: list[Item], shown: Progress) -> list[Item]:
@@ -92,36 +94,62 @@ def _open_proposals(
     return proposals.rank(scanned, stored.read_facts(model)["classes"], settled, MAX_LISTED, corpus.channel)
 
 
+def _open_detections(path: Path, run: Path, findings: list[Finding]) -> DetectionFolder:
+    task = runs.read_index(run)["task"]
+    if task != TaskKind.EVENTS:
+        raise UserError(
+            f"Checked detections train a model of events, and the task of {run} is {task}. "
+            "To label new audio for it, give that audio to --unlabelled."
+        )
+    found = open_folder(path)
+    if not Path(found.model).resolve().is_relative_to(run.resolve()):
+        findings.append(note(f"{path} was found by {found.model}, so the estimates and thresholds hold for that model."))
+    return found
+
+
 @contextmanager
 def opened(
-    run: Path, pool: Path | None, shown: Progress, overrides: Mapping[str, Any] | None = None
+    run: Path,
+    pool: Path | None,
+    shown: Progress,
+    overrides: Mapping[str, Any] | None = None,
+    detected: Path | None = None,
 ) -> Iterator[Session]:
-    """Findings go to `shown`. What was decided before is not asked again. `overrides` are of the corpus's reading."""
+    """Findings go to `shown`. What was decided before is not asked again.
+
+    `overrides` are of the corpus's reading, and `detected` is the --out folder of `tfasc detect`.
+    """
     answers = record.read(run)
     if runs.owner(run) != run:
         raise UserError(f"{run} is an earlier state of a run. Review the run itself: {runs.owner(run)}")
     if pool:
         _check_pool(pool, run)
+    findings: list[Finding] = []
+    found = _open_detections(detected, run, findings) if detected else None
     with folder.held(run) as review:
         review.check(runs.REVIEW_MANIFEST)
         journal = Journal(review.path)
-        findings = list(journal.findings)
+        findings += journal.findings
         settings = {**review.source_settings(), **(overrides or {})}
         corpus = source.read(settings, shown.checking)
         files = proposals.files_in(pool, corpus, review.path, findings) if pool else []
-        if moved := following.moved((decision.item for decision in journal.history), corpus, files, run):
+        candidates = detections.read(found, corpus, findings) if found else None
+        heard = [full_path(found.audio / each.file) for each in found.files] if found else []
+        if moved := following.moved((decision.item for decision in journal.history), corpus, files + heard, run):
             journal.move(moved)
             findings.append(note(f"{len(moved):,} decision(s) follow their audio to where it is now."))
         shown.say(f"Task: {corpus.task}.")
         for finding in findings:
             shown.say(str(finding))
-        decided = [decision.item for decision in journal.history] + _inherited(settings["corpus"], review)
+        earlier = [*journal.history, *_inherited(settings["corpus"], review)]
+        decided = [item for decision in earlier for item in marks.touched(decision)]
         yield Session(
             folder=review,
             source=corpus,
             journal=journal,
             suspects=_open_suspects(answers, corpus, decided, shown),
             proposals=_open_proposals(pool, files, review, corpus, decided, shown) if pool else [],
+            candidates=candidates,
         )
 
 
@@ -140,3 +168,9 @@ def write_proposals(session: Session) -> Path:
     header = ["rank", "file", "start", "end", "predicted", "confidence", "uncertainty", "known"]
     rows = [[*_cells(rank, item), str(item.known).lower()] for rank, item in enumerate(session.proposals, 1)]
     return session.folder.write(PROPOSALS, csv_text([header, *rows]))
+
+
+def write_detections(session: Session) -> Path:
+    header = ["rank", "file", "start", "end", "predicted", "confidence"]
+    rows = [_cells(rank, item)[: len(header)] for rank, item in enumerate(session.detections, 1)]
+    return session.folder.write(DETECTIONS, csv_text([header, *rows]))

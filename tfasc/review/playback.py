@@ -1,6 +1,8 @@
 """A recording's audio as a WAV file, which every browser plays, and as a picture."""
 
 import io
+import itertools
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,12 +44,25 @@ def _spectrogram(samples: np.ndarray, rate: int, high_hz: float) -> np.ndarray:
     return 20 * np.log10(np.transpose(columns) + 1e-6)
 
 
+def read(recording: Recording, rate: int, most_seconds: float = np.inf) -> np.ndarray:
+    """Its samples, on its channel or mixed down. A range may end after its file does."""
+    wanted = np.round(min(recording.until - recording.start, most_seconds) * rate)
+    excerpt = audio.Excerpt(Path(recording.file), recording.start, channel=recording.channel)
+    blocks = []
+    count = 0
+    with closing(audio.read_each([excerpt], rate)) as of_excerpts:
+        for block in itertools.chain.from_iterable(of_excerpts):
+            blocks.append(block)
+            count += len(block)
+            if count >= wanted:
+                break
+    return np.concatenate(blocks)[: int(min(count, wanted))]
+
+
 def render(recording: Recording, model_rate: int) -> Playback:
     """On the model's channel or mixed down, and brought to one level. The picture shows the model's frequencies."""
     rate = int(np.clip(model_rate, MIN_RATE, MAX_RATE))
-    end = recording.start + MAX_SECONDS if recording.seconds > MAX_SECONDS else recording.end
-    excerpt = audio.Excerpt(Path(recording.file), recording.start, end, channel=recording.channel)
-    samples = np.concatenate([block for blocks in audio.read_each([excerpt], rate) for block in blocks])
+    samples = read(recording, rate, MAX_SECONDS)
     samples *= PEAK / max(np.abs(samples).max(), PEAK / MAX_GAIN)
     wav = io.BytesIO()
     soundfile.write(wav, samples, rate, "PCM_16", format="WAV")

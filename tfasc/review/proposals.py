@@ -7,9 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfasc.audio.decoding import open_sound
 from tfasc.corpora.readers.inventory import Inventory
-from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.errors import UserError
 from tfasc.findings import Finding, note
 from tfasc.recordings import Recording
@@ -29,9 +27,7 @@ def files_in(pool: Path, source: Original, review: Path, findings: list[Finding]
     if not files:
         raise UserError(f"--unlabelled {pool} holds no audio files.")
 
-    whole_rows = (row for row in source.rows if source.between == BACKGROUND or row.is_whole_file)
-    labelled = {os.path.realpath(row.file) for row in whole_rows}
-    unlabelled = [file for file in files if os.path.realpath(file) not in labelled]
+    unlabelled = [file for file in files if os.path.realpath(file) not in source.labelled_files]
     if len(unlabelled) < len(files):
         message = f"In {pool}, {len(files) - len(unlabelled):,} file(s) are in the corpus, and are not proposed."
         findings.append(note(message))
@@ -48,14 +44,6 @@ def _overlaps(segments: np.ndarray, recordings: Iterable[Recording]) -> np.ndarr
     return overlaps
 
 
-def _heard_on(file: str, channel: int | None) -> int | None:
-    """As in predicting, a mono file stands for the model's channel."""
-    if channel is None:
-        return None
-    with open_sound(Path(file)) as sound:
-        return channel if sound.channels > 1 else None
-
-
 def _item(file: str, segments: np.ndarray, number: int, classes: list[str], channel: int | None) -> Item:
     segment = segments[number]
     is_named = segment["classes"] >= 0
@@ -68,7 +56,7 @@ def _item(file: str, segments: np.ndarray, number: int, classes: list[str], chan
     )
     return Item(
         kind=PROPOSAL,
-        recording=recording._replace(channel=_heard_on(file, channel)),
+        recording=recording._replace(channel=items.heard_on(file, channel)),
         predicted=tuple(sorted(name for name, _ in itertools.compress(opinion, segment["predicted"]))),
         opinion=opinion,
         score=float(segment["uncertainty"]),

@@ -1,5 +1,6 @@
 """The corpus that decisions are applied to, as the rows of a manifest, whatever its layout."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from tfasc.corpora.corpus import IN_BLOCKS, Corpus, listing_of, survey
 from tfasc.corpora.groups import grouping, likeness
 from tfasc.corpora.inspection import OnChecked
 from tfasc.corpora.listing import ListedFold, examples
+from tfasc.corpora.readers.labelling import BACKGROUND
 from tfasc.errors import UserError, refuse
 from tfasc.findings import Finding, Severity, messages, note
 from tfasc.recordings import Recording, TaskKind
@@ -40,6 +42,7 @@ class Original:
     folds: list[str]  # The names of the given ones. One alone is a split.
     is_in_blocks: bool  # Whether training finds too few files, and splits them by time.
     channel: int | None = None  # The one that the model hears.
+    seconds: dict[str, float] = field(default_factory=dict)  # Of each file that has events.
     findings: list[Finding] = field(default_factory=list)  # Of making these rows.
     warnings: list[str] = field(default_factory=list)  # Of the corpus. The manifest passes them on.
     too_few_sources: list[str] = field(default_factory=list)  # Those of the warnings that added audio may end.
@@ -71,6 +74,11 @@ class Original:
     @cached_property
     def by_time(self) -> ByTime:
         return ByTime(self.rows)
+
+    @cached_property
+    def labelled_files(self) -> set[str]:
+        """The real paths of those that are labelled from end to end."""
+        return {os.path.realpath(row.file) for row in self.rows if self.between == BACKGROUND or row.is_whole_file}
 
     @cached_property
     def classes(self) -> list[str]:
@@ -207,6 +215,7 @@ def read(settings: Mapping[str, Any], progress: OnChecked | None = None) -> Orig
         folds=[fold.name for fold in folds],
         is_in_blocks=is_in_blocks,
         channel=corpus.channel,
+        seconds={full_path(each.file): each.seconds for each in corpus.described if not each.is_example},
         findings=findings,
         warnings=_warnings(surveyed, config),
         too_few_sources=too_few_sources,

@@ -1,7 +1,7 @@
 """A run's labels, the likeliest to be wrong first. Each is judged by models that never trained on its group."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -67,9 +67,11 @@ def _marked_events(judged: Judged, source: Original, classes: list[str]) -> Iter
 
 def _missed_events(judged: Judged, source: Original, classes: list[str]) -> Iterator[Item]:
     """Stretches in which a class is heard, and which touch no event of that class."""
+    examples = {row.file for row in source.rows if row.labels and row.is_whole_file}
+    steps = {window: posteriors for window, posteriors in judged.items() if window.end and window.file not in examples}
     for column, name in enumerate(classes):
         stretches: list[list[Recording]] = []
-        for window in (window for window, posteriors in judged.items() if posteriors[column] >= HEARD):
+        for window in (window for window, posteriors in steps.items() if posteriors[column] >= HEARD):
             last = stretches[-1][-1] if stretches else None
             if last and last.file == window.file and window.start <= last.until:
                 stretches[-1].append(window)
@@ -84,6 +86,14 @@ def _missed_events(judged: Judged, source: Original, classes: list[str]) -> Iter
                 yield _item(whole, posteriors, posteriors[column], (name,), classes)
 
 
+def _not_asked_yet(missed: Iterable[Item], marked: list[Item]) -> Iterator[Item]:
+    """Where the model hears another class in place of a mark's, that is one question, and it is asked of the mark."""
+    as_heard = ByTime(item.recording.relabelled(item.predicted) for item in marked if item.score > 1 - HEARD)
+    for item in missed:
+        if not any(mark.labels == item.predicted for mark in as_heard.overlapping(item.recording)):
+            yield item
+
+
 def _with_its_audio(item: Item, source: Original) -> Item:
     """With the channel and the digest that the source has for it."""
     row = source.by_place[source.place(item.recording)]
@@ -95,7 +105,8 @@ def rank(record: Record, source: Original) -> list[Item]:
     """Only what the source still holds, under the label that was trained on."""
     judged = _judged(record)
     if source.has_events:
-        found = [*_marked_events(judged, source, record.classes), *_missed_events(judged, source, record.classes)]
+        marked = list(_marked_events(judged, source, record.classes))
+        found = [*marked, *_not_asked_yet(_missed_events(judged, source, record.classes), marked)]
     else:
         found = list(_recordings(judged, source, record))
     first_of_each: dict[tuple[object, ...], Item] = {}  # Two classes may be missed in the very same stretch.

@@ -4,12 +4,18 @@ import * as server from "./server.js";
 
 export class Decisions extends EventTarget {
   #saved;
+  #revision;
   #pending = [];
 
-  // `history` has an `id` and `labels` for each decision. Null labels drop the item.
-  constructor(history) {
+  // `history` has an `id` and `labels` for each decision, and perhaps an `edit` of marks. Null labels drop the item.
+  constructor(state) {
     super();
+    this.#load(state);
+  }
+
+  #load({ history, revision }) {
     this.#saved = history;
+    this.#revision = revision;
     this.#update();
   }
 
@@ -20,7 +26,7 @@ export class Decisions extends EventTarget {
   #update() {
     this.history = [...this.#saved];
     for (const change of this.#pending) change.applyTo(this.history);
-    this.labelsById = new Map(this.history.map(({ id, labels }) => [id, labels]));
+    this.byItem = Map.groupBy(this.history, ({ id }) => id);
   }
 
   async #saveAll() {
@@ -28,12 +34,15 @@ export class Decisions extends EventTarget {
       const [change] = this.#pending;
       try {
         await change.save();
+        this.#revision += 1;
         this.#pending.shift().applyTo(this.#saved);
         this.#update();
         this.dispatchEvent(new CustomEvent("saved", { detail: change.item }));
       } catch (error) {
+        const present = error.isOutdated && (await server.get("state").catch(() => null));
         const lost = this.#pending.splice(0);
-        this.#update();
+        if (present) this.#load(present);
+        else this.#update();
         this.dispatchEvent(new CustomEvent("failed", { detail: { items: lost.map(({ item }) => item), error } }));
       }
     }
@@ -45,15 +54,15 @@ export class Decisions extends EventTarget {
     if (this.#pending.length === 1) this.#saveAll();
   }
 
-  decide(item, labels) {
+  decide(item, choice) {
     this.#make({
       item,
-      applyTo: (history) => history.push({ id: item.id, labels }),
-      save: async () => ({ labels } = await server.decide(item, labels)), // In the corpus's own spelling.
+      applyTo: (history) => history.push({ id: item.id, ...choice }),
+      save: async () => (choice = await server.decide(item, choice, this.#revision)), // In the corpus's own spelling.
     });
   }
 
   undo(item) {
-    this.#make({ item, applyTo: (history) => history.pop(), save: () => server.undo(item) });
+    this.#make({ item, applyTo: (history) => history.pop(), save: () => server.undo(item, this.#revision) });
   }
 }

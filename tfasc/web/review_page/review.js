@@ -1,153 +1,159 @@
 // The lists, the item that is shown, and the keys. Names from the user's files are only ever set as text.
 
+import { Classes, DIGITS } from "./classes.js";
 import { Decisions } from "./decisions.js";
-import * as player from "./player.js";
+import { drawEstimates } from "./estimates.js";
+import { questionAbout } from "./questions.js";
 import * as server from "./server.js";
+import { clock, element } from "./shared/text.js";
+import * as stage from "./stage.js";
 
-const KINDS = ["suspect", "proposal"];
-const DIGITS = 9;
-const MATCHES = 6;
 const FETCHED_AHEAD = 3;
 const NOTES_DELAY_MS = 400;
+const TOOLS = ["add-mark", "next-mark", "remove-mark"];
 const NOTHING_LISTED = {
+  detection: "No detection is left to check.",
   suspect: "No label is left to check.",
   proposal: "Nothing is proposed. Start tfasc review with --unlabelled DIR to find the audio most worth labelling.",
 };
 
 const $ = (id) => document.getElementById(id);
 const state = await server.get("state");
-const decisions = new Decisions(state.history);
+const decisions = new Decisions(state);
 const itemsById = new Map(state.items.map((item) => [item.id, item]));
-const lists = Object.fromEntries(KINDS.map((each) => [each, state.items.filter((item) => item.kind === each)]));
+const lists = { detection: [], suspect: [], proposal: [], ...Object.groupBy(state.items, (item) => item.kind) };
+const kinds = Object.keys(lists).filter((each) => each !== "detection" || state.has_detections || lists[each].length);
 const rows = new Map();
+const classes = new Classes((name) => changing(() => question.choose(name)));
+const page = { state, decisions, decide, editsOf, drafts: new Map(), chosenMark: undefined, playhead: stage.playhead };
 let kind;
 let current;
-let draft = []; // What Enter would save.
-let choices = []; // The classes that the digits stand for.
-let matches = [];
-let highlighted = 0;
+let question; // About the current item.
+let actions = {}; // By the id of their button.
+let unapplied = new Set(); // The ids of decided items that the manifest leaves out.
+let notes = [];
 let notesTimer;
 
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
-}
-
-function button(onClick, isPressed, ...children) {
-  const made = element("button", ...children);
-  made.type = "button";
-  made.setAttribute("aria-pressed", isPressed);
-  made.addEventListener("click", onClick);
-  return made;
-}
-
-const isDecided = (item) => decisions.labelsById.has(item.id);
-const joined = (labels) => labels.join(" + ") || "no class";
-const same = (some, others) => some.length === others.length && some.every((name) => others.includes(name));
-const plain = (name) => name.normalize("NFC").toLowerCase().trim().split(/\s+/).join(" ");
+const isDecided = (item) => decisions.byItem.has(item.id);
 const nameStart = (item) => item.file.lastIndexOf(state.separator) + 1;
+const rangeText = (item) => (item.start || item.end !== null ? `${clock(item.start)}–${clock(item.start + item.seconds)}` : "");
 
-function clock(seconds) {
-  const tenths = Math.round(seconds * 10);
-  const [hours, minutes] = [Math.floor(tenths / 36000), Math.floor(tenths / 600) % 60];
-  const rest = String((tenths % 600) / 10).replace(/^\d(?!\d)/, "0$&");
-  return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;
+function editsOf(file) {
+  return decisions.history.filter(({ id, edit }) => edit && itemsById.get(id).file === file).map(({ edit }) => edit);
 }
 
-function rangeText(item) {
-  return item.start || item.end !== null ? `${clock(item.start)}–${clock(item.start + item.seconds)}` : "";
-}
-
-// A style and some words for what was decided.
-function outcome(item) {
-  const labels = decisions.labelsById.get(item.id);
-  if (labels === undefined) return ["", ""];
-  if (labels === null) return ["dropped", item.kind === "proposal" ? "✕ passed over" : "✕ dropped"];
-  if (item.kind === "proposal") return ["accepted", `✓ added as ${joined(labels)}`];
-  if (same(labels, item.labels)) return ["accepted", `✓ ${joined(labels)}`];
-  return ["changed", `${joined(item.labels)} → ${joined(labels)}`];
-}
-
-function question(item) {
-  if (item.kind === "proposal") return item.known ? `${joined(item.predicted)}?` : "unknown sound";
-  return same(item.labels, item.predicted) ? joined(item.labels) : `${joined(item.labels)}, or ${joined(item.predicted)}?`;
-}
-
+// In the order in which they were named, so that no button moves.
 function namedClasses() {
-  const named = decisions.history.flatMap(({ labels }) => labels ?? []);
-  return [...new Set(named)].filter((name) => !state.classes.includes(name)).sort();
+  const decided = decisions.history.map(({ labels, edit }) => edit ?? labels ?? []);
+  const chosen = [...decided, ...page.drafts.values()].flatMap((each) => each.added?.map(({ label }) => label) ?? each);
+  return [...new Set(chosen)].filter((name) => !state.classes.includes(name));
+}
+
+// A style and some words for what became of the item.
+function standing(asked) {
+  if (page.drafts.has(asked.item)) return ["warning", "● changed, not saved"];
+  if (!isDecided(asked.item)) return ["", ""];
+  const [style, words] = asked.outcome;
+  return unapplied.has(asked.item.id) ? ["warning", `not applied: ${words}`] : [style, words];
 }
 
 function drawRow(item) {
-  const [style, words] = outcome(item);
-  const summary = element("span", words || question(item));
-  summary.className = style;
-  rows.get(item).replaceChildren(summary, element("small", `${item.file.slice(nameStart(item))} ${rangeText(item)}`));
+  const asked = questionAbout(item, page);
+  const [style, words] = standing(asked);
+  const place = element("small", "", `${item.file.slice(nameStart(item))} ${rangeText(item)}`);
+  rows.get(item).replaceChildren(element("span", style, words || asked.doubt), place);
+}
+
+function savingWords() {
+  if (!$("problem").hidden) return ["error", "Not saved"];
+  if (decisions.isSaving) return ["aside", "Saving…"];
+  if (page.drafts.size) return ["warning", `${page.drafts.size} not saved`];
+  return ["aside", decisions.history.length ? "Saved" : ""];
 }
 
 function drawHeader() {
-  for (const each of KINDS) {
-    $(`tab-${each}`).setAttribute("aria-pressed", each === kind);
-    $(`tab-${each}`).lastChild.textContent = `${lists[each].filter(isDecided).length} of ${lists[each].length}`;
+  for (const each of kinds) {
+    const applied = lists[each].filter((item) => isDecided(item) && !unapplied.has(item.id));
+    $(`tab-${each}`).ariaPressed = each === kind;
+    $(`tab-${each}`).lastChild.textContent = `${applied.length} of ${lists[each].length}`;
   }
-  $("saving").textContent = decisions.isSaving ? "Saving…" : decisions.history.length ? "Saved" : "";
-  $("undo").disabled = !decisions.history.length;
+  [$("saving").className, $("saving").textContent] = savingWords();
 }
 
-function drawChoices() {
-  const probabilities = new Map(current.opinion);
-  choices = [...new Set([...probabilities.keys(), ...current.labels, ...draft, ...namedClasses()])];
-  const buttons = choices.map((name, index) => {
-    const share = probabilities.has(name) ? `${Math.round(100 * probabilities.get(name))}%` : "";
-    const key = index < DIGITS ? element("kbd", index + 1) : "";
-    const made = button(() => choose(name), draft.includes(name), key, element("span", name), element("small", share));
-    made.style.setProperty("--share", share);
-    return made;
-  });
-  $("choices").replaceChildren(...buttons);
+function drawQuestion() {
+  drawHeader();
+  if (!current) return;
+  question = questionAbout(current, page);
+  for (const part of ["asking", "label", "hint"]) $(part).textContent = question[part];
+  [$("outcome").className, $("outcome").textContent] = standing(question);
+  if (lists[kind].every(isDecided)) $("outcome").append(" — this list is done");
+  const undoing = { keys: ["U"], text: "Undo", run: decisions.history.length ? undo : undefined };
+  actions = { ...question.actions, ...question.tools, undo: undoing };
+  for (const id of TOOLS) $(id).hidden = !(id in actions);
+  for (const [id, { keys, text, run }] of Object.entries(actions)) {
+    $(id).replaceChildren(element("kbd", "", keys[0]), element("span", "", text));
+    Object.assign($(id), { title: text, disabled: !run });
+  }
+  const named = namedClasses();
+  const next = kind === "detection" ? [] : [...current.labels, ...named];
+  classes.draw([...state.classes, ...named], question, next);
+  stage.draw(question);
 }
 
-function drawVerdict() {
-  const isProposal = current.kind === "proposal";
-  const hears = current.known ? "The model hears" : "Unlike the training audio. The nearest class is";
-  $("label-heading").textContent = isProposal ? hears : "Labelled";
-  $("label").textContent = joined(isProposal ? current.predicted : current.labels);
-  [$("outcome").className, $("outcome").textContent] = outcome(current);
-  const verb = isProposal ? "Add as" : same(draft, current.labels) ? "Keep as" : "Relabel as";
-  $("accept").lastChild.textContent = `${verb} ${joined(draft)}`;
-  $("agree").lastChild.textContent = `As the model says: ${joined(current.predicted)}`;
-  $("agree").hidden = same(draft, current.predicted);
-  $("drop").lastChild.textContent = isProposal ? "Pass over" : state.events ? "No such event" : "Drop from the corpus";
-  const opinion = isProposal ? "The model's opinion" : "The opinion of a model that never heard it";
-  $("opinion-heading").textContent = state.several ? `${opinion}. A digit adds or removes a class.` : opinion;
-  drawChoices();
+// Run what may change the current item's draft, and show the result.
+function changing(change) {
+  if (!current) return;
+  const item = current;
+  change();
+  drawRow(item);
+  drawQuestion();
+}
+
+function timelineHandlers(item) {
+  const onPick = (span) => {
+    stage.play(span.start, span.end);
+    changing(() => (page.chosenMark = span.mark ?? page.chosenMark));
+  };
+  if (!item.has_marks) return { onPick };
+  return {
+    onPick,
+    onResize: (span, start, end) => changing(() => question.resize(start, end)),
+    onDraw: (lane, start, end) => changing(() => question.draw(lane, start, end)),
+  };
 }
 
 function show(item) {
   rows.get(current)?.removeAttribute("aria-current");
   current = item;
+  page.chosenMark = undefined;
   $("item").hidden = !item;
   $("empty").hidden = Boolean(item);
   $("empty").textContent = NOTHING_LISTED[kind];
-  drawHeader();
-  if (!item) return player.clear();
-
-  draft = decisions.labelsById.get(item.id) ?? (item.kind === "proposal" ? item.predicted : item.labels);
+  if (!item) {
+    actions = {};
+    stage.clear();
+    return drawHeader();
+  }
   $("name").textContent = item.file.slice(nameStart(item));
-  $("folder").textContent = item.file.slice(0, nameStart(item));
+  $("folder").textContent = `in ${item.file.slice(0, nameStart(item))}`;
   $("range").textContent = rangeText(item);
-  drawVerdict();
-  rows.get(item).setAttribute("aria-current", "true");
-  rows.get(item).scrollIntoView({ block: "nearest" });
+  rows.get(item).ariaCurrent = true;
+  rows.get(item).scrollIntoView({ block: "nearest", inline: "center" });
   const next = lists[kind].indexOf(item) + 1;
-  const length = item.seconds > state.max_seconds ? `The first ${state.max_seconds} s` : `${+item.seconds.toFixed(1)} s`;
-  player.show(item, lists[kind].slice(next, next + FETCHED_AHEAD), `${length}, up to ${+(state.high_hz / 1000).toFixed(1)} kHz`);
+  const length = item.seconds > state.max_seconds ? `The first ${state.max_seconds} s, up` : "Up";
+  stage.show(item, {
+    upcoming: lists[kind].slice(next, next + FETCHED_AHEAD),
+    caption: `${length} to ${+(state.high_hz / 1000).toFixed(1)} kHz. Space plays, ↑ ↓ move.`,
+    handlers: timelineHandlers(item),
+  });
+  drawRow(item);
+  drawQuestion();
 }
 
 function openList(wanted, item = lists[wanted].find((each) => !isDecided(each)) ?? lists[wanted].at(-1)) {
   if (wanted !== kind) $("list").replaceChildren(...lists[wanted].map((each) => rows.get(each)));
   kind = wanted;
+  $("estimates").hidden = kind !== "detection" || !state.has_detections;
   history.replaceState(null, "", `#${kind}`);
   show(item);
 }
@@ -157,108 +163,76 @@ function move(step) {
   if (item) show(item);
 }
 
-function decide(labels) {
-  if (!current) return;
+function decide(choice) {
   $("problem").hidden = true;
-  decisions.decide(current, labels);
-  drawRow(current);
-  const later = lists[kind].slice(lists[kind].indexOf(current));
-  const next = later.find((item) => !isDecided(item));
-  if (next) return show(next);
-  draft = labels ?? draft;
-  drawHeader();
-  drawVerdict();
-  $("outcome").append(" — the last of this list");
-}
-
-function choose(name) {
-  if (!current || name === undefined) return;
-  if (!state.several) return decide([name]);
-  draft = draft.includes(name) ? draft.filter((each) => each !== name) : [...draft, name];
-  drawVerdict();
+  page.drafts.delete(current);
+  decisions.decide(current, choice);
+  $("item").focus({ preventScroll: true }); // Left on a button, the focus would give the next item the same answer.
+  const next = lists[kind].slice(lists[kind].indexOf(current)).find((item) => !isDecided(item));
+  if (next) show(next);
 }
 
 function undo() {
-  const item = itemsById.get(decisions.history.at(-1)?.id);
-  if (!item) return;
+  const item = itemsById.get(decisions.history.at(-1).id);
+  $("problem").hidden = true;
   decisions.undo(item);
-  drawRow(item);
   openList(item.kind, item);
 }
 
-// The classes that fit what is typed, and last the text itself as a new class.
-function drawMatches() {
-  const typed = plain($("typed").value);
-  const classes = [...state.classes, ...namedClasses()];
-  const order = (name) => (plain(name) === typed ? -1 : plain(name).indexOf(typed));
-  const fitting = classes.filter((name) => plain(name).includes(typed)).sort((one, other) => order(one) - order(other));
-  matches = document.activeElement === $("typed") ? fitting.slice(0, MATCHES) : [];
-  if (typed && !classes.some((name) => plain(name) === typed)) matches.push($("typed").value.trim());
-  highlighted = Math.max(Math.min(highlighted, matches.length - 1), 0);
-  const buttons = matches.map((name, index) =>
-    button(() => takeTyped(name), index === highlighted, classes.includes(name) ? name : `New class: ${name}`),
-  );
-  $("matches").replaceChildren(...buttons);
-  buttons[highlighted]?.scrollIntoView({ block: "nearest" });
-}
-
-function takeTyped(name) {
-  $("typed").blur();
-  choose(name);
-}
-
-function highlight(step) {
-  highlighted += step;
-  drawMatches();
-}
-
 async function drawNotes() {
-  const manifest = await server.get("manifest").catch((error) => ({ notes: [error.message] }));
-  $("notes").replaceChildren(...manifest.notes.map((note) => element("li", note)));
+  if (state.has_detections) server.get("estimates").then(drawEstimates, () => {}); // The manifest's note has the cause.
+  const manifest = await server.get("manifest").catch((error) => ({ notes: [error.message], unapplied }));
+  const latest = manifest.notes.filter((note) => !notes.includes(note));
+  notes = [...latest, ...notes.filter((note) => manifest.notes.includes(note))];
+  $("notes").replaceChildren(...notes.map((note) => element("li", "", note)));
   $("rows").textContent = "rows" in manifest ? `The manifest has ${manifest.rows.toLocaleString("en")} rows.` : "";
+  const affected = [...unapplied, ...manifest.unapplied];
+  unapplied = new Set(manifest.unapplied);
+  for (const id of affected) drawRow(itemsById.get(id));
+  drawHeader();
 }
 
 const KEYS = {
-  enter: () => decide(draft),
-  m: () => current && decide(current.predicted),
-  d: () => decide(null),
-  u: undo,
   l: () => $("typed").focus(),
-  t: () => openList(KINDS.find((each) => each !== kind)),
-  " ": player.toggle,
-  ...Object.fromEntries(Array.from({ length: DIGITS }, (_, index) => [index + 1, () => choose(choices[index])])),
+  t: () => openList(kinds[(kinds.indexOf(kind) + 1) % kinds.length]),
+  " ": stage.toggle,
+  ...Object.fromEntries(Array.from({ length: DIGITS }, (_, index) => [index + 1, () => classes.chooseDigit(index + 1)])),
 };
-const MOVING_KEYS = { arrowdown: () => move(1), j: () => move(1), arrowup: () => move(-1), k: () => move(-1) };
-const TYPING_KEYS = {
-  enter: () => takeTyped(matches[highlighted]),
-  escape: () => $("typed").blur(),
-  arrowdown: () => highlight(1),
-  arrowup: () => highlight(-1),
+const MOVING_KEYS = {
+  arrowdown: () => move(1),
+  j: () => move(1),
+  arrowup: () => move(-1),
+  k: () => move(-1),
+  arrowleft: () => stage.skip(-1),
+  arrowright: () => stage.skip(1),
 };
 
+function actionOf(key, target) {
+  if (target === $("typed")) return classes.typingKeys[key];
+  if (target instanceof HTMLSelectElement && (key.startsWith("arrow") || ["enter", " "].includes(key))) return undefined;
+  if (key === "enter" && target instanceof HTMLButtonElement) return () => target.click(); // It was reached by Tab.
+  const action = Object.values(actions).find(({ keys }) => keys.some((each) => each.toLowerCase() === key));
+  return action?.run ? () => changing(action.run) : (MOVING_KEYS[key] ?? KEYS[key]);
+}
+
+// Space only ever plays, whichever button has the focus.
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   const key = event.key.toLowerCase();
-  if (event.target instanceof HTMLButtonElement && ["enter", " "].includes(key)) return; // Reached by Tab.
-  const action = event.target === $("typed") ? TYPING_KEYS[key] : (MOVING_KEYS[key] ?? KEYS[key]);
+  const action = actionOf(key, event.target);
   if (!action) return;
   event.preventDefault();
   if (!event.repeat || key in MOVING_KEYS) action(); // A key that is held must not decide on what was never heard.
 });
-// A click leaves the focus where it was, so that Enter and Space keep their meaning.
+document.addEventListener("keyup", (event) => event.key === " " && event.target.matches("button") && event.preventDefault());
+// A click leaves the focus where it was, so that Enter keeps its meaning.
 document.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
-window.addEventListener("beforeunload", (event) => decisions.isSaving && event.preventDefault());
+// The second click of a double click would land on the next item.
+$("item").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
+window.addEventListener("beforeunload", (event) => (decisions.isSaving || page.drafts.size) && event.preventDefault());
 
-$("accept").addEventListener("click", KEYS.enter);
-$("agree").addEventListener("click", KEYS.m);
-$("drop").addEventListener("click", KEYS.d);
-$("undo").addEventListener("click", undo);
-$("typed").addEventListener("focus", drawMatches);
-$("typed").addEventListener("input", () => highlight(-highlighted));
-$("typed").addEventListener("blur", () => {
-  $("typed").value = "";
-  highlight(-highlighted);
-});
+for (const id of ["accept", "agree", "drop", "undo", ...TOOLS]) $(id).onclick = () => changing(actions[id].run);
+$("copy").onclick = () => navigator.clipboard.writeText(state.command);
 
 decisions.addEventListener("saved", ({ detail: item }) => {
   drawRow(item);
@@ -267,20 +241,21 @@ decisions.addEventListener("saved", ({ detail: item }) => {
   notesTimer = setTimeout(drawNotes, NOTES_DELAY_MS);
 });
 decisions.addEventListener("failed", ({ detail: { items, error } }) => {
-  items.forEach(drawRow);
-  openList(items[0].kind, items[0]);
   $("problem").textContent = `Not saved${items.length > 1 ? `, from here on` : ""}. ${error.message}`;
   $("problem").hidden = false;
+  state.items.forEach(drawRow);
+  openList(items[0].kind, items[0]);
+  if (error.isOutdated) drawNotes();
 });
 
 for (const item of state.items) {
-  rows.set(item, element("li"));
-  rows.get(item).addEventListener("click", () => show(item));
+  rows.set(item, Object.assign(element("li"), { onclick: () => show(item) }));
   drawRow(item);
 }
-for (const each of KINDS) $(`tab-${each}`).addEventListener("click", () => openList(each));
+$("tab-detection").hidden = !kinds.includes("detection");
+for (const each of kinds) $(`tab-${each}`).onclick = () => openList(each);
 document.title = `${state.run} · tfasc review`;
 $("run").textContent = state.run;
 $("command").textContent = state.command;
-openList(KINDS.find((each) => location.hash === `#${each}`) ?? "suspect");
+openList(kinds.find((each) => location.hash === `#${each}`) ?? (state.has_detections ? "detection" : "suspect"));
 drawNotes();

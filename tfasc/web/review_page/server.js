@@ -7,7 +7,7 @@ async function request(path, options) {
   } catch {
     throw new Error("tfasc review has stopped. Start it again, and open the address that it prints.");
   }
-  if (!response.ok) throw new Error((await response.json()).error);
+  if (!response.ok) throw Object.assign(new Error((await response.json()).error), { isOutdated: response.status === 409 });
   return response;
 }
 
@@ -15,13 +15,14 @@ export async function get(path) {
   return (await request(path)).json();
 }
 
-export async function decide(item, labels) {
-  const options = { method: "PUT", body: JSON.stringify({ labels }), headers: { "Content-Type": "application/json" } };
-  return (await request(`items/${item.id}/decision`, options)).json();
+// `choice` has `labels` or `edit`. It is refused unless `revision` is still that of the journal.
+export async function decide(item, choice, revision) {
+  const options = { method: "PUT", body: JSON.stringify(choice), headers: { "Content-Type": "application/json" } };
+  return (await request(`items/${item.id}/decision?revision=${revision}`, options)).json();
 }
 
-export async function undo(item) {
-  await request(`items/${item.id}/decision`, { method: "DELETE" });
+export async function undo(item, revision) {
+  await request(`items/${item.id}/decision?revision=${revision}`, { method: "DELETE" });
 }
 
 const KEPT = 12;

@@ -1,0 +1,95 @@
+"""From a few answers, how many of one class's detections are real, at each threshold.
+
+The chance that a detection is real is taken to rise with its confidence, along a logistic curve from a floor to a
+ceiling. Each curve of a grid is weighted by how well it explains the answers. Drawing a curve, and then an answer for
+each open detection, gives one possible truth. Many of those give each figure its interval.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+THRESHOLDS = (0.01, 0.02, 0.03, *np.round(np.arange(0.05, 0.96, 0.05), 2).tolist(), 0.97, 0.98, 0.99)
+WANTED = (50, 80, 90, 95)  # The precisions, in %, for which a threshold is offered.
+USUALLY_WANTED = 90
+MIN_ANSWERS = 5
+DRAWS = 2000
+TAIL = 0.025  # On each side of an interval.
+MIDDLES = np.linspace(-6, 6, 41)  # The log-odds of the confidence at which a curve is halfway up.
+SLOPES = (0.3, 0.6, 1, 1.5, 2.5, 4, 8)
+FLOORS = (0, 0.003, 0.02)
+CEILINGS = (0.6, 0.85, 0.95, 0.99, 1)
+CURVES = np.array(list(itertools.product(MIDDLES, SLOPES, FLOORS, CEILINGS)))
+MARGIN = 1e-3  # Keeps the log-odds of a confidence, and the logarithm of a chance, finite.
+
+
+class Count(NamedTuple):
+    """The median of the possible truths, and the interval that holds 95% of them."""
+
+    likeliest: int
+    low: int
+    high: int
+
+
+class AtThreshold(NamedTuple):
+    threshold: float
+    detections: int
+    real: Count
+
+
+class Estimate(NamedTuple):
+    at_own: AtThreshold  # At the threshold that the detections were written with.
+    events: Count  # The real ones among all the detections, however faint.
+    for_wanted: dict[int, AtThreshold | None]  # At the lowest threshold that reaches each precision, if any does.
+
+
+def _chances(log_odds: np.ndarray) -> np.ndarray:
+    """[curves, confidences]"""
+    middle, slope, floor, ceiling = CURVES.T[:, :, None]
+    chances = floor + (ceiling - floor) * special.expit(slope * (log_odds - middle))
+    return np.clip(chances, MARGIN**2, 1 - MARGIN**2)
+
+
+def _count(draws: np.ndarray) -> Count:
+    return Count(*np.quantile(draws, [0.5, TAIL, 1 - TAIL], method="nearest").tolist())
+
+
+def estimate(confidences: np.ndarray, truth: np.ndarray, is_drawn: np.ndarray, own_threshold: float) -> Estimate:
+    """`truth` is 1 for a real detection, 0 for a false one, and NaN for one that is open.
+
+    Only the answers that are `is_drawn` shape the curve. The others were asked for by another model's confidence.
+    """
+    log_odds = special.logit(np.clip(confidences, MARGIN, 1 - MARGIN))
+    thresholds = np.unique([0, *THRESHOLDS, own_threshold])
+    band = np.searchsorted(thresholds, confidences, side="right") - 1
+
+    def by_band(values: np.ndarray) -> np.ndarray:
+        return np.bincount(band, values, len(thresholds))
+
+    chances = _chances(log_odds[is_drawn])
+    log_likelihoods = np.log(np.where(truth[is_drawn] == 1, chances, 1 - chances)).sum(axis=1)
+    rng = np.random.default_rng(0)
+    curves = rng.choice(len(CURVES), DRAWS, p=special.softmax(log_likelihoods))
+
+    is_open = np.isnan(truth)
+    open_counts = by_band(is_open).astype(int)
+    open_chances = _chances(by_band(log_odds * is_open) / np.maximum(open_counts, 1))[curves]
+    real = by_band(truth == 1).astype(int) + rng.binomial(open_counts, open_chances)  # [draws, bands]
+    rows = [
+        AtThreshold(threshold, int((band >= first).sum()), _count(real[:, first:].sum(axis=1)))
+        for first, threshold in enumerate(thresholds.tolist())
+    ]
+    offered = rows[max(band.min(), 1) :]
+    return Estimate(
+        at_own=next(row for row in rows if row.threshold == own_threshold),
+        events=rows[0].real,
+        for_wanted={wanted: _lowest(offered, wanted) for wanted in WANTED},
+    )
+
+
+def _lowest(rows: Sequence[AtThreshold], wanted: int) -> AtThreshold | None:
+    reaching = (row for row in rows if row.detections and 100 * row.real.likeliest >= wanted * row.detections)
+    return next(reaching, None)
