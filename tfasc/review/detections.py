@@ -1,6 +1,5 @@
 """What `tfasc detect` found, down to a low confidence: which of it to ask about, and what the answers say of the rest."""
 
-import itertools
 import math
 import os
 import shlex
@@ -77,8 +76,9 @@ def _is_as_heard(found: DetectionFolder, heard: HeardFile) -> bool:
 
 
 def _in_turns(queues: Iterable[Sequence[Item]], size: int) -> list[Item]:
-    turns = itertools.zip_longest(*(itertools.batched(queue, size) for queue in queues), fillvalue=())
-    return [item for turn in turns for batch in turn for item in batch]
+    """Each queue in turn gives its next `size` items."""
+    numbered = [(place // size, item) for queue in queues for place, item in enumerate(queue)]
+    return [item for _, item in sorted(numbered, key=lambda pair: pair[0])]
 
 
 def _across_confidence(of_class: list[Item]) -> list[Item]:

@@ -102,8 +102,9 @@ def _open_detections(path: Path, run: Path, findings: list[Finding]) -> Detectio
             "To label new audio for it, give that audio to --unlabelled."
         )
     found = open_folder(path)
-    if not Path(found.model).resolve().is_relative_to(run.resolve()):
-        findings.append(note(f"{path} was found by {found.model}, so the estimates and thresholds hold for that model."))
+    if not (found.model and Path(found.model).resolve().is_relative_to(run.resolve())):
+        model = found.model or "a server's model"
+        findings.append(note(f"{path} was found by {model}. The estimates and thresholds hold for that one."))
     return found
 
 
