@@ -13,7 +13,7 @@ from tests import support
 from tests.review.reviews import marks_in, opened, truly_in
 from tfasc.errors import UserError
 from tfasc.review import precision
-from tfasc.review.detections import Candidates
+from tfasc.review.detections import Candidates, peaks
 from tfasc.review.items import DETECTION, Decision, Item, asked
 
 
@@ -21,12 +21,22 @@ def detection(start, confidence, label="dog"):
     return Item(DETECTION, asked("/a.wav", start, start + 1, 1, (label,)), (label,), (), confidence)
 
 
+def test_each_peak_is_asked_once_and_a_model_that_is_never_quiet_gives_no_long_detection():
+    values = np.full(60, 0.125)
+    values[10:17] = [0.3, 0.6, 0.9, 0.6, 0.7, 0.6, 0.3]
+    values[30:33] = [0.14, 0.2, 0.18]
+    values[40:] = np.linspace(0.5, 0.6, 20)
+    assert list(peaks(values, np.arange(61.0), 0.05)) == [(11, 16, 0.9), (54, 60, 0.6), (31, 33, 0.2)]
+
+
 def test_twenty_of_each_class_are_drawn_across_the_range_of_confidence():
     confidences = [*[0.1] * 500, *[0.3] * 50, *[0.5] * 20, *[0.7] * 2, *[0.9] * 30]
     found = [detection(2 * number, each, label) for label in "ab" for number, each in enumerate(confidences)]
     asked_first = Candidates(found, {"a": 0.5, "b": 0.5}).to_ask([], 40)
     assert [item.labels for item in asked_first] == [("a",)] * 20 + [("b",)] * 20
-    assert Counter(item.score for item in asked_first[:20]) == {0.9: 5, 0.7: 2, 0.5: 5, 0.3: 4, 0.1: 4}
+    counts = Counter(item.score for item in asked_first[:20])
+    assert min(counts[each] for each in confidences) == 2
+    assert counts[0.9] >= 10
 
 
 def test_what_was_answered_for_an_earlier_model_counts_and_is_not_asked_again():

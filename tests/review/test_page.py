@@ -320,6 +320,7 @@ def test_an_addition_whose_file_is_gone_is_not_counted(run, page, tmp_path):
         page.reload()
         expect(page.locator("#list li").first).to_contain_text("not applied")
         expect(page.locator("#tab-proposal")).to_contain_text("0 of 8")
+        page.locator("#list li").last.click()
         expect(page.locator("#player .error")).to_contain_text("monday.wav")
         assert session.tally() == {"not applied": 1}
 

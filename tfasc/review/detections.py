@@ -8,18 +8,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import signal
 
 from tfasc.corpora.listing import examples
 from tfasc.detection import steps
-from tfasc.detection.events import Detection
-from tfasc.detection.folder import DetectionFolder, HeardFile
+from tfasc.detection.folder import STEPS, DetectionFolder, HeardFile
 from tfasc.errors import UserError
 from tfasc.findings import Finding, note
 from tfasc.review import items, precision
 from tfasc.review.items import DETECTION, ByTime, Decision, Item
 from tfasc.review.source import Original
 
-SURE = 0.8
+REACH_SECONDS = 5  # To each side of a peak. A longer sound is asked about in pieces.
 FAINTEST = 0.05  # The lowest confidence that is checked, unless a class's threshold is lower.
 BANDS = 5  # Of confidence, which take turns.
 TURN = 20  # The items of one class that are listed together.
@@ -34,45 +34,45 @@ class Checked(NamedTuple):
     estimate: precision.Estimate | None
 
 
-def _floors(lowest_threshold: float) -> Iterator[float]:
-    floor = SURE
-    yield floor
-    while floor > np.clip(lowest_threshold, precision.THRESHOLDS[0], FAINTEST):
-        floor /= 2
-        yield floor
+def peaks(values: np.ndarray, edges: np.ndarray, faintest: float) -> Iterator[tuple[float, float, float]]:
+    """The start, end and height of each peak of one class's steps, the highest first.
 
-
-def _item(detection: Detection, file: str, channel: int | None) -> Item:
-    start, end, labels = detection.start, detection.end, (detection.label,)
-    return Item(
-        kind=DETECTION,
-        recording=items.asked(file, start, end, round(end - start, 3), labels)._replace(channel=channel),
-        predicted=labels,
-        opinion=((detection.label, detection.confidence),),
-        score=detection.confidence,
-    )
-
-
-def _of_file(found: DetectionFolder, heard: HeardFile, file: str) -> list[Item]:
-    """Each peak once, as far as it reaches at about half its height.
-
-    One low threshold would join neighbours and their surroundings, and a high one would leave only a peak's tip.
+    A peak reaches down to halfway between its top and the median. One threshold for all would join a faint peak to
+    its surroundings, or leave only the tip of it. What runs into a higher peak is that one's shoulder.
     """
+    tops = signal.find_peaks(np.pad(values, 1, constant_values=-1), height=faintest)[0] - 1
+    usual = np.median(values)
+    reach = int(REACH_SECONDS / np.median(np.diff(edges)))
+    is_taken = np.zeros(len(values), bool)
+    for top in sorted(tops.tolist(), key=lambda top: -values[top]):
+        level = (values[top] + min(usual, values[top])) / 2
+        first = last = top
+        while first > max(top - reach, 0) and values[first - 1] >= level:
+            first -= 1
+        while last < min(top + reach, len(values) - 1) and values[last + 1] >= level:
+            last += 1
+        if not is_taken[first : last + 1].any():
+            is_taken[first : last + 1] = True
+            yield round(float(edges[first]), 3), round(float(edges[last + 1]), 3), round(float(values[top]), 4)
+
+
+def _of_file(found: DetectionFolder, heard: HeardFile, file: str) -> Iterator[Item]:
     channel = items.heard_on(file, found.channel)
-    kept: list[Item] = []
-    for floor in _floors(min(found.thresholds.values())):
-        higher = ByTime(item.recording for item in kept)
-        for detection in found.detections_in(heard, dict.fromkeys(found.thresholds, floor / 2)):
-            if detection.confidence >= floor:
-                item = _item(detection, file, channel)
-                if all(other.labels != item.labels for other in higher.overlapping(item.recording)):
-                    kept.append(item)
-    return kept
+    for part in steps.read(found.path / STEPS / heard.steps, len(found.classes)):
+        for label, threshold in found.thresholds.items():
+            values = part.probabilities[:, found.classes.index(label)]
+            faintest = float(np.clip(threshold, precision.THRESHOLDS[0], FAINTEST))
+            for start, end, confidence in peaks(values, part.edges, faintest):
+                recording = items.asked(file, start, end, round(end - start, 3), (label,))._replace(channel=channel)
+                yield Item(DETECTION, recording, predicted=(label,), opinion=((label, confidence),), score=confidence)
 
 
 def _is_as_heard(found: DetectionFolder, heard: HeardFile) -> bool:
+    """Whether the audio and its steps are still there, unchanged."""
     path = found.audio / heard.file
-    return path.is_file() and steps.place(path, found.fingerprint, found.channel) == heard.steps
+    if not path.is_file() or steps.place(path, found.fingerprint, found.channel) != heard.steps:
+        return False
+    return steps.facts_if_whole(found.path / STEPS / heard.steps) is not None
 
 
 def _in_turns(queues: Iterable[Sequence[Item]], size: int) -> list[Item]:
@@ -82,11 +82,16 @@ def _in_turns(queues: Iterable[Sequence[Item]], size: int) -> list[Item]:
 
 
 def _across_confidence(of_class: list[Item]) -> list[Item]:
-    """The bands take turns, the highest first. Within each, the ids give an order that is random but lasts."""
+    """The surest that is left, which teaches the most, takes turns with one from each band, which the estimate needs.
+
+    Within a band, the ids give an order that is random but lasts.
+    """
     by_band = defaultdict(list)
     for item in sorted(of_class, key=lambda item: item.id):
         by_band[min(int(item.score * BANDS), BANDS - 1)].append(item)
-    return _in_turns((by_band[band] for band in sorted(by_band, reverse=True)), 1)
+    spread = _in_turns((by_band[band] for band in sorted(by_band)), 1)
+    surest = sorted(of_class, key=lambda item: -item.score)
+    return list(dict.fromkeys(_in_turns([surest, spread], 1)))
 
 
 class _Answers:
@@ -160,7 +165,7 @@ def read(found: DetectionFolder, source: Original, findings: list[Finding]) -> C
         else:
             candidates += _of_file(found, heard, file)
     if changed and len(changed) == len(found.files):
-        raise UserError(f"The audio of {found.path} is gone from {found.audio}, or has changed. Run tfasc detect again.")
+        raise UserError(f"The audio in {found.audio}, or its steps in {found.path}, are gone or changed. Run tfasc detect again.")
     for names, cause in ((changed, "are gone or have changed since"), (in_corpus, "are labelled in the corpus")):
         if names:
             message = f"{len(names):,} file(s) of {found.path} {cause}, and are not checked: {examples(names)}."
