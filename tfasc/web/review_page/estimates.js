@@ -20,7 +20,7 @@ function row({ label, answers, missing_answers, estimate }) {
   const cells = [
     `${realOf(at_own)} at ${at_own.threshold}`,
     `${events.likeliest}${interval(events)}`,
-    offered ? `${offered.threshold}: ${realOf(offered)}` : "none reaches it",
+    offered ? `${offered.threshold}, with ${realOf(offered)}` : "none reaches it",
   ];
   made.append(...cells.map((text) => element("td", "", text)));
   return made;

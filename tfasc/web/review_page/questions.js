@@ -100,7 +100,7 @@ class Detection extends Question {
   asking = "Is this";
   label = `${this.item.labels[0]}?`;
   pressed = this.decided ?? [];
-  hint = "If it is another of these classes, choose that one. No teaches the next detector that it is none of them.";
+  hint = "If it is another class, choose that one.";
   spans = [{ ...this.item, label: this.item.labels[0], text: `${percent(this.item.score)}` }];
 
   get opinion() {
