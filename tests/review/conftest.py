@@ -59,7 +59,9 @@ def field(common, train):
             for number, name in enumerate(["cry", "dog"] * 2):
                 scape(folder / f"examples/{name}/{'abcd'[number]}.wav", [(0, 1, name, 0.5)], 20 + number, seconds=1)
             train(EVENTS_CONFIG, folder / "run", data=folder / "examples", unlabelled=folder / "unlabelled")
-            done = support.command("detect", folder / "run", folder / "unlabelled", "--out", folder / "found", "--workers", 1)
+            done = support.command(
+                "detect", folder / "run", folder / "unlabelled", "--out", folder / "found", "--workers", 1
+            )
             assert done.returncode == 0, done.stderr
     return folder
 

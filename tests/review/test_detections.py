@@ -73,7 +73,12 @@ def test_with_twenty_answers_the_intervals_hold_the_truth_nine_times_in_ten(chan
 def test_the_offered_threshold_is_the_lowest_that_reaches_the_precision():
     confidences = np.array([0.92, 0.82, 0.72, 0.62, 0.52, 0.42, 0.32])
     estimate = precision.estimate(confidences, np.array([1.0, 1, 1, 0, 1, 0, 0]), np.ones(7, bool), 0.5)
-    assert {wanted: row.threshold for wanted, row in estimate.for_wanted.items()} == {50: 0.3, 80: 0.45, 90: 0.65, 95: 0.65}
+    assert {wanted: row.threshold for wanted, row in estimate.for_wanted.items()} == {
+        50: 0.3,
+        80: 0.45,
+        90: 0.65,
+        95: 0.65,
+    }
 
 
 def test_answers_become_clips_that_train_the_next_detector(detector, field, train):

@@ -65,8 +65,7 @@ def whole(file):
 
 def events(corpus):
     return {
-        os.path.basename(recording.file): {event[:3] for event in recording.events}
-        for recording in corpus.recordings
+        os.path.basename(recording.file): {event[:3] for event in recording.events} for recording in corpus.recordings
     }
 
 

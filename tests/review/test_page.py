@@ -243,7 +243,11 @@ def test_keys_change_marks_and_no_event_is_entered_twice(events_run, page):
         listed(page, 1)
         session.write_manifest()
         assert marks_in(session.folder.manifest, "0.wav")[2:] == [(19.5, 21.5, "dog"), (24.2, 28.2, "cry")]
-        assert marks_in(session.folder.manifest, "1.wav")[-1] == (pytest.approx(24.3, abs=1), pytest.approx(28.2, abs=1), "cry")
+        assert marks_in(session.folder.manifest, "1.wav")[-1] == (
+            pytest.approx(24.3, abs=1),
+            pytest.approx(28.2, abs=1),
+            "cry",
+        )
 
 
 @pytest.mark.slow

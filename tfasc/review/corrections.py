@@ -16,7 +16,7 @@ from tfasc.review.source import Original
 def _edited(rows: list[Recording], edit: Edit) -> list[Recording] | None:
     """The rows of one file. None if a mark to remove is not there, unless all that was to be added is."""
     present = [mark for row in rows for mark in marks.of_row(row)]
-    if not set(edit.removed) <= set(present) and not set(edit.added) <= set(present):
+    if not rows or not (set(edit.removed) <= set(present) or set(edit.added) <= set(present)):
         return None
     kept = [mark for mark in present if mark not in edit.removed]
     events = []
@@ -55,10 +55,7 @@ def apply(
         if is_replaced(decision.item.recording, source):
             outdated.append(decision.item)
             continue
-        if decision.edit:
-            corrected = _edited(rows, decision.edit) if rows else None
-        else:
-            corrected = _relabelled(rows, decision)
+        corrected = _edited(rows, decision.edit) if decision.edit else _relabelled(rows, decision)
         if corrected is not None:
             changed[file] = corrected
         elif not _is_so_already(rows, decision):

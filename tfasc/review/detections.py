@@ -1,4 +1,4 @@
-"""What `tfasc detect` found, down to a low confidence: which of it to ask about, and what the answers say of the rest."""
+"""What `tfasc detect` found, down to a low confidence: what to ask about, and what the answers say of the rest."""
 
 import math
 import os
@@ -165,7 +165,9 @@ def read(found: DetectionFolder, source: Original, findings: list[Finding]) -> C
         else:
             candidates += _of_file(found, heard, file)
     if changed and len(changed) == len(found.files):
-        raise UserError(f"The audio in {found.audio}, or its steps in {found.path}, are gone or changed. Run tfasc detect again.")
+        raise UserError(
+            f"The audio in {found.audio}, or its steps in {found.path}, are gone or changed. Run tfasc detect again."
+        )
     for names, cause in ((changed, "are gone or have changed since"), (in_corpus, "are labelled in the corpus")):
         if names:
             message = f"{len(names):,} file(s) of {found.path} {cause}, and are not checked: {examples(names)}."
