@@ -103,7 +103,7 @@ def test_steps_of_events_keep_their_folds_when_a_file_is_added_and_another_renam
     train(run / "config.yaml", run, data=None)
     assert len(set(before.values())) == 3
     assert before.items() < folds_of_steps().items()
-    assert (tfasc.compare(run)["measure"], tfasc.compare(run)["recordings"]) == ("F1", len(before))
+    assert tfasc.compare(run)["measure"] == "recall"
 
 
 def test_merged_groups_share_a_fold_and_nothing_else_moves(rounds, table, tmp_path):

@@ -104,6 +104,7 @@ def serve(
     max_streams: Annotated[int, typer.Option(min=1, help="How many WebSockets may be open.")] = 16,
 ) -> None:
     """Serve a model over HTTP, with a page to try it on."""
+    from tfasc.inference.opening import path_of
     from tfasc.web import hosting, serving
     from tfasc.web.guards import MEGABYTE
     from tfasc.web.limits import Limits
@@ -113,7 +114,7 @@ def serve(
         raise UserError(f"{model} is a server already. Give a run, an export or a .tflite file.")
     limits = Limits(round(max_mb * MEGABYTE), max_seconds, max_requests, max_streams)
     with hosting.listen(host, port) as listener:
-        versions = Versions(Path(model).expanduser())
+        versions = Versions(path_of(model))
         gc.set_threshold(*USUAL_COLLECTION)
         with versions.watched():
             hosting.run(serving.application(versions, limits, name), listener, f"Serving {model}", allow_host or ())

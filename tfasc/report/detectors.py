@@ -77,8 +77,8 @@ def figures(metrics: Metrics) -> list[str]:
     if corpus["unlabelled_hours"]:
         sentences.append(
             f"In {heard} of held-out audio, a class raises {alarms} alarms an hour. About "
-            f"{system['real_per_hour']:.1f} of those may be real events, since that audio has no labels: listen to "
-            "them in the report."
+            f"{system['real_per_hour']:.1f} of those may be real events, since that audio has no labels. The report "
+            "plays them."
         )
     else:
         sentences.append(
