@@ -59,6 +59,7 @@ def test_a_system_has_no_count_if_one_member_has_none():
     [
         (lambda x: keras.layers.Bidirectional(keras.layers.GRU(3))(x), 2 * 10 * 3 * 3 * (4 + 3)),
         (lambda x: keras.layers.SeparableConv1D(5, 3)(x), 8 * (3 * 4 + 4 * 5)),
+        (lambda x: keras.layers.GRU(4)(x, initial_state=x[:, 0]), 10 * 3 * 4 * (4 + 4)),
         (lambda x: keras.layers.MultiHeadAttention(1, 2)(x, x), None),
     ],
 )

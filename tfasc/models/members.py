@@ -51,10 +51,10 @@ def _fit_network(member: Member, data: Training, checkpoint: Path | None, on_epo
     clips = clip_steps(member, data.reader.steps)
     score = network_training.scorer(model, data, clips)
     count, length = clips.shape
-    assert isinstance(member.model, Network)
-    of_one_length = (
-        model if model.input_shape[1] else networks.build(member.model, length, data.reader.dims, data.classes)
-    )
+    of_one_length = model
+    if model.input_shape[1] is None:
+        assert isinstance(member.model, Network)
+        of_one_length = networks.build(member.model, length, data.reader.dims, data.classes)
     clip_macs = networks.macs(of_one_length)
     return Fitted(
         score=score,

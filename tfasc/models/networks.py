@@ -71,10 +71,14 @@ def build(spec: settings.Network, steps: int | None, dims: int, classes: int, mi
 
 
 def _uses(layer: keras.Layer) -> int | None:
-    """How often a clip meets the layer's kernels. None for a kind of layer that multiplies more than those."""
+    """How often a clip meets the layer's kernels. None if its kind, or a shape that varies, does not tell."""
     if isinstance(layer, RECURRENT):
-        return layer.input.shape[1]
-    return math.prod(layer.output.shape[1:-1]) if isinstance(layer, AT_EACH_PLACE) else None
+        sequences, *_ = keras.tree.flatten(layer.input)
+        return sequences.shape[1]
+    if not isinstance(layer, AT_EACH_PLACE):
+        return None
+    places = layer.output.shape[1:-1]
+    return None if None in places else math.prod(places)
 
 
 def macs(model: keras.Model) -> int | None:

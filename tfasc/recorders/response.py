@@ -15,7 +15,7 @@ WALL_DB = 30  # Lost within two bands, as above a codec's or a lower sample rate
 FLOOR_DB, STEADY_DB, MOVING_DB = -10, 1, 2
 SAME_LEVEL_DEVIATIONS = 1.0
 # Past these, so much is lost that the model is trained again.
-TRAINS_BELOW_SHARE, TRAINS_ABOVE_HZ = 0.55, 100
+TRAINS_BELOW_SHARE, TRAINS_ABOVE_HZ = 0.45, 100
 
 
 class Response(NamedTuple):
