@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 import tfasc
 from benchmarks.common import Row, Setup, in_turns
@@ -103,9 +104,10 @@ def by_recorder(run: Path, microphones: Path, every: int) -> Iterator[tuple[str,
 
 def _accuracy_rows(figures: dict[str, np.ndarray]) -> list[Row]:
     microphones = np.mean([values for name, values in figures.items() if name not in TARGETS], axis=0)
+    by_target = {**figures, "microphones": microphones}
     rows = []
     for name, most_errors in TARGETS.items():
-        before, after, _, unknown_after, *_ = figures[name] if name in figures else microphones
+        before, after, _, unknown_after, *_ = by_target[name]
         rows.append(Row(f"{name}: error, not adapted", before, unit="%"))
         rows.append(Row(f"{name}: error, adapted", after, target=most_errors, unit="%"))
         rows.append(Row(f"{name}: called unknown, adapted", unknown_after, target=4, unit="%"))
@@ -130,8 +132,6 @@ def time_rows(run: Path, adapted: Path) -> list[Row]:
 
 def run(setup: Setup) -> list[Row]:
     """The microphones lie beside the corpus. Without --full, every fourth is taken."""
-    import soundfile
-
     settings = {"feature_store": setup.scratch / "store", "simulate": False}
     trained = tfasc.run("default", setup.data, setup.scratch / "default", overrides=settings, quiet=True).out
     figures = dict(by_recorder(trained, setup.data.parent / "microphones", every=1 if setup.full else 4))
