@@ -2,9 +2,9 @@
 
 import hashlib
 import io
-import queue
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -12,10 +12,8 @@ from ai_edge_litert.interpreter import Interpreter
 from tfasc.corpora import download
 from tfasc.errors import UserError
 from tfasc.features.level import levelled
-from tfasc.inference import stored
-from tfasc.inference.inputs import Arrays, Call, side_by_side
-from tfasc.inference.lite import MAX_INTERPRETERS
-from tfasc.runtime import quiet
+from tfasc.inference import lite
+from tfasc.inference.inputs import Arrays, Call
 from tfasc.scoring.decisions import Decisions
 
 LABELS = "yamnet_label_list.txt"
@@ -35,7 +33,7 @@ def _content(file: Path) -> bytes:
     return content
 
 
-def _info(content: bytes) -> Arrays:
+def _facts(content: bytes) -> dict[str, Any]:
     classes = zipfile.ZipFile(io.BytesIO(content)).read(LABELS).decode().splitlines()
     decisions = Decisions(
         thresholds=[THRESHOLD] * len(classes),
@@ -43,19 +41,13 @@ def _info(content: bytes) -> Arrays:
         reach_seconds=[REACH_SECONDS] * len(classes),
         by_peak=True,
     )
-    facts = {
+    return {
         "classes": classes,
         "sample_rate": SAMPLE_RATE,
         "segment_samples": PATCH_SAMPLES,
         "levelled": True,
         "decisions": decisions._asdict(),
     }
-    return {name: np.array([_encoded(value)]) for name, value in stored.info(facts, given={}).items()}
-
-
-def _encoded(value: object) -> np.ndarray:
-    values = np.array(value)
-    return np.char.encode(values) if values.dtype.kind == "U" else values
 
 
 class _Classifier:
@@ -65,30 +57,13 @@ class _Classifier:
         self._waveform = self._interpreter.get_input_details()[0]["index"]
         self._scores = self._interpreter.get_output_details()[0]["index"]
 
-    def __call__(self, patch: np.ndarray) -> np.ndarray:
-        """[samples] -> [1, classes]"""
-        self._interpreter.set_tensor(self._waveform, patch)
+    def __call__(self, signature: str, patch: np.ndarray) -> Arrays:
+        """The file gives nothing but its scores, so those are its embedding too."""
+        self._interpreter.set_tensor(self._waveform, levelled(patch[None], np.mean)[0])
         self._interpreter.invoke()
-        return self._interpreter.get_tensor(self._scores)
+        return {"embedding" if signature == "embed" else "probabilities": self._interpreter.get_tensor(self._scores)}
 
 
 def open_model(file: Path) -> Call:
-    """The file gives nothing but its scores, so those are its embedding too."""
     content = _content(file)
-    info = _info(content)
-    idle: queue.SimpleQueue[_Classifier] = queue.SimpleQueue()
-    with quiet():
-        idle.put(_Classifier(content))
-
-    def call(signature: str, inputs: Arrays) -> Arrays:
-        if signature == "info":
-            return info
-        try:
-            classify = idle.get_nowait()
-        except queue.Empty:
-            classify = _Classifier(content)
-        scores = np.concatenate([classify(patch) for patch in levelled(inputs["waveform"], np.mean)])
-        idle.put(classify)
-        return {"embedding" if signature == "embed" else "probabilities": scores}
-
-    return side_by_side(call, MAX_INTERPRETERS)
+    return lite.pooled(_facts(content), lambda: _Classifier(content))

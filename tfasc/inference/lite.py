@@ -3,6 +3,7 @@
 import queue
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from tfasc.runtime import quiet
 FORMAT = 2  # Format 1 has no `verdict`, and no TFLite Model Metadata.
 MAX_INTERPRETERS = 64  # Each takes its own memory, and is made only when a core has work for it.
 FACTS = "tfasc.json"
+RowScorer = Callable[[str, np.ndarray], Arrays]  # A signature and one segment -> outputs of one row.
 
 
 def read_facts(file: Path) -> dict[str, Any]:
@@ -54,25 +56,36 @@ def runner(content: bytes) -> Any:
         return _interpreter(content)
 
 
+def pooled(facts: dict[str, Any], new_scorer: Callable[[], RowScorer]) -> Call:
+    """A model of these facts. An interpreter serves one thread at a time, so each busy core gets its own."""
+    info = {name: _as_row(value) for name, value in stored.info(facts, given={}).items()}
+    idle: queue.SimpleQueue[RowScorer] = queue.SimpleQueue()
+    with quiet():  # A process's first interpreter announces its delegate.
+        idle.put(new_scorer())
+
+    def call(signature: str, inputs: Arrays) -> Arrays:
+        if signature == "info":
+            return info
+        try:
+            score = idle.get_nowait()
+        except queue.Empty:
+            score = new_scorer()
+        rows = [score(signature, segment) for segment in inputs["waveform"]]
+        idle.put(score)
+        return joined_rows(rows)
+
+    return side_by_side(call, MAX_INTERPRETERS)
+
+
 def open_model(file: Path) -> Call:
     facts = read_facts(file)
     # Read and not mapped, so that replacing the file cannot disturb a model that is in use.
     content = file.read_bytes()
     if zlib.crc32(memoryview(content)[: facts["model_bytes"]]) != facts["model_crc32"]:
         raise UserError(f"{file} is damaged. Copy or export it again.")
-    info = {name: _as_row(value) for name, value in stored.info(facts, given={}).items()}
-    idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    idle.put(runner(content))
 
-    def call(signature: str, inputs: Arrays) -> Arrays:
-        if signature == "info":
-            return info
-        try:
-            run = idle.get_nowait()
-        except queue.Empty:
-            run = _interpreter(content)
-        rows = [run(waveform=segment[None]) for segment in inputs["waveform"]]
-        idle.put(run)
-        return joined_rows(rows)
+    def new_scorer() -> RowScorer:
+        run = _interpreter(content)
+        return lambda signature, segment: run(waveform=segment[None])
 
-    return side_by_side(call, MAX_INTERPRETERS)
+    return pooled(facts, new_scorer)
