@@ -74,8 +74,8 @@ def adapt(
     Returns:
         A result with `out` and `summary`, which prints as what was found.
 
-    >>> tfasc.adapt("runs/scenes", "audio_from_the_device", "runs/scenes-pi").summary["highest_hz"]
-    8255.1
+    >>> tfasc.adapt("runs/scenes", "audio_from_the_device", "runs/scenes-pi").summary["trained"]
+    False
     """
     run, place, out = (Path(each).expanduser() for each in (run, audio, out))
     _check_new(out)

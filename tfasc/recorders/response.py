@@ -29,13 +29,16 @@ class Response(NamedTuple):
     is_cut_off: bool  # Whether nothing of the sound is left above the last.
     is_training_recorder: bool  # As far as its audio can tell.
 
+    def _edge_above(self, band: int) -> float:
+        return float(np.sqrt(self.hz[band] * self.hz[band + 1]))
+
     @property
     def lowest_hz(self) -> float | None:
-        return float(self.hz[self.first]) if self.first else None
+        return self._edge_above(self.first - 1) if self.first else None
 
     @property
     def highest_hz(self) -> float | None:
-        return float(self.hz[self.last]) if self.last < len(self.hz) - 1 else None
+        return self._edge_above(self.last) if self.last < len(self.hz) - 1 else None
 
     @property
     def has_lost_much(self) -> bool:
