@@ -141,10 +141,10 @@ def test_a_lost_band_is_named_and_trained_for(run, tmp_path):
 def test_it_needs_no_corpus_and_hears_a_band_of_steady_noise_as_lost(train, own_corpus, tmp_path):
     run = train(CONFIG, tmp_path / "run", own_corpus).out
     shutil.rmtree(own_corpus)
-    low_pass = signal.butter(12, 1500, fs=RATE, output="sos")
+    low_pass = signal.butter(12, 1200, fs=RATE, output="sos")
     clips = [signal.sosfilt(low_pass, clip) + noise(RATE, seed) / 50 for seed, clip in enumerate(scenes(60))]
     result = adapt(run, folder_of(clips, tmp_path / "device"), tmp_path / "new", quiet=True)
-    assert 1400 < result.summary["highest_hz"] < 2200
+    assert 1200 < result.summary["highest_hz"] < 1800
     assert (result.summary["simulated"], result.summary["trained"]) == (None, False)
     assert "the corpus is not at hand" in repr(result)
     assert "Put the corpus back" in repr(result)
