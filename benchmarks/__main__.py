@@ -22,6 +22,7 @@ USUAL = {
     "commands": "benchmarks.commands:run",
 }
 ON_REQUEST = {
+    "adapting": "benchmarks.adapting:run",
     "pretrained": "benchmarks.pretrained:run",
     "detecting": "benchmarks.detecting:run",
     "few": "benchmarks.pretrained:few",

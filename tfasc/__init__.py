@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tfasc.api.adapting import adapt
     from tfasc.api.exporting import export
     from tfasc.api.features import extract, feature_names
     from tfasc.api.loading import load
@@ -17,6 +18,7 @@ __version__ = "0.3.0"
 __all__ = [
     "Classifier",
     "UserError",
+    "adapt",
     "compare",
     "evaluate",
     "export",
@@ -32,6 +34,7 @@ __all__ = [
 _MODULES = {
     "Classifier": "estimator",
     "UserError": "errors",
+    "adapt": "api.adapting",
     "compare": "api.scoring",
     "evaluate": "api.scoring",
     "export": "api.exporting",

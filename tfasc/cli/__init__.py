@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import tfasc
-from tfasc.cli import detecting, predicting, reviewing, scoring, storage, training
+from tfasc.cli import adapting, detecting, predicting, reviewing, scoring, storage, training
 from tfasc.errors import UserError, tell
 from tfasc.runtime import collect_rarely
 
@@ -38,6 +38,7 @@ def _options(
 app.command()(training.check)
 app.command()(training.train)
 app.command()(training.tune)
+app.command()(adapting.adapt)
 app.command()(predicting.predict)
 app.command()(detecting.detect)
 app.command()(predicting.serve)
