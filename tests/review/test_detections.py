@@ -23,7 +23,7 @@ def detection(start, confidence, label="dog"):
 
 def test_each_peak_is_asked_once_and_a_model_that_is_never_quiet_gives_no_long_detection():
     values = np.full(60, 0.125)
-    values[10:17] = [0.3, 0.6, 0.9, 0.6, 0.7, 0.6, 0.3]
+    values[10:17] = [0.3, 0.6, 0.9, 0.2, 0.7, 0.6, 0.3]
     values[30:33] = [0.14, 0.2, 0.18]
     values[40:] = np.linspace(0.5, 0.6, 20)
     assert list(peaks(values, np.arange(61.0), 0.05)) == [(11, 16, 0.9), (54, 60, 0.6), (31, 33, 0.2)]
@@ -87,18 +87,22 @@ def test_answers_become_clips_that_train_the_next_detector(detector, field, trai
             session.decide(item, truly_in(item))
         assert [each.estimate.events for each in session.checked()] == [(8, 8, 8)] * 2
         session.write_manifest()
+        reals = [item for item in session.detections if truly_in(item)]
         real = next(item for item in session.detections if truly_in(item) == ["cry"])
         false = next(item for item in session.detections if not truly_in(item))
         options = shlex.split(session.folder.training_command())[2:]
     manifest = detector / "review/manifest.csv"
     assert marks_in(manifest, f"{real.id}.wav") == [(1, pytest.approx(1 + real.recording.seconds), "cry")]
     assert [row["labels"] for row in support.rows(manifest) if false.id in row["file"]] == [""]
+    (example,) = [row for row in support.rows(manifest) if row["file"].endswith(f"{real.id}-example.wav")]
+    assert (example["labels"], example["start"]) == ("cry", "")
+    assert soundfile.info(example["file"]).duration == pytest.approx(real.recording.seconds, abs=1e-3)
     clip = soundfile.read(detector / f"review/clips/{real.id}.wav")[0]
     first = round((real.recording.start - 1) * support.RATE)
     assert np.array_equal(clip, soundfile.read(real.file)[0][first : first + len(clip)])
 
     result = train(options[1], options[5], data=options[3])
-    assert result.metrics["corpus"]["examples"] == 4
+    assert result.metrics["corpus"]["examples"] == 4 + len(reals)
     assert min(result.metrics["corpus"][key] for key in ("marked_hours", "unlabelled_hours")) > 0
     assert "checked detections" in str(result)
     done = support.command("review", detector, "--detections", field / "found", "--csv")

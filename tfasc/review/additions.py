@@ -131,15 +131,12 @@ def rows(
             added.append(row)
             continue
         try:
-            clip = row._replace(file=str(clips.cut(item, folder)), start=0.0, end=None, channel=None)
+            added += (
+                clips.of_events(item, row, answers, folder) if source.has_events else [clips.whole(item, row, folder)]
+            )
         except UserError as error:
             findings.append(note(LEFT_OUT.format(error)))
             left_out.append(item)
-            continue
-        if source.has_events:
-            added += clips.as_events(clip, item, answers.overlapping(clips.range_of(item)))
-        else:
-            added.append(clip)
     if source.has_events and source.between != labelling.BACKGROUND and not all(row.labels for row in added):
         message = "This corpus has no background between its ranges, so training does not use what has no class."
         findings.append(note(message))

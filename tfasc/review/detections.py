@@ -20,6 +20,7 @@ from tfasc.review.items import DETECTION, ByTime, Decision, Item
 from tfasc.review.source import Original
 
 REACH_SECONDS = 5  # To each side of a peak. A longer sound is asked about in pieces.
+PAUSE_SECONDS = 1.5  # A sound goes on across a shorter one.
 FAINTEST = 0.05  # The lowest confidence that is checked, unless a class's threshold is lower.
 BANDS = 5  # Of confidence, which take turns.
 TURN = 20  # The items of one class that are listed together.
@@ -38,21 +39,21 @@ def peaks(values: np.ndarray, edges: np.ndarray, faintest: float) -> Iterator[tu
     """The start, end and height of each peak of one class's steps, the highest first.
 
     A peak reaches down to halfway between its top and the median. One threshold for all would join a faint peak to
-    its surroundings, or leave only the tip of it. What runs into a higher peak is that one's shoulder.
+    its surroundings, or leave only the tip of it. What comes near a higher peak is part of that one's sound.
     """
     tops = signal.find_peaks(np.pad(values, 1, constant_values=-1), height=faintest)[0] - 1
     usual = np.median(values)
-    reach = int(REACH_SECONDS / np.median(np.diff(edges)))
+    step_seconds = np.median(np.diff(edges))
+    reach, pause = int(REACH_SECONDS / step_seconds), int(PAUSE_SECONDS / step_seconds)
     is_taken = np.zeros(len(values), bool)
     for top in sorted(tops.tolist(), key=lambda top: -values[top]):
         level = (values[top] + min(usual, values[top])) / 2
-        first = last = top
-        while first > max(top - reach, 0) and values[first - 1] >= level:
-            first -= 1
-        while last < min(top + reach, len(values) - 1) and values[last + 1] >= level:
-            last += 1
+        near = np.arange(max(top - reach, 0), min(top + reach + 1, len(values)))
+        high = near[values[near] >= level]
+        sounds = np.split(high, np.flatnonzero(np.diff(high) > pause + 1) + 1)
+        first, last = next(sound[[0, -1]] for sound in sounds if sound[-1] >= top)
         if not is_taken[first : last + 1].any():
-            is_taken[first : last + 1] = True
+            is_taken[max(first - pause - 1, 0) : last + pause + 2] = True
             yield round(float(edges[first]), 3), round(float(edges[last + 1]), 3), round(float(values[top]), 4)
 
 
