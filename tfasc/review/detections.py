@@ -4,24 +4,20 @@ import math
 import os
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import signal
 
 from tfasc.corpora.listing import examples
 from tfasc.detection import steps
 from tfasc.detection.folder import STEPS, DetectionFolder, HeardFile
 from tfasc.errors import UserError
 from tfasc.findings import Finding, note
-from tfasc.review import items, precision
+from tfasc.review import items, peaks, precision
 from tfasc.review.items import DETECTION, ByTime, Decision, Item
 from tfasc.review.source import Original
 
-REACH_SECONDS = 5  # To each side of a peak. A longer sound is asked about in pieces.
-PAUSE_SECONDS = 1.5  # A sound goes on across a shorter one.
-FAINTEST = 0.05  # The lowest confidence that is checked, unless a class's threshold is lower.
 BANDS = 5  # Of confidence, which take turns.
 TURN = 20  # The items of one class that are listed together.
 
@@ -35,37 +31,15 @@ class Checked(NamedTuple):
     estimate: precision.Estimate | None
 
 
-def peaks(values: np.ndarray, edges: np.ndarray, faintest: float) -> Iterator[tuple[float, float, float]]:
-    """The start, end and height of each peak of one class's steps, the highest first.
-
-    A peak reaches down to halfway between its top and the median. One threshold for all would join a faint peak to
-    its surroundings, or leave only the tip of it. What comes near a higher peak is part of that one's sound.
-    """
-    tops = signal.find_peaks(np.pad(values, 1, constant_values=-1), height=faintest)[0] - 1
-    usual = np.median(values)
-    step_seconds = np.median(np.diff(edges))
-    reach, pause = int(REACH_SECONDS / step_seconds), int(PAUSE_SECONDS / step_seconds)
-    is_taken = np.zeros(len(values), bool)
-    for top in sorted(tops.tolist(), key=lambda top: -values[top]):
-        level = (values[top] + min(usual, values[top])) / 2
-        near = np.arange(max(top - reach, 0), min(top + reach + 1, len(values)))
-        high = near[values[near] >= level]
-        sounds = np.split(high, np.flatnonzero(np.diff(high) > pause + 1) + 1)
-        first, last = next(sound[[0, -1]] for sound in sounds if sound[-1] >= top)
-        if not is_taken[first : last + 1].any():
-            is_taken[max(first - pause - 1, 0) : last + pause + 2] = True
-            yield round(float(edges[first]), 3), round(float(edges[last + 1]), 3), round(float(values[top]), 4)
-
-
-def _of_file(found: DetectionFolder, heard: HeardFile, file: str) -> Iterator[Item]:
+def _of_file(found: DetectionFolder, heard: HeardFile, file: str) -> Iterator[tuple[Item, np.ndarray]]:
+    """Each peak, and its rows."""
     channel = items.heard_on(file, found.channel)
     for part in steps.read(found.path / STEPS / heard.steps, len(found.classes)):
         for label, threshold in found.thresholds.items():
             values = part.probabilities[:, found.classes.index(label)]
-            faintest = float(np.clip(threshold, precision.THRESHOLDS[0], FAINTEST))
-            for start, end, confidence in peaks(values, part.edges, faintest):
+            for start, end, confidence, rows in peaks.find(values, part.edges, precision.thresholds_with(threshold)):
                 recording = items.asked(file, start, end, round(end - start, 3), (label,))._replace(channel=channel)
-                yield Item(DETECTION, recording, predicted=(label,), opinion=((label, confidence),), score=confidence)
+                yield Item(DETECTION, recording, (label,), ((label, confidence),), confidence), rows
 
 
 def _is_as_heard(found: DetectionFolder, heard: HeardFile) -> bool:
@@ -111,8 +85,9 @@ class _Answers:
 
 
 class Candidates:
-    def __init__(self, found: Iterable[Item], thresholds: dict[str, float]) -> None:
-        """`thresholds` are those of the classes in detections.csv."""
+    def __init__(self, found: Mapping[Item, np.ndarray], thresholds: dict[str, float]) -> None:
+        """`found` gives the rows of each peak. `thresholds` are those of the classes in detections.csv."""
+        self._rows = found
         self.thresholds = thresholds
         self._by_class: dict[str, list[Item]] = {label: [] for label in thresholds}
         for item in found:
@@ -143,7 +118,8 @@ class Candidates:
         estimate = None
         if found and not missing:
             confidences = np.array([item.score for item in found])
-            estimate = precision.estimate(confidences, truth, is_drawn, self.thresholds[label])
+            rows = np.array([self._rows[item] for item in found])
+            estimate = precision.estimate(confidences, rows, truth, is_drawn, self.thresholds[label])
         return Checked(label, int((~is_open).sum()), missing, estimate)
 
 
@@ -155,7 +131,7 @@ def threshold_option(classes: Iterable[Checked], wanted: int) -> str:
 
 
 def read(found: DetectionFolder, source: Original, findings: list[Finding]) -> Candidates:
-    candidates: list[Item] = []
+    candidates: dict[Item, np.ndarray] = {}
     changed, in_corpus = [], []
     for heard in found.files:
         file = items.full_path(found.audio / heard.file)
@@ -164,7 +140,7 @@ def read(found: DetectionFolder, source: Original, findings: list[Finding]) -> C
         elif os.path.realpath(file) in source.labelled_files:
             in_corpus.append(heard.file)
         else:
-            candidates += _of_file(found, heard, file)
+            candidates.update(_of_file(found, heard, file))
     if changed and len(changed) == len(found.files):
         raise UserError(
             f"The audio in {found.audio}, or its steps in {found.path}, are gone or changed. Run tfasc detect again."

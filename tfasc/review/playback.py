@@ -2,7 +2,6 @@
 
 import io
 import itertools
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,12 +49,11 @@ def read(recording: Recording, rate: int, most_seconds: float = np.inf) -> np.nd
     excerpt = audio.Excerpt(Path(recording.file), recording.start, channel=recording.channel)
     blocks = []
     count = 0
-    with closing(audio.read_each([excerpt], rate)) as of_excerpts:
-        for block in itertools.chain.from_iterable(of_excerpts):
-            blocks.append(block)
-            count += len(block)
-            if count >= wanted:
-                break
+    for block in itertools.chain.from_iterable(audio.read_each([excerpt], rate)):
+        blocks.append(block)
+        count += len(block)
+        if count >= wanted:
+            break
     return np.concatenate(blocks)[: int(min(count, wanted))]
 
 

@@ -1,8 +1,8 @@
 """From a few answers, how many of one class's detections are real, at each threshold.
 
-The chance that a detection is real is taken to rise with its confidence, along a logistic curve from a floor to a
+The chance that a peak is real is taken to rise with its confidence, along a logistic curve from a floor to a
 ceiling. Each curve of a grid is weighted by how well it explains the answers. Drawing a curve, and then an answer for
-each open detection, gives one possible truth. Many of those give each figure its interval.
+each open peak, gives one possible truth. Many of those give each figure its interval.
 """
 
 import itertools
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-THRESHOLDS = (0.01, 0.02, 0.03, *np.round(np.arange(0.05, 0.96, 0.05), 2).tolist(), 0.97, 0.98, 0.99)
+THRESHOLDS = (*np.round(np.arange(0.05, 0.96, 0.05), 2).tolist(), 0.97, 0.98, 0.99)
 WANTED = (50, 80, 90, 95)  # The precisions, in %, for which a threshold is offered.
 USUALLY_WANTED = 90
 MIN_ANSWERS = 5
@@ -42,7 +42,7 @@ class AtThreshold(NamedTuple):
 
 class Estimate(NamedTuple):
     at_own: AtThreshold  # At the threshold that the detections were written with.
-    events: Count  # The real ones among all the detections, however faint.
+    events: Count  # The real peaks, however faint.
     for_wanted: dict[int, AtThreshold | None]  # At the lowest threshold that reaches each precision, if any does.
 
 
@@ -57,39 +57,45 @@ def _count(draws: np.ndarray) -> Count:
     return Count(*np.quantile(draws, [0.5, TAIL, 1 - TAIL], method="nearest").tolist())
 
 
-def estimate(confidences: np.ndarray, truth: np.ndarray, is_drawn: np.ndarray, own_threshold: float) -> Estimate:
-    """`truth` is 1 for a real detection, 0 for a false one, and NaN for one that is open.
+def thresholds_with(own: float) -> np.ndarray:
+    """Those at which rows are counted, in order. `own` is the one that the detections were written with."""
+    return np.unique([*THRESHOLDS, own])
+
+
+def estimate(
+    confidences: np.ndarray, rows: np.ndarray, truth: np.ndarray, is_drawn: np.ndarray, own_threshold: float
+) -> Estimate:
+    """Of peaks. `rows` is [peaks, thresholds], and `truth` is 1 for a real one, 0 for a false one and NaN if open.
 
     Only the answers that are `is_drawn` shape the curve. The others were asked for by another model's confidence.
     """
     log_odds = special.logit(np.clip(confidences, MARGIN, 1 - MARGIN))
-    thresholds = np.unique([0, *THRESHOLDS, own_threshold])
-    band = np.searchsorted(thresholds, confidences, side="right") - 1
-
-    def by_band(values: np.ndarray) -> np.ndarray:
-        return np.bincount(band, values, len(thresholds))
-
     chances = _chances(log_odds[is_drawn])
     log_likelihoods = np.log(np.where(truth[is_drawn] == 1, chances, 1 - chances)).sum(axis=1)
     rng = np.random.default_rng(0)
     curves = rng.choice(len(CURVES), DRAWS, p=special.softmax(log_likelihoods))
 
+    thresholds = thresholds_with(own_threshold)
+    bands = np.searchsorted(thresholds, confidences, side="right")
     is_open = np.isnan(truth)
-    open_counts = by_band(is_open).astype(int)
-    open_chances = _chances(by_band(log_odds * is_open) / np.maximum(open_counts, 1))[curves]
-    real = by_band(truth == 1).astype(int) + rng.binomial(open_counts, open_chances)  # [draws, bands]
-    rows = [
-        AtThreshold(threshold, int((band >= first).sum()), _count(real[:, first:].sum(axis=1)))
-        for first, threshold in enumerate(thresholds.tolist())
+    real_peaks = np.full(DRAWS, (truth == 1).sum())
+    real_rows = np.tile(rows[truth == 1].sum(axis=0, dtype=float), (DRAWS, 1))
+    for band in np.unique(bands[is_open]):
+        in_band = is_open & (bands == band)
+        real = rng.binomial(in_band.sum(), _chances(log_odds[in_band].mean(keepdims=True))[curves, 0])
+        real_peaks += real
+        real_rows += np.outer(real, rows[in_band].mean(axis=0))
+    by_threshold = [
+        AtThreshold(threshold, detections, _count(real.round().astype(int)))
+        for threshold, detections, real in zip(thresholds.tolist(), rows.sum(axis=0).tolist(), real_rows.T)
     ]
-    offered = rows[max(band.min(), 1) :]
     return Estimate(
-        at_own=next(row for row in rows if row.threshold == own_threshold),
-        events=rows[0].real,
-        for_wanted={wanted: _lowest(offered, wanted) for wanted in WANTED},
+        at_own=next(each for each in by_threshold if each.threshold == own_threshold),
+        events=_count(real_peaks),
+        for_wanted={wanted: _lowest(by_threshold, wanted) for wanted in WANTED},
     )
 
 
-def _lowest(rows: Sequence[AtThreshold], wanted: int) -> AtThreshold | None:
-    reaching = (row for row in rows if row.detections and 100 * row.real.likeliest >= wanted * row.detections)
-    return next(reaching, None)
+def _lowest(by_threshold: Sequence[AtThreshold], wanted: int) -> AtThreshold | None:
+    with_detections = (each for each in by_threshold if each.detections)
+    return next((each for each in with_detections if 100 * each.real.likeliest >= wanted * each.detections), None)

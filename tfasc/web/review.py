@@ -119,7 +119,7 @@ class _ReviewRoutes:
         """By file, those of the corpus that some item shows."""
         session = self._session
         views = [session.view(item) for item in session.items.values() if marks.are_shown(item, session.source)]
-        by_file = defaultdict(list)
+        by_file: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for row in dict.fromkeys(row for view in views for row in session.source.by_time.overlapping(view)):
             if row.end is not None:
                 by_file[row.file] += map(as_mark, marks.of_row(row))
