@@ -264,6 +264,7 @@ def test_a_mouse_reaches_20_classes_and_the_buttons_stay_in_view_and_in_place(ru
         for name in session.source.classes:
             choice(page, name).click()
             assert places() == first_places
+        expect(page.locator("#notes")).to_contain_text(f"All of the class {MORE_CLASSES[-1]} ")
         page.click("#typed")
         page.keyboard.type("wren")
         page.click("#matches button")
