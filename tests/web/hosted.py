@@ -1,10 +1,7 @@
 """An app on a port of loopback, and a browser to open it in."""
 
-import shutil
 import threading
 from contextlib import contextmanager
-
-import pytest
 
 from tfasc.web import hosting
 
@@ -22,13 +19,3 @@ def hosted(app, names=()):
         finally:
             server.should_exit = True
             thread.join()
-
-
-@contextmanager
-def chromium(*flags):
-    from playwright.sync_api import sync_playwright
-
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=flags) as browser:
-        yield browser

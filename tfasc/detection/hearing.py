@@ -25,7 +25,7 @@ FILES_AHEAD = 1024  # Of the one that is awaited. A long file then holds up no w
 WAIT_SECONDS = 0.5
 
 
-class Hearing(NamedTuple):
+class FileOutcome(NamedTuple):
     """How it went with one file."""
 
     facts: FileFacts | None = None
@@ -40,17 +40,17 @@ class HearingJob(NamedTuple):
     channel: int | None
 
 
-def _hear(model: Model, job: HearingJob, path: Path, on_progress: Callable[[float], None]) -> Hearing:
+def _hear(model: Model, job: HearingJob, path: Path, on_progress: Callable[[float], None]) -> FileOutcome:
     try:
         place = steps.place(path, job.fingerprint, job.channel)
     except OSError as error:
-        return Hearing(error=f"{path} cannot be read: {error.strerror}.")
+        return FileOutcome(error=f"{path} cannot be read: {error.strerror}.")
     if facts := steps.facts_if_whole(job.store / place):
-        return Hearing(facts, place)
+        return FileOutcome(facts, place)
     try:
-        return Hearing(steps.write(model, path, job.channel, job.store / place, on_progress), place, is_new=True)
+        return FileOutcome(steps.write(model, path, job.channel, job.store / place, on_progress), place, is_new=True)
     except UserError as error:
-        return Hearing(error=" ".join(error.args))
+        return FileOutcome(error=" ".join(error.args))
 
 
 @lru_cache(maxsize=1)
@@ -62,22 +62,22 @@ def _opened(path: Path, fingerprint: str) -> Model:
     return model.on_cores(1)
 
 
-def _hear_on_worker(model: Path, job: HearingJob, path: Path) -> Hearing:
+def _hear_on_worker(model: Path, job: HearingJob, path: Path) -> FileOutcome:
     return _hear(_opened(model, job.fingerprint), job, path, lambda seconds: None)
 
 
 class Listeners:
     """`under_way` has the seconds done of each file that is being heard on this machine."""
 
-    def __init__(self, executor: Executor, hear: Callable[[Path], Hearing], under_way: dict[Path, float]) -> None:
+    def __init__(self, executor: Executor, hear: Callable[[Path], FileOutcome], under_way: dict[Path, float]) -> None:
         self.executor = executor
         self.under_way = under_way
         self._hear = hear
 
-    def in_order(self, paths: Iterable[Path], on_wait: Callable[[], None]) -> Iterator[Hearing]:
-        pending: deque[Future[Hearing]] = deque()
+    def in_order(self, paths: Iterable[Path], on_wait: Callable[[], None]) -> Iterator[FileOutcome]:
+        pending: deque[Future[FileOutcome]] = deque()
 
-        def first() -> Hearing:
+        def first() -> FileOutcome:
             while not wait([pending[0]], WAIT_SECONDS).done:
                 on_wait()
             return pending.popleft().result()
@@ -100,7 +100,7 @@ def on_threads(model: Model, job: HearingJob, workers: int) -> Iterator[Listener
             raise CancelledError
         under_way[path] = seconds
 
-    def hear(path: Path) -> Hearing:
+    def hear(path: Path) -> FileOutcome:
         return _hear(model, job, path, partial(note, path))
 
     threads = ThreadPoolExecutor(workers)

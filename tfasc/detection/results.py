@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tfasc.detection import clips, clocks, folder, page, sources, tables
 from tfasc.detection.events import Detection
 from tfasc.detection.folder import DetectionFolder, HeardFile
-from tfasc.detection.hearing import Hearing
+from tfasc.detection.hearing import FileOutcome
 from tfasc.detection.sources import Sources
 from tfasc.detection.tally import Tally
 from tfasc.detection.written import Written, refusing_bad_names
@@ -105,7 +105,7 @@ class ResultWriter:
             except UserError as error:
                 self.summary.problems += error.args
 
-    def add(self, file: str, hearing: Hearing) -> None:
+    def add(self, file: str, hearing: FileOutcome) -> None:
         facts = hearing.facts
         start = self._clock.start(self._found.audio / file, facts and facts.header)
         when = (clocks.iso(start.time), start.source)

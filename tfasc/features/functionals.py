@@ -30,7 +30,7 @@ def _log_deviation(x: tf.Tensor) -> tf.Tensor:
     return tf.math.log(tf.sqrt(tf.reduce_sum(tf.square(centred), axis=1) / max(x.shape[1], 1)) + FLOOR)
 
 
-class Runs:
+class FrameRuns:
     """Runs of frames, with the work that several functionals share."""
 
     def __init__(self, frames: tf.Tensor) -> None:
@@ -50,14 +50,14 @@ class Runs:
         return fourier.product(self.spectrum.power, self.rates) + FLOOR  # [runs, descriptors, rates]
 
 
-def _bias(runs: Runs) -> tf.Tensor:
+def _bias(runs: FrameRuns) -> tf.Tensor:
     """The least-squares line's value at the first frame."""
     time = np.arange(runs.steps) - (runs.steps - 1) / 2
     weights = 1 / runs.steps + time[0] * time / max(time @ time, 1e-9)
     return tf.reduce_sum(runs.frames * weights[:, None].astype(np.float32), axis=1)
 
 
-def _detail(runs: Runs) -> tf.Tensor:
+def _detail(runs: FrameRuns) -> tf.Tensor:
     """The mean, less its Gaussian smoothing across descriptors. A recorder's smooth response drops out of that."""
     places = np.arange(runs.width)
     smoothing = np.exp(-0.5 * ((places[:, None] - places) / (runs.width * DETAIL_WIDTH)) ** 2)
@@ -71,7 +71,7 @@ def _standardised(frames: tf.Tensor) -> tf.Tensor:
     return centred * tf.math.rsqrt(tf.reduce_mean(tf.square(centred), axis=1, keepdims=True) + FLOOR**2)
 
 
-def _shape(runs: Runs) -> tf.Tensor:
+def _shape(runs: FrameRuns) -> tf.Tensor:
     """asinh of the skewness, and the log of the kurtosis."""
     z = _standardised(runs.frames)
     squares = tf.square(z)
@@ -81,7 +81,7 @@ def _shape(runs: Runs) -> tf.Tensor:
     return tf.concat([asinh, tf.math.log(kurtosis + FLOOR)], axis=1)
 
 
-def _correlation(runs: Runs) -> tf.Tensor:
+def _correlation(runs: FrameRuns) -> tf.Tensor:
     """Pearson's r for each pair of descriptors, and then for their changes from frame to frame."""
     pairs = np.flatnonzero(np.triu(np.ones((runs.width, runs.width)), 1))
     parts = []
@@ -96,7 +96,7 @@ def _lags(width: int) -> list[int]:
     return [min(lag, width - 1) for lag in COHERENCE_LAGS]
 
 
-def _coherence(runs: Runs) -> tf.Tensor:
+def _coherence(runs: FrameRuns) -> tf.Tensor:
     """The correlation of each descriptor's envelope with those above it, in each band of rate."""
     real, imaginary = runs.spectrum
     power = runs.modulation_power
@@ -115,7 +115,7 @@ def _regions(width: int) -> np.ndarray:
     return np.arange(0, width - size + 1, max(size // 2, 1))[:, None] + np.arange(size)
 
 
-def _sweeps(runs: Runs) -> tf.Tensor:
+def _sweeps(runs: FrameRuns) -> tf.Tensor:
     """Log power of the 2-D Fourier transform in each region, by rate and scale, with the two directions apart."""
     regions = _regions(runs.width)
     size = regions.shape[1]
@@ -134,7 +134,7 @@ def _sweeps(runs: Runs) -> tf.Tensor:
     return tf.math.log(tf.tensordot(by_scale, runs.rates, [[2], [0]]) + FLOOR)  # [runs, regions, scales, rates]
 
 
-FUNCTIONALS: dict[str, Callable[[Runs], tf.Tensor]] = {
+FUNCTIONALS: dict[str, Callable[[FrameRuns], tf.Tensor]] = {
     "max": lambda runs: tf.reduce_max(runs.frames, axis=1),
     "mean": lambda runs: tf.reduce_mean(runs.frames, axis=1),
     "min": lambda runs: tf.reduce_min(runs.frames, axis=1),
@@ -152,7 +152,7 @@ FUNCTIONALS: dict[str, Callable[[Runs], tf.Tensor]] = {
 
 
 def summarise(frames: tf.Tensor, functionals: Sequence[str]) -> tf.Tensor:
-    runs = Runs(frames)
+    runs = FrameRuns(frames)
     values = [FUNCTIONALS[name](runs) for name in functionals]
     flattened = [tf.reshape(value, [size_of(frames, 0), value.shape[1:].num_elements()]) for value in values]
     return tf.concat(flattened, axis=1)

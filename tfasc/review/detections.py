@@ -69,7 +69,7 @@ def _across_confidence(of_class: list[Item]) -> list[Item]:
     return list(dict.fromkeys(_in_turns([surest, spread], 1)))
 
 
-class _Answers:
+class _GivenAnswers:
     """Decisions about detections, which may be those of an earlier model."""
 
     def __init__(self, decisions: Iterable[Decision]) -> None:
@@ -95,16 +95,16 @@ class Candidates:
 
     def to_ask(self, decisions: Iterable[Decision], count: int) -> list[Item]:
         """Up to `count` open ones, and at least a turn of each class."""
-        answers = _Answers(decisions)
+        answers = _GivenAnswers(decisions)
         still_open = ([item for item in each if not answers.about(item)] for each in self._by_class.values())
         queues = [_across_confidence(of_class) for of_class in still_open if of_class]
         return _in_turns(queues, TURN)[: max(count, TURN * len(queues))]
 
     def checked(self, decisions: Iterable[Decision]) -> list[Checked]:
-        answers = _Answers(decisions)
+        answers = _GivenAnswers(decisions)
         return [self._checked(label, answers) for label in self._by_class]
 
-    def _checked(self, label: str, answers: _Answers) -> Checked:
+    def _checked(self, label: str, answers: _GivenAnswers) -> Checked:
         found = self._by_class[label]
         truth = np.full(len(found), math.nan)
         is_drawn = np.zeros(len(found), bool)

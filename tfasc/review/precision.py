@@ -26,7 +26,7 @@ CURVES = np.array(list(itertools.product(MIDDLES, SLOPES, FLOORS, CEILINGS)))
 MARGIN = 1e-3  # Keeps the log-odds of a confidence, and the logarithm of a chance, finite.
 
 
-class Count(NamedTuple):
+class EstimatedCount(NamedTuple):
     """The median of the possible truths, and the interval that holds 95% of them."""
 
     likeliest: int
@@ -37,12 +37,12 @@ class Count(NamedTuple):
 class AtThreshold(NamedTuple):
     threshold: float
     detections: int
-    real: Count
+    real: EstimatedCount
 
 
 class Estimate(NamedTuple):
     at_own: AtThreshold  # At the threshold that the detections were written with.
-    events: Count  # The real peaks, however faint.
+    events: EstimatedCount  # The real peaks, however faint.
     for_wanted: dict[int, AtThreshold | None]  # At the lowest threshold that reaches each precision, if any does.
 
 
@@ -53,8 +53,8 @@ def _chances(log_odds: np.ndarray) -> np.ndarray:
     return np.clip(chances, MARGIN**2, 1 - MARGIN**2)
 
 
-def _count(draws: np.ndarray) -> Count:
-    return Count(*np.quantile(draws, [0.5, TAIL, 1 - TAIL], method="nearest").tolist())
+def _count(draws: np.ndarray) -> EstimatedCount:
+    return EstimatedCount(*np.quantile(draws, [0.5, TAIL, 1 - TAIL], method="nearest").tolist())
 
 
 def thresholds_with(own: float) -> np.ndarray:

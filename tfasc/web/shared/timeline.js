@@ -160,7 +160,9 @@ export class Timeline {
   #adder(lane) {
     const button = element("button", "add", "+");
     button.title = button.ariaLabel = `Add to ${lane}, at the playhead`;
-    button.onkeydown = (event) => event.key === "Enter" && event.stopPropagation();
+    button.onkeydown = (event) => {
+      if (event.key === "Enter") event.stopPropagation();
+    };
     button.onclick = () => {
       const latest = Math.max(this.#to - ADDED_SECONDS, this.#from);
       const start = toHundredths(clamp(this.#time ?? this.#from, this.#from, latest));
