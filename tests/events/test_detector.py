@@ -4,45 +4,15 @@ import json
 
 import numpy as np
 import pytest
-import soundfile
 
 import tfasc
-from tests.support import MEL, RATE, command, noise, rows, vector
+from tests.events.fields import CONFIG, call, field, found, write, write_examples
+from tests.support import RATE, command, noise, rows, vector
 from tfasc import audio
 from tfasc.features import weights
 from tfasc.inference import local, timelines
 
-SPECTRUM = {**MEL, "view": "summary", "functionals": ["mean", "max"]}
-CONFIG = {"folds": 3, "recorder": "any", "copies": 0, "members": {"lda": {"features": SPECTRUM, "model": "lda"}}}
 HIDDEN = (20, 95, 130, 200)
-
-
-def call(hz, rate=RATE, seconds=1.0):
-    times = np.arange(round(seconds * rate)) / rate
-    return (0.1 * np.sin(2 * np.pi * hz * times * (1 + 0.02 * times))).astype(np.float32)
-
-
-def write(path, samples, rate=RATE):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, samples, rate)
-    return path
-
-
-def field(seconds, starts, seed):
-    """Noise with a call at each start, and a hum of another pitch every 15 s."""
-    samples = noise(seconds * RATE, seed)
-    for start in starts:
-        samples[start * RATE : (start + 1) * RATE] += call(2000 + 10 * (start % 7))
-    for start in range(7, seconds - 1, 15):
-        samples[start * RATE : (start + 1) * RATE] += call(500)
-    return samples
-
-
-def write_examples(folder, count, rate=16_000, hz=1950):
-    for number in range(count):
-        padded = np.pad(call(hz + 50 * number, rate, 0.8 + 0.1 * number), rate // 2)
-        write(folder / "owl" / f"{'abcdef'[number]}.wav", padded, rate)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -56,11 +26,6 @@ def place(tmp_path_factory):
 @pytest.fixture(scope="module")
 def detector(train, place):
     return train(CONFIG, place / "run", place / "examples", unlabelled=place / "recordings")
-
-
-def found(run, starts=(12, 31, 50)):
-    spans = tfasc.load(run.out).timeline(field(60, starts, seed=9), RATE)
-    return [round((span.start + span.end) / 2 - 0.5) for span in spans]
 
 
 def test_one_class_of_examples_at_another_rate_finds_its_sound_and_nothing_else(detector):

@@ -1,5 +1,6 @@
 """A checked corpus: every recording decoded once, with classes, groups and folds."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -100,6 +101,22 @@ class Corpus:
         for row, recording in enumerate(self.recordings):
             matrix[row, [index[name] for name in recording.all_labels]] = True
         return matrix
+
+    @cached_property
+    def classes_of_lone_examples(self) -> set[str]:
+        """Of events: those whose examples are all of one group. Every fold trains on them, so none can test them.
+
+        That does not hold for the test side of a given split, which never trains.
+        """
+        never_trains = self.folds[0].test.tolist() if len(self.folds) == 1 and not self.dealing else []
+        groups = defaultdict(set)
+        for recording, group in zip(self.recordings, self.groups.tolist()):
+            if self.has_events and recording.is_example:
+                for label in recording.all_labels:
+                    groups[label].add(group)
+        tested = [self.recordings[index] for index in never_trains]
+        held_out = {label for recording in tested if recording.is_example for label in recording.all_labels}
+        return {label for label, numbers in groups.items() if len(numbers) == 1} - held_out
 
     @cached_property
     def digests(self) -> list[str]:

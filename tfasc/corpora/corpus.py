@@ -111,7 +111,7 @@ def _cut(corpus: Corpus, listing: Listing, block: float | None) -> Corpus:
         corpus = replace(corpus, recordings=recordings)
     stretches = pieces.in_blocks(corpus, block) if block else pieces.whole(corpus)
     if corpus.has_events and listing.between == labelling.UNLABELLED:
-        return pieces.as_recordings(corpus, pieces.labelled(corpus, stretches))
+        return pieces.as_recordings(corpus, pieces.labelled(corpus, stretches, listing.background))
     return pieces.as_recordings(corpus, stretches) if block else corpus
 
 

@@ -37,6 +37,7 @@ class Listing:
     has_label_lists: bool = False  # Whether some cell holds several labels.
     has_examples: bool = True  # Among events, whether a labelled whole file is an example, or else one long event.
     between: str | None = None  # What lies between the ranges, once that is settled.
+    background: set[str] = field(default_factory=set)  # Among events, the files that are named as background.
 
     @property
     def problems(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Cutting long recordings without decoding them again: into blocks of time, and into their labelled parts."""
 
 import math
+from collections.abc import Container
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -84,14 +85,16 @@ def in_blocks(corpus: Corpus, block: float) -> list[Stretch]:
     return stretches
 
 
-def labelled(corpus: Corpus, stretches: list[Stretch]) -> list[Stretch]:
-    """The parts of the stretches that some event covers."""
+def labelled(corpus: Corpus, stretches: list[Stretch], background: Container[str] = ()) -> list[Stretch]:
+    """The parts of the stretches that some event covers. Examples and the `background` files are labelled whole."""
     parts: list[Stretch] = []
     for stretch in stretches:
         first = len(parts)
-        if corpus.recordings[stretch.recording].is_example:
+        recording = corpus.recordings[stretch.recording]
+        if recording.is_example or recording.file in background:
             parts.append(stretch)
-        for event in corpus.recordings[stretch.recording].events or ():
+            continue
+        for event in recording.events or ():
             start, end = max(event.start, stretch.start), min(event.end, stretch.end)
             if len(parts) > first and start <= parts[-1].end:
                 parts[-1] = parts[-1]._replace(end=max(end, parts[-1].end))

@@ -32,7 +32,9 @@ class Runs(NamedTuple):
 
 def runs(is_on: np.ndarray, take: np.ndarray) -> Runs:
     goes_on = is_on[1:] & is_on[:-1] & (take[1:] == take[:-1])
-    return Runs(np.flatnonzero(is_on & ~np.append(False, goes_on)), np.flatnonzero(is_on & ~np.append(goes_on, False)))
+    is_first = is_on & ~np.append(False, goes_on)
+    is_last = is_on & ~np.append(goes_on, False)
+    return Runs(np.flatnonzero(is_first), np.flatnonzero(is_last))
 
 
 class HeldOutClass:
@@ -47,8 +49,8 @@ class HeldOutClass:
         self.events = runs(self.truth & self.is_marked, table.take)
         # A mixture is one event, however often its sound pauses.
         heard = np.flatnonzero(table.overlaid[:, column] & table.is_from(Origin.MIXTURE))
-        firsts = np.flatnonzero(np.diff(table.take[heard], prepend=-1))
-        self.mixtures = Runs(heard[firsts], heard[np.append(firsts[1:], len(heard))[: len(firsts)] - 1])
+        of_takes = runs(np.ones(len(heard), bool), table.take[heard])
+        self.mixtures = Runs(heard[of_takes.first], heard[of_takes.last])
         self.levels_db = table.level_db[self.mixtures.first]
 
     def usual_events(self) -> Runs:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfasc import audio
-from tfasc.events import mixtures, takes
+from tfasc.events import decoded, mixtures, takes
 from tfasc.events.passages import ALWAYS_TRAINS, Origin, Passage
 from tfasc.events.takes import NO_PASSAGE, Bundle, Overlay, Stepping, StepTable
 from tfasc.features import bank
@@ -38,6 +38,7 @@ def _take(samples: np.ndarray, bundle: Bundle, origin: Origin, passage: int, par
         origin=np.full(count, str(origin)),
         passage=np.full(count, passage),
         part=np.full(count, part),
+        audio_part=np.full(count, part),
         level_db=np.full(count, np.nan),
         start=edges[:-1],
         end=edges[1:],
@@ -61,7 +62,8 @@ def _with_example(take: _Take, mixture: mixtures.Mixture, example: Passage, bund
     table, rate = take.table, bundle.stepping.audio_format.sample_rate
     starts, ends = (np.round(seconds * rate).astype(int) for seconds in (table.start, table.end))
     is_heard = mixture.is_heard(starts, ends)
-    is_clear = (ends <= mixture.start) | ~np.array([mixture.foreground[a:b].any() for a, b in zip(starts, ends)])
+    has_foreground = np.array([mixture.foreground[start:end].any() for start, end in zip(starts, ends)])
+    is_clear = (ends <= mixture.start) | ~has_foreground
     overlaid = is_heard[:, None] & np.isin(bundle.classes, [event.label for event in example.events])
     table = table._replace(
         level_db=np.full(len(starts), mixture.level_db),
@@ -104,17 +106,19 @@ def _mixture(
     # A background that was too short is repeated, and so are its events.
     in_file = under.excerpt.start + (offset / rate + take.table.start) % under.seconds
     truth = takes.marked(under.events, bundle.classes, in_file, in_file + take.table.end - take.table.start)
-    take = take._replace(table=take.table._replace(truth=truth))
+    take = take._replace(table=take.table._replace(truth=truth, audio_part=np.full(len(truth), under.part)))
     return _with_example(take, mixture, overlay.example, bundle, is_known=under.origin == Origin.MARKED)
 
 
-def _read(passages: list[Passage], rate: int) -> list[np.ndarray]:
-    return [np.concatenate(list(blocks)) for blocks in audio.read_each([each.excerpt for each in passages], rate)]
+def _example(overlay: Overlay, rate: int) -> np.ndarray:
+    """A click that is cut very close gets the length which trimming would leave of it, or it could fill no step."""
+    samples = decoded.read({overlay.number: overlay.example}, rate, {})[overlay.number]
+    return np.pad(samples, (0, max(round(mixtures.TRIM_SECONDS * rate) - len(samples), 0)))
 
 
 def _takes(bundle: Bundle) -> Iterator[_Take]:
     rate = bundle.stepping.audio_format.sample_rate
-    heard = dict(zip(bundle.passages, _read(list(bundle.passages.values()), rate)))
+    heard = decoded.read(bundle.passages, rate, bundle.decoded)
     for number, samples in heard.items():
         passage = bundle.passages[number]
         yield _of_passage(samples, bundle, number, passage.origin)
@@ -122,7 +126,7 @@ def _takes(bundle: Bundle) -> Iterator[_Take]:
             place = SegmentId(fingerprint(passage.identity, passage.excerpt.start), 0)
             yield _of_passage(copy.hear(samples, rate, place).astype(np.float32), bundle, number, Origin.COPY)
     for overlay in bundle.overlays:
-        (samples,) = _read([overlay.example], rate)
+        samples = _example(overlay, rate)
         if not overlay.mixtures:
             yield _as_it_came(samples, overlay, bundle)
         start, end = mixtures.sound_range(samples, rate)

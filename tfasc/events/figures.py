@@ -87,7 +87,8 @@ def _interval(plan: EventsPlan, held_out: list[HeldOutClass], answers: StepAnswe
     if not hits:
         return {"recall": None}
     recall = float(np.mean([of_class.sum() for of_class in hits]))
-    return {"recall": recall, **statistics.interval(*map(np.concatenate, (hits, shares, groups))).as_entries()}
+    interval = statistics.interval(np.concatenate(hits), np.concatenate(shares), np.concatenate(groups))
+    return {"recall": recall, **interval.as_entries()}
 
 
 def of_system(plan: EventsPlan, answers: StepAnswers) -> dict[str, Any]:
@@ -113,7 +114,9 @@ def detections(answers: StepAnswers, classes: list[str]) -> Iterator[HeldOutDete
     is_real_audio = is_marked | table.is_from(Origin.UNLABELLED)
     for column, name in enumerate(classes):
         found = alarms.runs(is_on[:, column] & is_real_audio, table.take)
-        for first, last, peak, is_true in zip(*found, *map(found.highest, (values[:, column], table.truth[:, column]))):
+        peaks = found.highest(values[:, column])
+        touch_events = found.highest(table.truth[:, column])
+        for first, last, peak, is_true in zip(found.first, found.last, peaks, touch_events):
             yield HeldOutDetection(
                 fold=str(fold[first]),
                 passage=int(table.passage[first]),
@@ -140,7 +143,9 @@ def record(plan: EventsPlan, answers: StepAnswers, system: str) -> Record:
     """Each example, and each step of the marked audio, with its answer from the first fold that held it out."""
     table, classes = answers.table, plan.corpus.classes
     takes = alarms.runs(table.is_from(Origin.MARKED, Origin.EXAMPLE), table.take)
-    by_passage = {int(table.passage[first]): slice(first, last + 1) for first, last in reversed(list(zip(*takes)))}
+    by_passage: dict[int, slice] = {}
+    for first, last in zip(takes.first, takes.last):
+        by_passage.setdefault(int(table.passage[first]), slice(first, last + 1))
     recordings, values, answered = [], [], []
     for number, steps in sorted(by_passage.items()):
         whole = plan.corpus.described[plan.passages[number].recording]

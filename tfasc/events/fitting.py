@@ -79,7 +79,8 @@ def _inner_parts(table: StepTable, inner_folds: int) -> np.ndarray:
 
 
 def _sides(job: SplitJob, table: StepTable) -> _Sides:
-    trains = np.isin(table.part, [*job.split.train, ALWAYS_TRAINS])
+    is_over_tested_audio = np.isin(table.audio_part, job.split.test)
+    trains = np.isin(table.part, [*job.split.train, ALWAYS_TRAINS]) & ~is_over_tested_audio
     training = table.rows(trains)
     numbers = sorted({features for _, features in job.members.values()})
     readers: list[SegmentReader] = [_StepReader(job, features, trains) for features in numbers]
@@ -141,14 +142,18 @@ def _member(job: SplitJob, name: str, sides: _Sides, folder: Path) -> _Answers:
 
 def _fusion(job: SplitJob, name: str, by_system: dict[str, _Answers], sides: _Sides, folder: Path) -> _Answers:
     rule, parts = job.fusions[name]
-    held_out, tested = (np.stack(of_members, axis=1) for of_members in zip(*(by_system[part] for part in parts)))
+    held_out = np.stack([by_system[part].held_out for part in parts], axis=1)
+    tested = np.stack([by_system[part].tested for part in parts], axis=1)
     targets = SeveralLabels(sides.table.truth[sides.is_held_out])
     weights = fusion.unfitted(len(parts), targets)
     if rule not in fusion.RULES:
         weights = fusion.fit(rule, Examples(held_out, targets, sides.weights[sides.is_held_out]), len(targets))
     with sealed(folder / job.system_folder(name)) as saved:
         posteriors.write(saved, {"weights": weights})
-    return _Answers(*(fusion.fuse(rule, tf.constant(values), weights).numpy() for values in (held_out, tested)))
+    return _Answers(
+        held_out=fusion.fuse(rule, tf.constant(held_out), weights).numpy(),
+        tested=fusion.fuse(rule, tf.constant(tested), weights).numpy(),
+    )
 
 
 def fit(job: SplitJob) -> None:

@@ -1,5 +1,6 @@
 """The audio that a model of events learns from, as passages of about a minute, each in one part of the folds."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from enum import StrEnum
@@ -15,6 +16,8 @@ from tfasc.corpora.folds.splits import deal
 from tfasc.corpora.inspection import stamp_of
 from tfasc.corpora.listing import examples
 from tfasc.errors import UserError
+from tfasc.events import unlabelled_files
+from tfasc.events.unlabelled_files import UnlabelledFile
 from tfasc.findings import Finding, note
 from tfasc.recordings import Event
 
@@ -23,6 +26,7 @@ BLOCKS_PER_PART = 4  # Unlabelled audio is dealt in blocks of time, since neighb
 MIN_FOLDS = 3  # From here on, the other folds serve as a fold's inner splits.
 ALWAYS_TRAINS = -1
 NO_RECORDING = -1
+TRAINS, IS_TESTED = 1, 2  # A recording's side of a fold. On neither, it has 0.
 
 
 class Origin(StrEnum):
@@ -53,9 +57,9 @@ class PartSplit(NamedTuple):
     test: tuple[int, ...]
 
 
-def _cut(whole: Passage) -> list[Passage]:
+def _cut(whole: Passage, least: int = 1) -> list[Passage]:
     """Into equal passages. The last keeps an open end, since a header may state a length that is a little off."""
-    count = max(round(whole.seconds / PASSAGE_SECONDS), 1)
+    count = max(round(whole.seconds / PASSAGE_SECONDS), least)
     seconds = whole.seconds / count
     passages = []
     for number in range(count):
@@ -71,13 +75,14 @@ def _by_sides(corpus: Corpus) -> tuple[np.ndarray, list[PartSplit]]:
     """Each recording's part, and the folds. The recordings of one part are on the same side of every fold."""
     sides = np.zeros((len(corpus.recordings), len(corpus.folds)), int)
     for column, fold in enumerate(corpus.folds):
-        sides[fold.train, column] = 1
-        sides[fold.test, column] = 2
+        sides[fold.train, column] = TRAINS
+        sides[fold.test, column] = IS_TESTED
     by_part, parts = np.unique(sides, axis=0, return_inverse=True)
-    folds = [
-        PartSplit(fold.name, *(tuple(np.flatnonzero(of_fold == side).tolist()) for side in (1, 2)))
-        for fold, of_fold in zip(corpus.folds, by_part.T)
-    ]
+    folds = []
+    for fold, of_fold in zip(corpus.folds, by_part.T):
+        train = np.flatnonzero(of_fold == TRAINS).tolist()
+        test = np.flatnonzero(of_fold == IS_TESTED).tolist()
+        folds.append(PartSplit(fold.name, tuple(train), tuple(test)))
     return parts.ravel(), folds
 
 
@@ -133,54 +138,55 @@ def of_corpus(corpus: Corpus, config: Config) -> tuple[list[PartSplit], list[Pas
     return folds, passages
 
 
-def _whole_file(path: Path, channel: int | None) -> Passage:
-    with audio.open_sound(path) as sound:
-        rate = sound.sample_rate
-        samples = (sound.seeks_exactly and sound.stated_samples) or sum(len(block) for block in sound.blocks())
-    excerpt = audio.Excerpt(path, channel=channel)
-    return Passage(Origin.UNLABELLED, excerpt, samples / rate, rate, identity=f"{path} {stamp_of(str(path))}")
+def _whole(file: UnlabelledFile) -> Passage:
+    path = file.excerpt.path
+    identity = f"{path} {stamp_of(str(path))}"
+    return Passage(Origin.UNLABELLED, file.excerpt, file.seconds or 0, file.sample_rate, identity)
 
 
-def _evenly(items: Sequence, count: int) -> list:
-    return [items[int((number + 0.5) * len(items) / count)] for number in range(min(count, len(items)))]
+def _checked(passages: list[Passage], files: list[UnlabelledFile], problems: list[str]) -> tuple[list[Passage], bool]:
+    """Those of the files whose passages can all be decoded, and whether any is more than digital silence."""
+    file_at = {file.excerpt.path: file for file in files}
+
+    def check(of_file: list[Passage]) -> tuple[list[Passage], bool]:
+        file = file_at[of_file[0].excerpt.path]
+        if file.is_decoded:
+            return of_file, not file.is_silent
+        return of_file, unlabelled_files.holds_sound([each.excerpt for each in of_file], file.sample_rate)
+
+    by_file = [list(of_file) for _, of_file in itertools.groupby(passages, key=lambda each: each.excerpt.path)]
+    usable = unlabelled_files.of_usable(check, by_file, problems)
+    return [passage for of_file, _ in usable for passage in of_file], any(has_sound for _, has_sound in usable)
 
 
-def _unlabelled_files(place: Path, corpus: Corpus, findings: list[Finding]) -> list[Path]:
-    if not place.exists():
-        raise UserError(f"The unlabelled audio {place} does not exist. Give its folder with --unlabelled.")
-    found = audio.find(place) if place.is_dir() else [place]
-    labelled = {excerpt.path.resolve() for excerpt in corpus.excerpts}
-    files = [path for path in found if path.resolve() not in labelled]
-    if not files:
-        raise UserError(f"{place} holds no audio{' but the labelled files' if found else ''}. Check --unlabelled.")
-    if len(files) < len(found):
-        findings.append(note(f"{len(found) - len(files):,} file(s) of {place} are labelled, and count as that alone."))
-    return files
+def channel_of(config: Config, corpus: Corpus) -> int | None:
+    """The one that is heard. Mono examples have none of their own, beside unlabelled audio that has several."""
+    return corpus.channel or (config.channel if config.unlabelled else None)
 
 
 def unlabelled(config: Config, corpus: Corpus) -> tuple[list[Passage], list[Finding]]:
     """Up to `unlabelled_hours` of that audio, spread evenly over its files and their time. No part is set."""
     findings: list[Finding] = []
-    files = _unlabelled_files(Path(config.unlabelled or "").expanduser().absolute(), corpus, findings)
+    problems: list[str] = []
+    place = Path(config.unlabelled or "").expanduser().absolute()
+    paths = unlabelled_files.find(place, {excerpt.path.resolve() for excerpt in corpus.excerpts}, findings)
     most_seconds = 3600 * config.unlabelled_hours
-    wholes, unreadable = [], []
-    # Of very many files, only enough are opened to fill the hours with a few seconds of each.
-    opened = _evenly(files, min(len(files), math.ceil(most_seconds / 3)))
-    for path in opened:
-        try:
-            wholes.append(_whole_file(path, corpus.channel))
-        except UserError as problem:
-            unreadable.append(str(problem))
-    if not wholes:
-        raise UserError(*unreadable)
-    if unreadable:
-        findings.append(note(f"{len(unreadable):,} unlabelled file(s) are not used: {examples(unreadable)}"))
-    passages = [passage for whole in wholes for passage in _cut(whole)]
+    files = unlabelled_files.measure(paths, channel_of(config, corpus), most_seconds, problems)
+    unopened = len(paths) - len(files) - len(problems)
+    passages = [passage for file in files for passage in _cut(_whole(file))]
     seconds = sum(passage.seconds for passage in passages)
-    if seconds > most_seconds or len(opened) < len(files):
-        passages = _evenly(passages, max(int(len(passages) * min(most_seconds / seconds, 1)), 1))
+    if seconds > most_seconds:
+        passages = unlabelled_files.evenly(passages, max(int(len(passages) * (most_seconds / seconds)), 1))
+    passages, has_sound = _checked(passages, files, problems)
+    if not passages:
+        raise UserError(*problems)
+    if not has_sound:
+        raise UserError(f"{place} holds only digital silence. Give recordings from where the detector will listen.")
+    if problems:
+        findings.append(note(f"{len(problems):,} unlabelled file(s) are not used: {examples(problems)}"))
+    if seconds > most_seconds or unopened:
         used_hours = sum(passage.seconds for passage in passages) / 3600
-        all_hours = seconds / 3600 * len(files) / len(opened)
+        all_hours = seconds / 3600 * (1 + unopened / len(files))
         findings.append(
             note(
                 f"Training hears {used_hours:.3g} of about {all_hours:,.1f} unlabelled hours, spread evenly over "
@@ -191,7 +197,13 @@ def unlabelled(config: Config, corpus: Corpus) -> tuple[list[Passage], list[Find
 
 
 def dealt(passages: list[Passage], parts: Sequence[int]) -> list[Passage]:
-    """Unlabelled passages, given to the parts in turn, a block of neighbours at a time."""
+    """Unlabelled passages, given to the parts in turn, a block of neighbours at a time.
+
+    Too few are cut further, since each fold needs some to train on and some to test.
+    """
+    if len(passages) < len(parts):
+        count = math.ceil(len(parts) / len(passages))
+        passages = [piece for passage in passages for piece in _cut(passage, count)]
     blocks = min(BLOCKS_PER_PART * len(parts), len(passages))
     return [
         passage._replace(part=parts[number * blocks // len(passages) % len(parts)])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tfasc.audio.ranges import END_SLACK_SECONDS
 from tfasc.config import needs
 from tfasc.config.features import (
     YAMNET_OVERLAP_SAMPLES,
@@ -21,10 +22,11 @@ from tfasc.config.member import Member
 from tfasc.config.models import Network
 from tfasc.config.run import Config
 from tfasc.corpora.checked import Corpus
-from tfasc.corpora.rates import MAX_DEFAULT_RATE
+from tfasc.corpora.rates import MAX_DEFAULT_RATE, MAX_ULTRASONIC_RATE
 from tfasc.data import store
 from tfasc.errors import UserError, refuse
-from tfasc.events import bands, passages
+from tfasc.events import bands, decoded, passages
+from tfasc.events.decoded import DecodedFile
 from tfasc.events.passages import Origin, PartSplit, Passage
 from tfasc.events.takes import Bundle, Overlay, Stepping
 from tfasc.experiment import planning
@@ -33,8 +35,9 @@ from tfasc.experiment.splits import EVERYTHING
 from tfasc.features.hearings import Copy
 from tfasc.files import fingerprint
 from tfasc.findings import Finding, note, warning
+from tfasc.report.detectors import duration
 
-VERSION = 1  # Raise it when the same audio would give other takes.
+VERSION = 2  # Raise it when the same audio would give other takes.
 STEPS_PER_PASS = 12
 HOPS_PER_SEGMENT = 2  # Where a segment is one step.
 MIN_SECONDS, USUAL_SECONDS, MAX_SECONDS = 0.25, 1, 10  # Of such a segment.
@@ -55,24 +58,51 @@ class EventsPlan(RunPlan):
     def features(self) -> list[Features]:
         return list(dict.fromkeys(variant.member.features for variant in self.config.variants.values()))
 
+    @property
+    def work(self) -> Path:
+        return self.run / "work"
+
+    @property
+    def channel(self) -> int | None:
+        return passages.channel_of(self.config, self.corpus)
+
+    @property
+    def trains_on(self) -> str:
+        examples = sum(passage.origin == Origin.EXAMPLE for passage in self.passages)
+        sources = [f"{examples:,} example(s)"] if examples else []
+        for origin in (Origin.MARKED, Origin.UNLABELLED):
+            if hours := self.hours(origin):
+                sources.append(f"{duration(hours)} of {origin} audio")
+        return f"A detector of {len(self.corpus.classes):,} class(es), from {' and '.join(sources)}"
+
+    @cached_property
+    def _heard_by_bundle(self) -> list[dict[int, Passage]]:
+        return [{number: self.passages[number] for number in numbers} for numbers in _backgrounds(self.passages)]
+
+    @cached_property
+    def decoded_files(self) -> list[DecodedFile]:
+        return decoded.plan(self._heard_by_bundle, self.audio_format.sample_rate, self.work)
+
     @cached_property
     def bundles(self) -> list[Bundle]:
-        backgrounds = _backgrounds(self.passages)
-        overlays = _overlays(self.passages, backgrounds, self.lone_classes)
-        bundles = []
-        for number, (numbers, over) in enumerate(zip(backgrounds, overlays)):
+        parts = [self.passages[min(heard)].part for heard in self._heard_by_bundle]
+        overlays = _overlays(self.passages, parts, self.lone_classes)
+        places = {number: file.path(number) for file in self.decoded_files for number in file.passages}
+        bundles: list[Bundle] = []
+        for heard, over in zip(self._heard_by_bundle, overlays):
             bundle = Bundle(
-                passages={each: self.passages[each] for each in numbers},
+                passages=heard,
                 overlays=over,
                 copies=self.copies,
-                has_dead_air=number == 0,
+                has_dead_air=not bundles,
                 features=self.features,
                 stepping=self.stepping,
                 classes=self.corpus.classes,
                 seed=self.config.seed,
-                folder=self.run,
+                folder=self.work,
+                decoded={number: places[number] for number in heard if number in places},
             )
-            bundles.append(bundle._replace(folder=self.run / "work" / _key(bundle)))
+            bundles.append(bundle._replace(folder=self.work / _key(bundle)))
         return bundles
 
     def file_name(self, passage: int) -> str:
@@ -111,17 +141,16 @@ def _backgrounds(all_passages: list[Passage]) -> list[list[int]]:
     return [numbers for part in sorted(by_part) for numbers in by_part[part]]
 
 
-def _overlays(all_passages: list[Passage], backgrounds: list[list[int]], lone_classes: set[str]) -> list[list[Overlay]]:
-    """For each bundle. An example lies over audio of its own part, so that both are held out together."""
+def _overlays(all_passages: list[Passage], parts: list[int], lone_classes: set[str]) -> list[list[Overlay]]:
+    """For each bundle, given its part. An example lies over audio of its own part, so both are held out together."""
     examples = {number: passage for number, passage in enumerate(all_passages) if passage.origin == Origin.EXAMPLE}
     counts = Counter(event.label for example in examples.values() for event in example.events)
-    parts = [all_passages[numbers[0]].part for numbers in backgrounds]
-    overlays: list[list[Overlay]] = [[] for _ in backgrounds]
+    overlays: list[list[Overlay]] = [[] for _ in parts]
     for number, example in examples.items():
         labels = [event.label for event in example.events]
         is_lone = not lone_classes.isdisjoint(labels)
         homes = [index for index, part in enumerate(parts) if part == example.part and not is_lone]
-        homes = homes or list(range(len(backgrounds)))
+        homes = homes or list(range(len(parts)))
         wanted = max(MIXTURES_PER_CLASS // min(counts[label] for label in labels), MIN_MIXTURES_PER_EXAMPLE)
         shares = Counter(homes[(number + each) % len(homes)] for each in range(wanted))
         for home, count in shares.items():
@@ -155,6 +184,20 @@ def _fitting_seconds(all_passages: list[Passage]) -> float:
     return math.ceil(100 * np.clip(fitting, MIN_SECONDS, MAX_SECONDS)) / 100
 
 
+def _sample_rate(config: Config, all_passages: list[Passage]) -> int:
+    """The setting, or else the long audio's commonest. That is lowered to 48 kHz unless a class would be lost."""
+    seconds_by_rate: dict[int, float] = defaultdict(float)
+    for passage in all_passages:
+        if passage.origin != Origin.EXAMPLE:
+            seconds_by_rate[passage.sample_rate] += passage.seconds
+    own_rate = max(seconds_by_rate, key=lambda rate: (seconds_by_rate[rate], rate))
+    rate = config.sample_rate or min(own_rate, MAX_DEFAULT_RATE)
+    if not config.sample_rate and bands.unheard(all_passages, rate):
+        rate = min(own_rate, MAX_ULTRASONIC_RATE)
+    bands.check(all_passages, min(rate, own_rate), advice="The long recordings, at the run's rate, do not reach that.")
+    return rate
+
+
 def _stepping(config: Config, all_passages: list[Passage]) -> Stepping:
     by_kind = {_gives_steps(member): name for name, member in needs.candidates(config)}
     if len(by_kind) > 1:
@@ -166,32 +209,56 @@ def _stepping(config: Config, all_passages: list[Passage]) -> Stepping:
         stepping = _one_pass(config)
         bands.check(all_passages, YAMNET_RATE, advice="YAMNet cannot hear it. Train with --config default.")
         return stepping
-    seconds_by_rate: Counter[int] = Counter()
-    for passage in all_passages:
-        seconds_by_rate[passage.sample_rate] += round(passage.seconds) * (passage.origin != Origin.EXAMPLE)
-    own_rate = max(seconds_by_rate, key=lambda rate: (seconds_by_rate[rate], rate))
-    rate = config.sample_rate or min(own_rate, MAX_DEFAULT_RATE)
-    if not config.sample_rate and bands.unheard(all_passages, rate):
-        rate = own_rate
-    bands.check(all_passages, min(rate, own_rate), advice="The long recordings, at the run's rate, do not reach that.")
+    rate = _sample_rate(config, all_passages)
     samples = planning.segment_samples(config, rate, usual_seconds=_fitting_seconds(all_passages), for_events=True)
     audio_format = AudioFormat(rate, samples, levelled=config.recorder == "any")
     return Stepping(audio_format, samples // HOPS_PER_SEGMENT, steps=1)
 
 
-def _lone_classes(corpus: Corpus) -> set[str]:
-    groups = defaultdict(set)
-    for recording, group in zip(corpus.recordings, corpus.groups.tolist()):
-        for label in recording.all_labels if recording.is_example else ():
-            groups[label].add(group)
-    return {label for label, numbers in groups.items() if len(numbers) == 1}
+def _check_examples(corpus: Corpus) -> None:
+    refuse(
+        f"The example {excerpt.path} is digital silence, so it cannot show its sound. Remove it."
+        for recording, info, excerpt in zip(corpus.recordings, corpus.infos, corpus.excerpts)
+        if recording.is_example and info.is_silent
+    )
+
+
+def _check_long_audio(long_parts: set[int], folds: list[PartSplit]) -> None:
+    advice = (
+        "Add recordings from where it will listen, with --unlabelled DIR. They need no labels, and may hold the sound."
+    )
+    if not long_parts:
+        raise UserError(f"Examples alone cannot show what a detector must ignore. {advice}")
+    refuse(
+        f"Fold {fold.name} trains on examples alone, which cannot show what a detector must ignore. {advice}"
+        for fold in folds
+        if long_parts.isdisjoint(fold.train)
+    )
+    if all(long_parts.isdisjoint(fold.test) for fold in folds):
+        raise UserError(f"The test side has examples alone, on which no false alarms can be counted. {advice}")
+
+
+def _is_filled(passage: Passage) -> bool:
+    """Whether its events leave no gap."""
+    reached = passage.excerpt.start
+    for event in sorted(passage.events):
+        if event.start <= reached + END_SLACK_SECONDS:
+            reached = max(reached, event.end)
+    return passage.origin == Origin.EXAMPLE or reached + END_SLACK_SECONDS >= passage.excerpt.start + passage.seconds
 
 
 def _findings(config: Config, all_passages: list[Passage], lone_classes: set[str]) -> list[Finding]:
     findings = []
-    if lone_classes:
-        names = ", ".join(sorted(lone_classes))
+    marked = {event.label for passage in all_passages if passage.origin == Origin.MARKED for event in passage.events}
+    if names := ", ".join(sorted(lone_classes - marked)):
         findings.append(warning(f"All examples of {names} are of one source, so their recall cannot be tested."))
+    if all(_is_filled(passage) for passage in all_passages):
+        findings.append(
+            warning(
+                "Events fill all the audio that training hears. So it learns no background, and its false alarms say "
+                "nothing of one. Add some of your recordings with --unlabelled, or as a folder named background."
+            )
+        )
     minutes = sum(passage.seconds for passage in all_passages if passage.origin != Origin.EXAMPLE) / 60
     if minutes < MIN_BACKGROUND_MINUTES:
         findings.append(
@@ -214,19 +281,16 @@ def make(config: Config, corpus: Corpus, run: Path, copies: list[Copy]) -> Event
         for name, member in config.members.items()
         if member.tune
     )
+    _check_examples(corpus)
     folds, all_passages = passages.of_corpus(corpus, config)
     parts = tuple(sorted({part for fold in folds for part in (*fold.train, *fold.test)}))
     if config.unlabelled:
         unlabelled, findings = passages.unlabelled(config, corpus)
         all_passages += passages.dealt(unlabelled, parts)
         corpus = corpus.adding(findings)
-    if all(passage.origin == Origin.EXAMPLE for passage in all_passages):
-        raise UserError(
-            "Examples alone cannot show what a detector must ignore. Add recordings from where it will listen, "
-            "with --unlabelled DIR. They need no labels, and may hold the sound."
-        )
+    _check_long_audio({passage.part for passage in all_passages if passage.origin != Origin.EXAMPLE}, folds)
     stepping = _stepping(config, all_passages)
-    lone_classes = _lone_classes(corpus)
+    lone_classes = corpus.classes_of_lone_examples
     corpus = corpus.adding(_findings(config, all_passages, lone_classes))
     return EventsPlan(
         config=planning.resolved(config, corpus, stepping.audio_format),

@@ -35,7 +35,7 @@ INTERCEPT = 30.0  # A constant input, large enough for the ridge not to hold it 
 
 def _standardised(reader: SegmentReader) -> np.ndarray:
     """[steps, dims], with a mean variance of 1."""
-    values = np.concatenate([chunk.values.mean(axis=1) for chunk in reader])
+    values = np.concatenate([chunk.values.mean(axis=1) for chunk in reader.chunks()])
     values -= values.mean(axis=0)
     values /= values.std() or 1
     return values

@@ -48,6 +48,7 @@ class Bundle(NamedTuple):
     classes: list[str]
     seed: int
     folder: Path
+    decoded: dict[int, Path]  # For the passages of a file that cannot be sought.
 
 
 def features_file(folder: Path, number: int) -> Path:
@@ -61,6 +62,7 @@ class StepTable(NamedTuple):
     origin: np.ndarray
     passage: np.ndarray  # The number of the one that is heard. For a mixture, of its example.
     part: np.ndarray
+    audio_part: np.ndarray  # Of the long audio that is heard. Only under a mixture may it be another.
     level_db: np.ndarray  # Of a mixture's example, and else NaN.
     start: np.ndarray  # In seconds from the start of the file. In a mixture, from its own start.
     end: np.ndarray

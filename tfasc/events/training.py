@@ -11,11 +11,11 @@ from tfasc import plugins, runs
 from tfasc.config import needs
 from tfasc.config.models import Network
 from tfasc.corpora.trained_on import TrainedOn
-from tfasc.events import figures
+from tfasc.events import decoded, figures
 from tfasc.events.jobs import SplitJob
-from tfasc.events.passages import Origin, PartSplit
+from tfasc.events.passages import NO_RECORDING, Origin, PartSplit
 from tfasc.events.planning import EventsPlan
-from tfasc.events.takes import Bundle
+from tfasc.events.takes import TABLE, Bundle
 from tfasc.experiment import costs, tuning
 from tfasc.experiment.run_state import RunState
 from tfasc.exporting import blueprint
@@ -30,7 +30,8 @@ from tfasc.work.scheduling import Scheduler, Task
 
 VERSION = 1  # Raise it when the same takes would give other systems, thresholds or figures.
 ELSEWHERE = "It was not tested on audio from elsewhere: tfasc evaluate does that, on annotated recordings."
-MIXTURE_SECONDS = 8  # For estimates of time.
+# For estimates of time: the length of a mixture, and the seconds that it takes to decode a passage.
+MIXTURE_SECONDS, DECODING_COST = 8, 0.2
 
 
 def _make_bundle(bundle: Bundle) -> None:
@@ -74,16 +75,23 @@ def _job(plan: EventsPlan, split: PartSplit) -> SplitJob:
         alarms_per_hour=config.alarms_per_hour,
         memory_bytes=config.memory_mb * 1e6,
         saves_models=saves_models,
-        scratch=plan.run / "work" / key,
+        scratch=plan.work / key,
         folder=plan.run / "fits" / key,
     )
 
 
 def _seconds(bundle: Bundle) -> float:
-    heard = [
-        each.seconds * (1 + len(bundle.copies) * (each.origin == Origin.MARKED)) for each in bundle.passages.values()
-    ]
-    return sum(heard) + MIXTURE_SECONDS * sum(overlay.mixtures for overlay in bundle.overlays)
+    heard = sum(passage.seconds for passage in bundle.passages.values())
+    marked = sum(passage.seconds for passage in bundle.passages.values() if passage.origin == Origin.MARKED)
+    mixtures = sum(overlay.mixtures for overlay in bundle.overlays)
+    return heard + len(bundle.copies) * marked + MIXTURE_SECONDS * mixtures
+
+
+def _clear_work(plan: EventsPlan) -> None:
+    """Also of what an interrupted training with other settings left."""
+    bundles = [table.parent for table in plan.work.glob(f"*/{TABLE}")]
+    for folder in [*bundles, *plan.work.glob(f"{decoded.PREFIX}*")]:
+        remove(folder)
 
 
 def _fit(plan: EventsPlan, scheduler: Scheduler, jobs: list[SplitJob]) -> None:
@@ -100,17 +108,22 @@ def _fit(plan: EventsPlan, scheduler: Scheduler, jobs: list[SplitJob]) -> None:
         seconds = sum(map(_seconds, plan.bundles))
         cost = sum(costs.fit(member, seconds, plan.audio_format.sample_rate) for member in members)
         fits = [Task(partial(_fit_split, job), cost * len(job.split.train), network=has_network) for job in missing]
-        scheduler.announce([*extraction, *fits])
+        decoding = [
+            Task(partial(decoded.make, file), DECODING_COST * len(file.passages)) for file in plan.decoded_files
+        ]
+        scheduler.announce([*decoding, *extraction, *fits])
+        scheduler.run("Decoding", decoding)
         scheduler.run("Mixing, and extracting features", extraction)
         scheduler.run("Training", fits)
-    for bundle in plan.bundles:
-        remove(bundle.folder)
+    _clear_work(plan)
 
 
 def _blueprint(plan: EventsPlan, job: SplitJob, system: str) -> Blueprint:
     corpus = plan.corpus
-    trained = {each.recording for each in plan.passages if each.recording >= 0 and each.part in job.split.train}
-    key = fingerprint(blueprint.VERSION, job.folder.name, system, corpus.channel)
+    trained = {
+        each.recording for each in plan.passages if each.recording != NO_RECORDING and each.part in job.split.train
+    }
+    key = fingerprint(blueprint.VERSION, job.folder.name, system, plan.channel)
     return Blueprint(
         parts=[
             DeployedMember(job.members[part][0].features, job.folder / job.system_folder(part))
@@ -126,7 +139,7 @@ def _blueprint(plan: EventsPlan, job: SplitJob, system: str) -> Blueprint:
         trained_on=TrainedOn.of(corpus, np.array(sorted(trained), int)),
         folder=plan.run / "models" / key,
         task=corpus.task.value,
-        channel=corpus.channel,
+        channel=plan.channel,
     )
 
 

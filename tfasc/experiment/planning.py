@@ -44,6 +44,11 @@ class RunPlan:
         return Path(self.config.feature_store)
 
     @property
+    def trains_on(self) -> str:
+        """The start of a sentence."""
+        return f"{len(self.corpus.recordings):,} recordings in {len(self.corpus.classes)} classes"
+
+    @property
     def network_fits(self) -> float:
         """How many networks are trained, leaving out inner fits: editing a fusion must change no member."""
         members = [variant.member for variant in self.config.variants.values()]

@@ -96,7 +96,7 @@ def started(
         stack.enter_context(runs.locked(run))
         shown.say(f"Task: {corpus.task}.")
         shown.say(
-            f"{len(corpus.recordings):,} recordings in {len(corpus.classes)} classes ({corpus.layout}), "
+            f"{plan.trains_on} ({corpus.layout}), "
             f"as segments of {plan.audio_format.seconds:.4g} s at {plan.audio_format.sample_rate:,} Hz."
         )
         for finding in [*plan.corpus.findings, *_unused_review(run, config.corpus or "")]:

@@ -21,13 +21,15 @@ def _classes_of(corpus: Corpus, recordings: np.ndarray) -> set[int]:
     return set(corpus.labels[recordings].tolist())
 
 
-def _with_sides_checked(corpus: Corpus) -> Corpus:
+def _with_sides_checked(corpus: Corpus, refuses: bool = True) -> Corpus:
+    """Unless it `refuses`, a fold with nothing to train on gets only the warning of its unseen classes."""
+    always_trained = {corpus.classes.index(name) for name in corpus.classes_of_lone_examples}
     problems, unseen_classes = [], []
     least = 1 if corpus.has_several_labels else 2
     for fold in corpus.folds:
-        trained = _classes_of(corpus, fold.train)
+        trained = _classes_of(corpus, fold.train) | always_trained
         unseen = sorted(_classes_of(corpus, fold.test) - trained)
-        if len(trained) < least or not len(fold.test):
+        if refuses and (len(trained) < least or not len(fold.test)):
             names = ", ".join(corpus.classes[label] for label in trained) or "nothing"
             problems.append(
                 f"Fold {fold.name} trains on {names} and tests {len(fold.test)} recordings. "
@@ -137,7 +139,7 @@ def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> C
     sides += _but_for_lone_classes(corpus)
     count = config.folds if config.unlabelled else len(corpus.folds)
     corpus = replace(corpus, folds_note=f"{count} stratified folds {source}, {sides}")
-    return corpus if corpus.errors or config.unlabelled else _with_sides_checked(corpus)
+    return corpus if corpus.errors else _with_sides_checked(corpus, refuses=not config.unlabelled)
 
 
 def _with_listed_folds(corpus: Corpus, listing: Listing) -> Corpus:

@@ -227,7 +227,8 @@ def _as_events(listing: Listing) -> Listing:
             listing.findings.append(error(problem))
         folds.append(ListedFold(fold.name, train, test))
     recordings = [_file_of_events(listing, rows) for rows in _by_file(listing.recordings)]
-    return replace(listing, recordings=stratified(recordings), folds=folds)
+    background = {row.file for row in listing.recordings if row.label and row.is_whole_file and _is_background(row)}
+    return replace(listing, recordings=stratified(recordings), folds=folds, background=background)
 
 
 def settle(listing: Listing, between: str | None = None, task: str | None = None) -> Listing:

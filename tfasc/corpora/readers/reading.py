@@ -69,6 +69,7 @@ def listing_of(config: Config) -> Listing:
         named=config.columns,
         task=config.task,
         channel=config.channel,
+        mono_suffices=bool(config.unlabelled),
         expects_examples=bool(config.unlabelled),
     )
     listing = rows_of(root.absolute())
