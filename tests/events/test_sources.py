@@ -104,3 +104,9 @@ def test_marks_without_a_background_are_warned_of_and_a_background_folder_is_hea
     run = train(config, tmp_path / "run", tmp_path / "data")
     assert "learns no background" not in str(run)
     assert run.metrics["corpus"]["marked_hours"] * 3600 == pytest.approx(6 + 30)
+
+
+def test_one_marked_event_is_told_what_to_add(train, tmp_path):
+    write_track(tmp_path / "data/site.wav", 60, [3], seed=0)
+    with pytest.raises(tfasc.UserError, match="Mark more events, or add examples"):
+        train(CONFIG, tmp_path / "run", tmp_path / "data")

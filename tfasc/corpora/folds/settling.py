@@ -31,9 +31,10 @@ def _with_sides_checked(corpus: Corpus, refuses: bool = True) -> Corpus:
         unseen = sorted(_classes_of(corpus, fold.test) - trained)
         if refuses and (len(trained) < least or not len(fold.test)):
             names = ", ".join(corpus.classes[label] for label in trained) or "nothing"
+            advice = " Mark more events, or add examples." if corpus.has_events and not trained else ""
             problems.append(
                 f"Fold {fold.name} trains on {names} and tests {len(fold.test)} recordings. "
-                "A fold needs classes to train on, and something to test."
+                f"A fold needs classes to train on, and something to test.{advice}"
             )
         elif unseen:
             names = ", ".join(corpus.classes[label] for label in unseen)
