@@ -7,7 +7,7 @@ import pytest
 
 import tfasc
 from tests.events.fields import CONFIG, call, field, found, write, write_examples
-from tests.support import RATE, noise
+from tests.support import RATE, noise, rows
 from tfasc.events import fitting
 
 UNDEPLOYED = {**CONFIG, "deploy": "none"}
@@ -35,8 +35,8 @@ def test_a_silent_example_is_refused_by_name(train, day, tmp_path):
 
 def test_clicks_that_are_cut_very_close_are_learned(train, day, tmp_path):
     for name, hz in zip("abc", (1900, 2000, 2100)):
-        write(tmp_path / f"data/owl/{name}.wav", call(hz, seconds=0.003))
-    run = train(UNDEPLOYED, tmp_path / "run", tmp_path / "data", unlabelled=day)
+        write(tmp_path / f"data/owl/{name}.wav", call(hz, seconds=0.002))
+    run = train({**UNDEPLOYED, "segment_seconds": 1}, tmp_path / "run", tmp_path / "data", unlabelled=day)
     assert of_owl(run)["recall"] > 0.5
 
 
@@ -110,3 +110,11 @@ def test_one_marked_event_is_told_what_to_add(train, tmp_path):
     write_track(tmp_path / "data/site.wav", 60, [3], seed=0)
     with pytest.raises(tfasc.UserError, match="Mark more events, or add examples"):
         train(CONFIG, tmp_path / "run", tmp_path / "data")
+
+
+def test_an_event_on_the_edge_of_two_passages_is_one_event_and_one_detection(train, tmp_path):
+    for number in range(3):
+        write_track(tmp_path / f"data/site{number}.wav", 99, [5 + number, 49], seed=number)
+    run = train(UNDEPLOYED, tmp_path / "run", tmp_path / "data")
+    assert [row["label"] for row in rows(run.out / "predictions.csv")] == ["owl"] * 6
+    assert of_owl(run)["recall"] == 1

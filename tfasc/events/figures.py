@@ -28,8 +28,7 @@ class StepAnswers(NamedTuple):
     is_on: np.ndarray  # Whether that reaches the threshold which the fold chose.
     fold: np.ndarray  # The name of the one that tested the step, or empty for the training side of a given split.
 
-    def tested(self) -> "StepAnswers":
-        rows = self.fold != ""
+    def rows(self, rows: np.ndarray) -> "StepAnswers":
         return StepAnswers(self.table.rows(rows), self.values[rows], self.is_on[rows], self.fold[rows])
 
 
@@ -48,6 +47,18 @@ def read(folds: list[SplitJob], system: str) -> StepAnswers:
     is_on = [each >= job.decisions(system).thresholds for job, each in zip(folds, values)]
     names = [np.where(np.isin(table.part, job.split.test), job.split.name, "") for job, table in zip(folds, tables)]
     return StepAnswers(StepTable.joined(tables), np.concatenate(values), np.concatenate(is_on), np.concatenate(names))
+
+
+def _tested(plan: EventsPlan, answers: StepAnswers) -> StepAnswers:
+    """With the passages of each marked recording as one take, so that an event on the edge of two counts once."""
+    answers = answers.rows(answers.fold != "")
+    table = answers.table
+    is_marked = table.is_from(Origin.MARKED)
+    recording = np.array([passage.recording for passage in plan.passages])[table.passage]
+    fold = np.unique(answers.fold, return_inverse=True)[1]
+    joined = table.take.max(initial=0) + 1 + fold * len(plan.corpus.recordings) + recording
+    take = np.where(is_marked, joined, table.take)
+    return answers._replace(table=table._replace(take=take)).rows(np.argsort(take, kind="stable"))
 
 
 def _share(found: np.ndarray) -> float | None:
@@ -92,7 +103,7 @@ def _interval(plan: EventsPlan, held_out: list[HeldOutClass], answers: StepAnswe
 
 
 def of_system(plan: EventsPlan, answers: StepAnswers) -> dict[str, Any]:
-    answers = answers.tested()
+    answers = _tested(plan, answers)
     held_out = [HeldOutClass(answers.table, column, values) for column, values in enumerate(answers.values.T)]
     by_class = {
         name: _of_class(each, is_on, name in plan.lone_classes)
@@ -107,12 +118,12 @@ def of_system(plan: EventsPlan, answers: StepAnswers) -> dict[str, Any]:
     }
 
 
-def detections(answers: StepAnswers, classes: list[str]) -> Iterator[HeldOutDetection]:
+def detections(plan: EventsPlan, answers: StepAnswers) -> Iterator[HeldOutDetection]:
     """In the user's own audio."""
-    table, values, is_on, fold = answers.tested()
+    table, values, is_on, fold = _tested(plan, answers)
     is_marked = table.is_from(Origin.MARKED)
     is_real_audio = is_marked | table.is_from(Origin.UNLABELLED)
-    for column, name in enumerate(classes):
+    for column, name in enumerate(plan.corpus.classes):
         found = alarms.runs(is_on[:, column] & is_real_audio, table.take)
         peaks = found.highest(values[:, column])
         touch_events = found.highest(table.truth[:, column])
@@ -132,7 +143,7 @@ def predictions_csv(plan: EventsPlan, by_system: dict[str, StepAnswers]) -> str:
     """A row for each detection. Its `label` is empty unless an event of that class is marked there."""
     rows = []
     for system, answers in sorted(by_system.items()):
-        for found in sorted(detections(answers, plan.corpus.classes)):
+        for found in sorted(detections(plan, answers)):
             name = Recording(plan.file_name(found.passage), start=found.start, end=found.end).id
             label = found.label if found.is_marked else ""
             rows.append((system, found.fold, name, label, found.label, f"{found.confidence:.6f}"))

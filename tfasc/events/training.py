@@ -175,7 +175,7 @@ def _alarms(plan: EventsPlan, answers: figures.StepAnswers) -> list[Alarm]:
             confidence=found.confidence,
             may_be_real=found.is_marked is None,
         )
-        for found in figures.detections(answers, plan.corpus.classes)
+        for found in figures.detections(plan, answers)
         if not found.is_marked
     ]
 
