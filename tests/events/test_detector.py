@@ -31,6 +31,9 @@ def detector(train, place):
 def test_one_class_of_examples_at_another_rate_finds_its_sound_and_nothing_else(detector):
     assert found(detector) == [12, 31, 50]
     assert detector.metrics["sample_rate"] == RATE
+    # Two functionals of 16 bands, weighed once in each step.
+    macs = round(32 / detector.metrics["step_seconds"])
+    assert detector.metrics["systems"]["lda"]["size"] == {"parameters": 33, "bytes": 132, "macs_per_second": macs}
 
 
 def test_the_alarms_in_the_unlabelled_audio_are_its_hidden_events_and_can_be_played(detector):
@@ -144,3 +147,8 @@ def test_the_shipped_detector_gives_one_answer_everywhere(needs_yamnet, place, t
         for heard in (samples[: round(end * 16_000)], samples[11 * 16_000 : round(end * 16_000)]):
             served = graph("serving_default", {"waveform": heard[None], "sample_rate": np.array([16_000], np.int32)})
             np.testing.assert_allclose(served["probabilities"][0], vector(model.predict(heard, 16_000)), atol=1e-4)
+
+
+def test_a_classifier_refuses_a_config_of_events():
+    with pytest.raises(tfasc.UserError, match="finds events"):
+        tfasc.Classifier({**CONFIG, "task": "events"}, sample_rate=RATE).fit([noise(RATE), noise(RATE, 1)], ["a", "b"])

@@ -14,11 +14,11 @@ from tfasc.cli.scoring import only_settings
 from tfasc.errors import printable, tell
 
 if TYPE_CHECKING:
-    from tfasc.review.precision import Count
+    from tfasc.review.precision import EstimatedCount
     from tfasc.review.session import Session
 
 
-def _about(count: "Count") -> str:
+def _about(count: "EstimatedCount") -> str:
     if count.low == count.high:
         return f"{count.likeliest:,}"
     return f"about {count.likeliest:,} ({count.low:,} to {count.high:,})"

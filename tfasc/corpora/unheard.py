@@ -23,6 +23,7 @@ class Unheard(NamedTuple):
     left_out: dict[str, list[Recording]]  # By reason: `trained_on`, `unknown_class` and, if there is one, `example`.
     unknown_classes: list[str]
     between: str | None
+    background: set[str]  # The files that are named as holding no event.
     of_other_classes: list[Excerpt]  # The recordings of those.
 
 
@@ -89,4 +90,4 @@ def select(listing: Listing, classes: list[str], trained_on: TrainedOn, progress
     # The interval resamples groups. Finding them needs the corpus's own classes, so it comes before the model's.
     grouped, _ = grouping.settle(corpus, memory, search=True, has_folds=bool(listing.folds))
     corpus = replace(grouped, findings=corpus.findings, model_classes=classes)
-    return Unheard(corpus, left_out, lacking, listing.between, of_other_classes)
+    return Unheard(corpus, left_out, lacking, listing.between, listing.background, of_other_classes)

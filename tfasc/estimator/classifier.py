@@ -147,7 +147,10 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             for key in overrides
             if key in NOT_USED
         )
-        return configure(self.config, None, {"feature_store": feature_store, **overrides, **NOT_USED}, self.plugins)
+        config = configure(self.config, None, {"feature_store": feature_store, **overrides, **NOT_USED}, self.plugins)
+        if config.task == "events":
+            raise UserError("A Classifier labels whole recordings, and this config finds events. Use tfasc.run.")
+        return config
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train the deployed system on all of X. A reason to doubt the model is given as a warning.

@@ -19,7 +19,7 @@ MOST_WEAK_PER_HOUR = 3  # Real events that are assumed among the alarms which ar
 REACH_SECONDS = 0.96
 
 
-class Runs(NamedTuple):
+class StepRuns(NamedTuple):
     """Runs of consecutive steps within takes."""
 
     first: np.ndarray
@@ -30,11 +30,11 @@ class Runs(NamedTuple):
         return np.maximum.reduceat(np.append(values, values[-1:]), bounds)[::2] if len(bounds) else values[:0]
 
 
-def runs(is_on: np.ndarray, take: np.ndarray) -> Runs:
+def runs(is_on: np.ndarray, take: np.ndarray) -> StepRuns:
     goes_on = is_on[1:] & is_on[:-1] & (take[1:] == take[:-1])
     is_first = is_on & ~np.append(False, goes_on)
     is_last = is_on & ~np.append(goes_on, False)
-    return Runs(np.flatnonzero(is_first), np.flatnonzero(is_last))
+    return StepRuns(np.flatnonzero(is_first), np.flatnonzero(is_last))
 
 
 class HeldOutClass:
@@ -50,22 +50,22 @@ class HeldOutClass:
         # A mixture is one event, however often its sound pauses.
         heard = np.flatnonzero(table.overlaid[:, column] & table.is_from(Origin.MIXTURE))
         of_takes = runs(np.ones(len(heard), bool), table.take[heard])
-        self.mixtures = Runs(heard[of_takes.first], heard[of_takes.last])
+        self.mixtures = StepRuns(heard[of_takes.first], heard[of_takes.last])
         self.levels_db = table.level_db[self.mixtures.first]
 
-    def usual_events(self) -> Runs:
+    def usual_events(self) -> StepRuns:
         """The marked events, or where there are none, the mixtures at usual levels."""
         if len(self.events.first):
             return self.events
         low, high = USUAL_LEVELS_DB
         is_usual = (self.levels_db >= low) & (self.levels_db <= high)
-        return Runs(self.mixtures.first[is_usual], self.mixtures.last[is_usual])
+        return StepRuns(self.mixtures.first[is_usual], self.mixtures.last[is_usual])
 
-    def alarms(self, is_on: np.ndarray) -> Runs:
+    def alarms(self, is_on: np.ndarray) -> StepRuns:
         """Those that touch no marked event."""
         raised = runs(is_on, self.table.take)
         is_stray = ~raised.highest(self.truth)
-        return Runs(raised.first[is_stray], raised.last[is_stray])
+        return StepRuns(raised.first[is_stray], raised.last[is_stray])
 
     def count(self, is_on: np.ndarray) -> int:
         first, last = self.alarms(is_on)

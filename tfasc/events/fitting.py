@@ -129,12 +129,14 @@ def _member(job: SplitJob, name: str, sides: _Sides, folder: Path) -> _Answers:
     member, features = job.members[name]
     data = _training(job, member, features, sides, np.ones(len(sides.parts), bool))
     fitted = members.fit(member, data, job.scratch / f"{job.system_folder(name)}.npz")
+    details = {"member": member.as_dict(), "shape": [data.reader.steps, data.reader.dims], **fitted.details}
+    write_json(folder / job.details_file(name), details)
     score = fitted.score
     if job.saves_models:
         with sealed(folder / job.system_folder(name)) as saved:
             novelty.Space(*data.scale).save(saved)
             without_autograph(fitted.save)(saved)
-            write_json(saved / DETAILS, {"member": member.as_dict(), **fitted.details})
+            write_json(saved / DETAILS, details)
         score = members.load(folder / job.system_folder(name)).score
     tested = _scored(score, job, features, sides.is_tested, data.classes)
     return _Answers(fitted.held_out.values if fitted.held_out else _from_inner_networks(job, name, sides), tested)

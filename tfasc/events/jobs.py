@@ -36,6 +36,9 @@ class SplitJob(NamedTuple):
     def system_folder(self, system: str) -> str:
         return f"system-{self.systems.index(system)}"
 
+    def details_file(self, member: str) -> str:
+        return f"{self.system_folder(member)}.json"
+
     def decisions(self, system: str) -> Decisions:
         return Decisions(**read_json(self.folder / DECISIONS)[system])
 

@@ -25,7 +25,7 @@ from tfasc.files import fingerprint, is_whole, json_text, read_json, remove
 from tfasc.findings import as_dicts
 from tfasc.report import detectors, tables
 from tfasc.report.detectors import Alarm
-from tfasc.scoring import results
+from tfasc.scoring import results, sizes
 from tfasc.work.scheduling import Scheduler, Task
 
 VERSION = 1  # Raise it when the same takes would give other systems, thresholds or figures.
@@ -143,6 +143,12 @@ def _blueprint(plan: EventsPlan, job: SplitJob, system: str) -> Blueprint:
     )
 
 
+def _size(plan: EventsPlan, job: SplitJob, system: str) -> dict[str, Any]:
+    by_member = [read_json(job.folder / job.details_file(part)) for part in plan.config.parts(system)]
+    classes, seconds = len(plan.corpus.classes), plan.stepping.step_seconds
+    return sizes.of_system(sizes.of_member(details, classes, seconds) for details in by_member)._asdict()
+
+
 def _metrics(plan: EventsPlan, by_system: dict[str, figures.StepAnswers], model: Blueprint | None) -> dict[str, Any]:
     config, corpus = plan.config, plan.corpus
     return {
@@ -200,6 +206,8 @@ def train(plan: EventsPlan, scheduler: Scheduler, replaced: Collection[str]) -> 
 
     by_system = {name: figures.read([jobs[fold] for fold in plan.folds], name) for name in config.systems}
     metrics = _metrics(plan, by_system, model)
+    for name, system in metrics["systems"].items():
+        system["size"] = _size(plan, jobs[plan.folds[0]], name)
     leader = tables.leader(metrics)
     work = [Task(partial(_report, metrics, _alarms(plan, by_system[leader]), plan.run), costs.REPORT)]
     report = scheduler.run("Writing the model and the report", state.with_model(work, scheduler))[0]

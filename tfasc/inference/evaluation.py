@@ -82,7 +82,7 @@ def _timelines(model: Model, selected: Unheard, hearing: Hearing | None, shown: 
         steps = model.steps_of(segments, partial(float, whole.end), model.hop_samples)
         spans = [span for span in model.spans(steps) if span.known]
         if selected.between == labelling.UNLABELLED:
-            spans = _clipped(spans, pieces.labelled(corpus, [whole]))
+            spans = _clipped(spans, pieces.labelled(corpus, [whole], selected.background))
         timelines.append(spans)
         shown.done += 1
         shown.show("Classifying")
@@ -95,7 +95,7 @@ def _event_scores(
     recordings = selected.corpus.recordings
     stretches = pieces.whole(selected.corpus)
     if selected.between == labelling.UNLABELLED:
-        stretches = pieces.labelled(selected.corpus, stretches)
+        stretches = pieces.labelled(selected.corpus, stretches, selected.background)
     hours = sum(stretch.end - stretch.start for stretch in stretches) / 3600
     if not hours:
         raise UserError(f"No range in {selected.corpus.root} is of the model's classes. Set between=background.")
