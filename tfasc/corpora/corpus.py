@@ -92,7 +92,7 @@ def _class_problems(listing: Listing) -> list[str]:
     return []
 
 
-def _is_a_few_long_files(corpus: Corpus, listing: Listing, config: Config, origin: grouping.Origin) -> bool:
+def _is_a_few_long_files(corpus: Corpus, listing: Listing, config: Config, origin: grouping.GroupSources) -> bool:
     """Whether folds by file would be too few for inner splits, or would leave a class with nothing to train on."""
     is_long = np.array([not (corpus.has_events and recording.is_example) for recording in corpus.recordings])
     if (listing.between is None and not corpus.has_events) or listing.folds or origin.given or not is_long.any():
@@ -117,7 +117,7 @@ def _cut(corpus: Corpus, listing: Listing, block: float | None) -> Corpus:
 
 def grouped(
     listing: Listing, config: Config, memory: Memory, progress: OnChecked | None = None
-) -> tuple[Corpus, grouping.Origin | None]:
+) -> tuple[Corpus, grouping.GroupSources | None]:
     """The listing's recordings with their groups, and where those came from. That is None if none could be settled."""
     corpus = inspected(listing, memory, progress)
     class_problems = _class_problems(listing)

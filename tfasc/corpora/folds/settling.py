@@ -10,7 +10,7 @@ from tfasc.corpora.checked import Corpus
 from tfasc.corpora.folds.keeping import Kept
 from tfasc.corpora.folds.splits import NO_FOLD, Dealing, Split, deal
 from tfasc.corpora.groups import linking
-from tfasc.corpora.groups.grouping import Origin
+from tfasc.corpora.groups.grouping import GroupSources
 from tfasc.corpora.listing import Listing
 from tfasc.findings import error, note, passing_note, warning
 
@@ -60,7 +60,7 @@ def _untestable(corpus: Corpus) -> Iterator[str]:
         yield f"The class {name} has {what}, so it cannot be both trained and tested. Add others, or remove it."
 
 
-def _found_groups(corpus: Corpus, origin: Origin) -> str:
+def _found_groups(corpus: Corpus, origin: GroupSources) -> str:
     source = "given or found" if origin.given else "found"
     return f"{corpus.groups.max() + 1:,} groups, {source} from {' and '.join(origin.clues)}"
 
@@ -72,7 +72,7 @@ def _but_for_lone_classes(corpus: Corpus) -> str:
     return ", but nothing was held out" + ("" if count == len(corpus.strata) else f" for {count:,} of the classes")
 
 
-def _by_file(corpus: Corpus, origin: Origin) -> str:
+def _by_file(corpus: Corpus, origin: GroupSources) -> str:
     if corpus.lone_classes:
         return "by file"
     if origin.searched:
@@ -120,7 +120,7 @@ def _dealt(corpus: Corpus, config: Config, kept: Kept | None) -> Corpus:
     return replace(_with_folds(corpus, config, dealt, kept.names), has_kept_folds=differs)
 
 
-def make(corpus: Corpus, config: Config, origin: Origin, kept: Kept | None) -> Corpus:
+def make(corpus: Corpus, config: Config, origin: GroupSources, kept: Kept | None) -> Corpus:
     """With stratified folds that keep each group whole, and each `kept` recording where it was."""
     corpus = _dealt(corpus, config, kept)
     # With unlabelled audio, a single example can be trained on, and every fold has something to test.
@@ -199,7 +199,7 @@ def _with_duplicates_handled(corpus: Corpus, published: bool) -> Corpus:
     return replace(corpus, folds=folds).adding([note(message)])
 
 
-def _other_split_groups(corpus: Corpus, origin: Origin) -> tuple[int, list[str]]:
+def _other_split_groups(corpus: Corpus, origin: GroupSources) -> tuple[int, list[str]]:
     """How many groups that nobody gave, found ones or a file's ranges, lie on both sides of a fold. And a warning."""
     files = linking.first_with_same([recording.file for recording in corpus.recordings])
     numbers = corpus.groups if origin.clues else files
@@ -213,7 +213,7 @@ def _other_split_groups(corpus: Corpus, origin: Origin) -> tuple[int, list[str]]
     ]
 
 
-def adopt(corpus: Corpus, listing: Listing, origin: Origin) -> Corpus:
+def adopt(corpus: Corpus, listing: Listing, origin: GroupSources) -> Corpus:
     """With the folds that its listing has."""
     corpus = _with_listed_folds(corpus, listing)
     corpus = _with_given_groups_checked(corpus, listing.published)

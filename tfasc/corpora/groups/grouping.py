@@ -17,7 +17,7 @@ from tfasc.recordings import FOLDERS, GIVEN, NAMES, SOUND
 MAX_GROUP_SHARE = 0.9  # Of a class. A larger group would leave its fold next to nothing to train on.
 
 
-class Origin(NamedTuple):
+class GroupSources(NamedTuple):
     """Where the groups came from."""
 
     given: bool
@@ -123,15 +123,15 @@ def _regrouped(corpus: Corpus, groups: np.ndarray, found_by: dict[int, str]) -> 
     return replace(corpus, recordings=recordings, groups=groups)
 
 
-def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> tuple[Corpus, Origin]:
+def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> tuple[Corpus, GroupSources]:
     """With the given groups and, if `search`, groups for the recordings that are given none."""
     ungrouped = np.array([not recording.group for recording in corpus.recordings])
     given = not ungrouped.all()
     if has_folds and not ungrouped.any():
         # Given groups and folds are a protocol that others follow too. Copies across its folds are dealt with there.
-        return _regrouped(corpus, known_groups(corpus.recordings, corpus.digests), found_by={}), Origin(given)
+        return _regrouped(corpus, known_groups(corpus.recordings, corpus.digests), found_by={}), GroupSources(given)
     if not search or not ungrouped.any():
-        return _regrouped(corpus, corpus.groups, found_by={}), Origin(given)
+        return _regrouped(corpus, corpus.groups, found_by={}), GroupSources(given)
     found = _search(corpus, ungrouped, memory)
     notes = found.notes
     if given:
@@ -141,4 +141,4 @@ def settle(corpus: Corpus, memory: Memory, search: bool, has_folds: bool) -> tup
     corpus = _regrouped(corpus, found.groups, found.found_by).adding(map(note, notes))
     if found.lone_classes:
         corpus = replace(corpus, lone_classes=found.lone_classes).adding([nothing_held_out(found.lone_classes)])
-    return corpus, Origin(given, searched=True, clues=tuple(found.clues))
+    return corpus, GroupSources(given, searched=True, clues=tuple(found.clues))

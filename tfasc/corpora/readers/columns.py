@@ -9,7 +9,7 @@ from tfasc.errors import UserError, suggest
 from tfasc.findings import Finding, note
 from tfasc.recordings import TaskKind
 
-Named = Mapping[str, str | None]  # The setting `columns`: by role, a heading, or None for no column.
+NamedColumns = Mapping[str, str | None]  # The setting `columns`: by role, a heading, or None for no column.
 # In that setting, these stand for the two levels of folders, as if they were columns.
 FOLDER, SUBFOLDER = "folder", "subfolder"
 
@@ -58,7 +58,7 @@ def is_known(heading: str) -> bool:
     return role(heading) is not None
 
 
-def known_with(named: Named) -> IsKnown:
+def known_with(named: NamedColumns) -> IsKnown:
     headings = {heading_of(heading) for heading in named.values() if heading}
     return lambda heading: heading in headings or is_known(heading)
 
@@ -113,7 +113,7 @@ def _agreed(table: Sheet, role: str) -> str | None:
     return headings[0] if headings else None
 
 
-def check_ids(table: Sheet, chosen: Named) -> None:
+def check_ids(table: Sheet, chosen: NamedColumns) -> None:
     """Ask about a column such as `hive_id`, whose values several files share. Left unused, it could leak."""
     file, label = chosen.get("file"), chosen.get("label")
     for heading in table.columns:
@@ -127,7 +127,7 @@ def check_ids(table: Sheet, chosen: Named) -> None:
             )
 
 
-def _group(table: Sheet, chosen: Named) -> str | None:
+def _group(table: Sheet, chosen: NamedColumns) -> str | None:
     """Of nested groups, such as sessions within sites, the widest: it keeps the others whole too."""
     headings = _candidates(table, "group")
     if headings == ["group"]:
@@ -165,7 +165,7 @@ def _fold_or_split(table: Sheet) -> dict[str, str | None]:
     return {"fold": fold, "split": splits[0] if splits else None}
 
 
-def _times(table: Sheet, named: Named) -> dict[str, str | None]:
+def _times(table: Sheet, named: NamedColumns) -> dict[str, str | None]:
     """The columns of a range. One that holds only dates or words is not among them."""
 
     def first(role: str) -> str | None:
@@ -193,7 +193,7 @@ def _times(table: Sheet, named: Named) -> dict[str, str | None]:
     return {"start": start if start == "start" else None, "end": end if end == "end" else None}
 
 
-def check_clock_times(table: Sheet, headings: dict[str, str], named: Named) -> None:
+def check_clock_times(table: Sheet, headings: dict[str, str], named: NamedColumns) -> None:
     if "start" in named or "end" in named or not headings.keys() >= {"file", "start", "end"}:
         return
     start, end = headings["start"], headings["end"]
@@ -219,24 +219,24 @@ def _task(table: Sheet) -> str | None:
     return "task" if tasks & set(TaskKind) else None
 
 
-def has_files(table: Sheet, named: Named) -> bool:
+def has_files(table: Sheet, named: NamedColumns) -> bool:
     return bool(_candidates(table, "file")) or heading_of(named.get("file") or "?") in table.columns
 
 
-def lists_recordings(table: Sheet, named: Named) -> bool:
+def lists_recordings(table: Sheet, named: NamedColumns) -> bool:
     """Whether it has a column of files, and another that would change how they are trained on or scored."""
     has_named = any(heading_of(named.get(role) or "?") in table.columns for role in _LISTING_ROLES)
     return has_files(table, named) and (has_named or any(_candidates(table, role) for role in _LISTING_ROLES))
 
 
-def are_all_declined(table: Sheet, named: Named) -> bool:
+def are_all_declined(table: Sheet, named: NamedColumns) -> bool:
     """Whether `named` turns down every column that would make it a list of recordings."""
     offered = [role for role in _LISTING_ROLES if _candidates(table, role)]
     wanted = [heading for heading in named.values() if heading_of(heading or "?") in table.columns]
     return bool(offered) and not wanted and all(role in named and named[role] in (None, FOLDER) for role in offered)
 
 
-def _named_headings(table: Sheet, named: Named) -> dict[str, str | None]:
+def _named_headings(table: Sheet, named: NamedColumns) -> dict[str, str | None]:
     """The setting `columns`, in the table's spelling. A level of folders is no column."""
     by_bare = {_bare(heading): heading for heading in table.columns}
     headings: dict[str, str | None] = {}
@@ -251,7 +251,7 @@ def _named_headings(table: Sheet, named: Named) -> dict[str, str | None]:
     return headings
 
 
-def choose(table: Sheet, named: Named) -> dict[str, str]:
+def choose(table: Sheet, named: NamedColumns) -> dict[str, str]:
     """The heading of each role that the table fills. A column that `named` gives one role has no other."""
     chosen = _named_headings(table, named)
     rest = Sheet(table.path, table.lines, {h: cells for h, cells in table.columns.items() if h not in chosen.values()})

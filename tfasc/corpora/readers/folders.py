@@ -157,13 +157,13 @@ def _check_levels(root: Path, placed: list[PathParts]) -> None:
         )
 
 
-def label_level(named: columns.Named) -> str | None:
+def label_level(named: columns.NamedColumns) -> str | None:
     """The level of folders that the setting `columns` names as the label, if it does."""
     level = (named.get("label") or "").lower()
     return level if level in (columns.FOLDER, columns.SUBFOLDER) else None
 
 
-def labelled(root: Path, files: list[str], placed: list[PathParts], named: columns.Named) -> list[Recording]:
+def labelled(root: Path, files: list[str], placed: list[PathParts], named: columns.NamedColumns) -> list[Recording]:
     """Each file with the label that its folders give, which may be none."""
     if label_level(named) == columns.SUBFOLDER:
         has_groups = named.get("group", columns.FOLDER) is not None
@@ -180,7 +180,7 @@ def labelled(root: Path, files: list[str], placed: list[PathParts], named: colum
     ]
 
 
-def read(inventory: Inventory, named: columns.Named) -> Listing:
+def read(inventory: Inventory, named: columns.NamedColumns) -> Listing:
     root = inventory.root
     placed = {file: place for file, place in zip(inventory.audio, places(inventory.audio)) if place.label}
     check_classes(root, list(placed.values()))

@@ -44,7 +44,7 @@ def _locate_detections(table: Sheet) -> None:
         table.columns["file"] = [cell and (audio / FORMULA_GUARD.sub("", cell)).as_posix() for cell in cells]
 
 
-def _read_chosen_table(path: Path, inventory: Inventory, named: columns.Named, task: str | None) -> Listing:
+def _read_chosen_table(path: Path, inventory: Inventory, named: columns.NamedColumns, task: str | None) -> Listing:
     is_event_list = trackfiles.is_event_list(path)
     table = trackfiles.read_event_list(path) if is_event_list else read_table(path, columns.known_with(named))
     _locate_detections(table)
@@ -58,7 +58,7 @@ def _passed_over(listing: Listing, inventory: Inventory, table: Path, *also_used
     return inventory.passed_over([*_files(listing), name, *also_used], f"that {name} does not list")
 
 
-def _read_table_file(path: Path, named: columns.Named, task: str | None) -> Listing:
+def _read_table_file(path: Path, named: columns.NamedColumns, task: str | None) -> Listing:
     """The table may lie anywhere, such as in a home folder. So only the folder of its files is searched for others."""
     inventory = Inventory(path.parent)
     if trackfiles.is_raven_table(path):
@@ -73,14 +73,14 @@ def _read_table_file(path: Path, named: columns.Named, task: str | None) -> List
     return listing
 
 
-def _unused_columns(named: columns.Named) -> list[Finding]:
+def _unused_columns(named: columns.NamedColumns) -> list[Finding]:
     if headings := [name for name in named.values() if name and name not in (columns.FOLDER, columns.SUBFOLDER)]:
         return [warning(f"The setting `columns` is not used: no table of yours is read for {', '.join(headings)}.")]
     return []
 
 
 def _read_folder(
-    root: Path, named: columns.Named, task: str | None, groups: str | None, expects_examples: bool
+    root: Path, named: columns.NamedColumns, task: str | None, groups: str | None, expects_examples: bool
 ) -> Listing:
     """In order: manifest.csv or an event list, a published corpus, label tracks, any other table, the folders."""
     inventory = Inventory(root)
@@ -207,7 +207,7 @@ def read(
     path: Path,
     groups: str | None = None,
     *,
-    named: columns.Named | None = None,
+    named: columns.NamedColumns | None = None,
     task: str | None = None,
     channel: int | None = None,
     mono_suffices: bool = False,

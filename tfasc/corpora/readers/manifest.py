@@ -112,7 +112,7 @@ def _read_statements(table: Sheet, headings: dict[str, str], listing: Listing) -
         listing.stated_task = TaskKind.EVENTS
 
 
-def _lacks_columns(table: Sheet, named: columns.Named) -> UserError:
+def _lacks_columns(table: Sheet, named: columns.NamedColumns) -> UserError:
     if columns.has_files(table, named) and "label" in table.columns:
         return UserError(f"{table.place(0)} has no label, and nor has any other row. Fill the label column.")
     found = ", ".join(table.columns)[:200] or "nothing"
@@ -122,7 +122,7 @@ def _lacks_columns(table: Sheet, named: columns.Named) -> UserError:
     )
 
 
-def read(table: Sheet, inventory: Inventory, named: columns.Named, task: str | None) -> Listing:
+def read(table: Sheet, inventory: Inventory, named: columns.NamedColumns, task: str | None) -> Listing:
     """Without a label column, each file's folder gives its label."""
     if table.columns and not table.lines:
         raise UserError(f"{table.path} has no rows below its header.")

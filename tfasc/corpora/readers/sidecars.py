@@ -46,7 +46,7 @@ def _names_audio(table: Sheet, inventory: Inventory) -> bool:
     return False
 
 
-def _open(file: str, inventory: Inventory, named: columns.Named, findings: list[Finding]) -> Sheet | None:
+def _open(file: str, inventory: Inventory, named: columns.NamedColumns, findings: list[Finding]) -> Sheet | None:
     """The table, if it lists recordings. One that seems to, but cannot be read, is refused."""
     path = inventory.root / file
     name = PurePosixPath(file.lower())
@@ -85,7 +85,7 @@ def _open(file: str, inventory: Inventory, named: columns.Named, findings: list[
     return None
 
 
-def find(inventory: Inventory, named: columns.Named, findings: list[Finding]) -> Sheet | None:
+def find(inventory: Inventory, named: columns.NamedColumns, findings: list[Finding]) -> Sheet | None:
     """The one table in the corpus's folder that lists recordings. Notes name the other tables."""
     opened = {file: _open(file, inventory, named, findings) for file in inventory.files if _may_be_table(file)}
     usable = {file: table for file, table in opened.items() if table}

@@ -105,7 +105,7 @@ def is_raven_table(path: Path) -> bool:
     return path.suffix.lower() not in tables.WORKBOOKS and "begin time (s)" in _header(_first_lines(path))
 
 
-class Content(NamedTuple):
+class TrackContent(NamedTuple):
     """What the beginning of a file shows."""
 
     is_empty: bool
@@ -114,14 +114,14 @@ class Content(NamedTuple):
     names_files: bool
 
 
-def content(path: Path) -> Content:
+def content(path: Path) -> TrackContent:
     lines = _first_lines(path)
     if header := _header(lines):
         roles = set(map(columns.role, header))
-        return Content(False, has_ranges=True, has_labels="label" in roles, names_files="file" in roles)
+        return TrackContent(False, has_ranges=True, has_labels="label" in roles, names_files="file" in roles)
     has_ranges = any(map(_ROW_OF_TRACK.match, lines[: TITLE_LINES + 1]))
     has_labels = has_ranges and 2 * sum(bool(_LABELLED_ROW.match(line)) for line in lines) >= len(lines)
-    return Content(not lines, has_ranges, has_labels, names_files=False)
+    return TrackContent(not lines, has_ranges, has_labels, names_files=False)
 
 
 def _is_number(cell: str) -> bool:
@@ -146,7 +146,7 @@ def _headings_of(path: Path, rows: list[Line]) -> list[str]:
     )
 
 
-def read_track(path: Path, named: columns.Named) -> Sheet:
+def read_track(path: Path, named: columns.NamedColumns) -> Sheet:
     """With headings that `columns` knows, if it has none of its own."""
     if _header(_first_lines(path)):
         known = columns.known_with(named)

@@ -26,7 +26,9 @@ def _stacked(tables: list[Sheet]) -> Sheet:
     return Sheet(tables[0].path, [line for table in tables for line in table.lines], cells)
 
 
-def _headings(tables: list[Sheet], named: columns.Named, listing: Listing) -> dict[tuple[str, ...], dict[str, str]]:
+def _headings(
+    tables: list[Sheet], named: columns.NamedColumns, listing: Listing
+) -> dict[tuple[str, ...], dict[str, str]]:
     """The roles, for each header. Tables with one header are judged together, since each may hold a single site."""
     by_header = defaultdict(list)
     for table in tables:
@@ -116,7 +118,7 @@ def _rows(table: Sheet, headings: dict[str, str], files: list[str], listing: Lis
     return list(dict.fromkeys(rows))
 
 
-def read(inventory: Inventory, audio_of: pairing.AudioOf, named: columns.Named) -> Listing:
+def read(inventory: Inventory, audio_of: pairing.AudioOf, named: columns.NamedColumns) -> Listing:
     """An empty track says that none of the classes is heard in its file."""
     listing = Listing(inventory.root, LAYOUT, [])
     tables = {track: trackfiles.read_track(inventory.root / track, named) for track in audio_of}
@@ -149,7 +151,7 @@ def read(inventory: Inventory, audio_of: pairing.AudioOf, named: columns.Named) 
 
 
 def add_examples(
-    listing: Listing, inventory: Inventory, named: columns.Named, task: str | None, expects_examples: bool
+    listing: Listing, inventory: Inventory, named: columns.NamedColumns, task: str | None, expects_examples: bool
 ) -> None:
     """Add the folders that hold no labelled audio, where they are surely classes and not sites without labels yet.
 
