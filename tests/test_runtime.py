@@ -35,6 +35,7 @@ def live_training_graphs():
     return sum(issubclass(type(each), tf.Graph) and getattr(each, "name", "") == "step" for each in gc.get_objects())
 
 
+@pytest.mark.slow
 def test_tensorflow_starts_without_keras_which_can_still_be_imported():
     done = subprocess.run([sys.executable, "-c", STARTING], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

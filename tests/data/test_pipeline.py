@@ -105,6 +105,7 @@ def test_one_long_recording_does_not_outweigh_its_class():
     np.testing.assert_allclose(np.bincount(owners, data.weights) / 44, [1 / 8, 1 / 8, 1 / 8, 1 / 8, 1 / 2])
 
 
+@pytest.mark.slow
 def test_batches_are_prefetched_to_the_given_device():
     script = """
 import numpy as np, tensorflow as tf

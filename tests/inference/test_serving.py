@@ -233,6 +233,7 @@ def test_the_client_says_plainly_what_is_wrong_with_the_server(server, corpus):
         tfasc.load(url)
 
 
+@pytest.mark.slow
 def test_the_examples_and_the_smoke_test_run(server, exports, local, corpus):
     file, url = corpus / "low-slow/place0-0.wav", f"http://{server[1]}/v1/models/margin"
     label = local["margin"].predict(file).label

@@ -147,6 +147,7 @@ def test_bytes_and_open_files_give_what_their_file_gives(models, tmp_path):
         model.predict(text)
 
 
+@pytest.mark.slow
 def test_a_recorders_pipe_is_answered_while_it_is_open_and_ctrl_c_finishes_it(models, tmp_path):
     content = wav_bytes(hums_and_whistles(2.2))
     without_length = content[:40] + (2**31).to_bytes(4, "little") + content[44:]

@@ -96,6 +96,11 @@ def test_the_offered_threshold_is_the_lowest_that_reaches_the_precision():
     }
 
 
+def is_near(item, other):
+    first, second = item.recording, other.recording
+    return first.file == second.file and first.start - 1 <= second.end and second.start <= first.end + 1
+
+
 def test_answers_become_clips_that_train_the_next_detector(detector, field, train):
     with opened(detector, detected=field / "found") as session:
         for item in session.detections:
@@ -107,7 +112,8 @@ def test_answers_become_clips_that_train_the_next_detector(detector, field, trai
             assert count == len(list(open_folder(field / "found").detections(threshold, [label])))
         reals = [item for item in session.detections if truly_in(item)]
         real = next(item for item in session.detections if truly_in(item) == ["cry"])
-        false = next(item for item in session.detections if not truly_in(item))
+        # A clip has a second on each side, and is marked with any real event that reaches into that.
+        false = next(item for item in session.detections if not any(is_near(item, each) for each in reals))
         options = shlex.split(session.folder.training_command())[2:]
     manifest = detector / "review/manifest.csv"
     assert marks_in(manifest, f"{real.id}.wav") == [(1, pytest.approx(1 + real.recording.seconds), "cry")]

@@ -290,6 +290,7 @@ def test_requests_that_outlast_the_time_to_stop_are_told_so_without_a_traceback(
     assert "Traceback" not in caplog.text
 
 
+@pytest.mark.slow
 def test_a_new_export_is_taken_up_with_no_request_dropped_and_a_damaged_one_is_not(tmp_path):
     export = shutil.copytree(SCENES, tmp_path / "export")
     answers, stop = [], threading.Event()

@@ -18,8 +18,8 @@ MIN_SECONDS = 0.1
 LEAST_USUAL_SECONDS = 3  # Of very many files, only enough are opened to fill the hours with this much of each.
 DECODED_PER_HEARD = 5  # Files that cannot be sought are decoded whole, up to this many times what training hears.
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 class UnlabelledFile(NamedTuple):
@@ -30,12 +30,12 @@ class UnlabelledFile(NamedTuple):
     is_silent: bool = False  # Of one that is decoded.
 
 
-def evenly(items: Sequence[Item], count: int) -> list[Item]:
+def evenly(items: Sequence[Given], count: int) -> list[Given]:
     count = min(count, len(items))
     return [items[int((number + 0.5) * len(items) / count)] for number in range(count)]
 
 
-def of_usable(read: Callable[[Item], Result], items: Sequence[Item], problems: list[str]) -> list[Result]:
+def of_usable(read: Callable[[Given], Made], items: Sequence[Given], problems: list[str]) -> list[Made]:
     """What `read` gives for each. What it refuses is added to the `problems`."""
     results = []
     with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:
