@@ -91,7 +91,8 @@ def test_the_plugin_example_trains_tunes_fuses_and_exports_and_an_edit_redoes_it
     assert "Did you mean filters?" in command(*words, "--set=members.mine.model.filter=1", cwd=tmp_path).stderr
     done = command(*words, cwd=tmp_path)
     assert "trial 2" in done.stderr
-    assert "both (deployed)" in done.stdout
+    assert "Next: tfasc predict" in done.stdout
+    assert index(run)["deploy"] == "both"
 
     before = index(run)["systems"]
     plugin.write_text(plugin.read_text().replace("1e-8", "1e-6"))

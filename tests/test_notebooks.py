@@ -28,7 +28,7 @@ def cells_of(html):
 
 
 @pytest.mark.slow
-def test_the_example_goes_from_a_folder_to_a_tflite_file_with_progress_and_a_table(tmp_path, monkeypatch):
+def test_the_example_goes_from_a_folder_to_a_tflite_file_with_progress_and_its_accuracy(tmp_path, monkeypatch):
     notebook = nbformat.read(EXAMPLE, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
     for variable in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
@@ -50,10 +50,9 @@ def test_the_example_goes_from_a_folder_to_a_tflite_file_with_progress_and_a_tab
     streams = [output for output in outputs if output.output_type == "stream"]
     assert not [stream.text for stream in streams if stream.name == "stderr" or "\x1b" in stream.text]
     results = next(output for output in outputs if output.output_type == "execute_result")
-    header, *table = cells_of(results.data["text/html"])
     metrics = json.loads((tmp_path / "runs/scenes/metrics.json").read_text())
-    shown = {row[0]: float(row[header.index("accuracy")]) for row in table}
-    assert shown[metrics["deploy"]] == pytest.approx(100 * metrics["systems"][metrics["deploy"]]["accuracy"], abs=0.06)
+    accuracy = metrics["systems"][metrics["deploy"]]["accuracy"]
+    assert f">It labels {100 * accuracy:.1f}% of the recordings correctly" in results.data["text/html"]
     assert tfasc.load(tmp_path / "scenes.tflite").predict(tmp_path / "my_sounds/low-slow/place0-0.wav").probabilities
 
 
@@ -65,6 +64,8 @@ def test_a_dataframe_trains_as_its_manifest_does_and_the_run_repeats_without_it(
     assert result.metrics["systems"]["lda"]["log_loss"] == pytest.approx(
         from_manifest.metrics["systems"]["lda"]["log_loss"], abs=1e-4
     )
+    header, row = cells_of(result._repr_html_())
+    assert float(row[header.index("accuracy")]) == pytest.approx(100 * result.accuracy, abs=0.06)
     scores = tfasc.evaluate(result.out, frame, quiet=True)
     assert scores["accuracy"] == pytest.approx(result.accuracy)
     assert cells_of(pickle.loads(pickle.dumps(scores))._repr_html_())[0] == ["class", "accuracy"]

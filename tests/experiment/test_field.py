@@ -1,6 +1,7 @@
 """Other recorders and unknown sounds, from training to the deployed model."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -105,7 +106,8 @@ def test_evaluate_gives_the_figures_of_training_under_each_condition(field, mani
 
 
 def test_the_results_and_the_card_say_what_was_and_was_not_tested(field, tmp_path):
-    assert str(field).split("\n")[0].split()[-5:] == ["simulated", "quiet", "phone", "called", "unknown"]
+    assert re.search(r"% \(simulated\), .*% \(quiet\), .*% \(phone\)\.\n.* are called unknown", str(field))
+    assert "| simulated | quiet | phone | called unknown |" in (field.out / "results.md").read_text()
     card = (tfasc.export(field.out, tmp_path) / "MODEL_CARD.md").read_text()
     for text in (card, (field.out / "report.html").read_text()):
         assert all(words in text for words in ("% (phone)", "are called unknown", "It was not tested on"))

@@ -94,7 +94,7 @@ def test_the_resolved_config_finds_its_moved_run_finished(trained, tmp_path):
     run = shutil.copytree(trained.out, tmp_path / "moved")
     before = stamps(run, "**/*.*[!k]")
     done = support.command("train", "--config", run / "config.yaml", "--out", run)
-    assert done.stdout == f"{trained}\n"
+    assert done.stdout == f"{trained}\n".replace(str(trained.out), str(run))
     assert stamps(run, "**/*.*[!k]") == before
 
 
@@ -152,7 +152,7 @@ def test_a_tiny_lopsided_corpus_of_mixed_lengths_and_silence_trains_with_the_def
         overrides={"feature_store": tmp_path / "store", "folds": 2, "groups": "files"},
     )
     assert result.accuracy >= 0.9
-    assert re.search(r"balanced accuracy, where the largest class is 75.0%", str(result))
+    assert re.search(r"\(balanced accuracy\)\.\n.*the largest has 75.0% of the recordings", str(result))
     assert np.isfinite(support.vector(tfasc.load(result.out).predict(np.zeros(10), 8000))).all()
 
 

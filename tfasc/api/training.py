@@ -1,5 +1,6 @@
 """Training and tuning: the stages, in order."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,8 +24,8 @@ from tfasc.report import notebook, tables, terminal
 from tfasc.scoring.metrics import main_figure
 from tfasc.scoring.results import Outcome
 
-ADVICE = "For more accuracy, above all on sound events: tfasc download yamnet, and then --config best."
-EVENTS_ADVICE = "To find more events below 8 kHz, sooner: tfasc download yamnet, and then --config detector."
+ADVICE = "For more accuracy, above all on single sounds, run `tfasc download yamnet` and train with --config best."
+EVENTS_ADVICE = "To find more events below 8 kHz, run `tfasc download yamnet` and train with --config detector."
 TABLES = "tables"  # In a run, for the DataFrames that it was trained from.
 
 
@@ -32,19 +33,22 @@ TABLES = "tables"  # In a run, for the DataFrames that it was trained from.
 class Result:
     out: Path
     metrics: dict[str, Any]  # As in metrics.json.
-    advice: str = ""
+    with_table: bool  # Whether it prints a row for each system.
+    next_steps: list[str]
 
     @property
     def accuracy(self) -> float:
         """Of the deployed system, as the mean over folds. With several labels its F1, and with events its recall."""
         return main_figure(self.metrics["systems"][tables.leader(self.metrics)])
 
+    def _page(self) -> notebook.Page:
+        return terminal.results(self.metrics, self.with_table, self.next_steps)
+
     def __repr__(self) -> str:
-        return f"{terminal.results(self.metrics)}\n{self.advice}".rstrip()
+        return str(self._page())
 
     def _repr_html_(self) -> str:
-        advice = notebook.paragraph(self.advice) if self.advice else ""
-        return terminal.results(self.metrics)._repr_html_() + advice
+        return self._page()._repr_html_()
 
 
 class Searched(NamedTuple):
@@ -83,6 +87,33 @@ def _plan(
     return planning.make(config, corpus, run, copies, conditions)
 
 
+def _is_one_ensemble(config: Config) -> bool:
+    """Whether the members are only the parts of the deployed fusion, and not rows that the user wants to compare."""
+    if config.paper or config.baseline or list(config.fusions) != [config.deployed]:
+        return False
+    (fusion,) = config.fusions
+    return set(config.parts(fusion)) == set(config.members)
+
+
+def _next_command(config: Config, folder: Path, finds_events: bool) -> str:
+    if finds_events:
+        words = ["tfasc", "detect", str(folder), config.unlabelled or "FOLDER", "--out", "found"]
+    else:
+        words = ["tfasc", "predict", str(folder), "FILE"]
+    return f"Next: {shlex.join(words)}"
+
+
+def _result(config: Config, folder: Path, metrics: dict[str, Any], is_default: bool) -> Result:
+    finds_events = metrics["task"] == "events"
+    is_lone_detector = finds_events and len(config.systems) == 1
+    next_steps = []
+    if is_default:
+        next_steps.append(EVENTS_ADVICE if finds_events else ADVICE)
+    if config.deployed:
+        next_steps.append(_next_command(config, folder, finds_events))
+    return Result(folder, metrics, with_table=not (is_lone_detector or _is_one_ensemble(config)), next_steps=next_steps)
+
+
 def run(
     config: Place | Mapping[str, Any] | None = None,
     data: "frames.Data | None" = None,
@@ -110,7 +141,7 @@ def run(
         quiet: Whether to hide progress and notes.
 
     Returns:
-        A result with `accuracy`, `metrics` and `out`, which prints as the table, in a notebook too.
+        A result with `accuracy`, `metrics` and `out`, which prints as the command's summary, in a notebook too.
 
     >>> tfasc.run("default", data="my_sounds", overrides={"folds": 4}).accuracy
     0.86
@@ -121,13 +152,13 @@ def run(
     with startup.started(settings, _plan, folder, replaced, workers, scheduler, quiet) as (plan, tasks):
         if isinstance(plan, EventsPlan):
             metrics = events_training.train(plan, tasks, replaced)
-            return Result(folder, metrics, advice=EVENTS_ADVICE if config == "default" else "")
+            return _result(settings, folder, metrics, is_default=config == "default")
         fitter = Fitter(plan, tasks)
         tuned, searches = tuning.nested(plan, fitter, tasks.progress.say)
         trained = systems.train(plan, fitter, tasks, tuned)
         answers.ensure_conditions(plan, fitter, trained)
         metrics = publishing.publish(plan, tasks, trained, searches, replaced)
-    return Result(folder, metrics, advice=ADVICE if config == "default" else "")
+    return _result(settings, folder, metrics, is_default=config == "default")
 
 
 def search(

@@ -6,6 +6,8 @@ from tfasc.audio import Excerpt
 from tfasc.report import tables
 from tfasc.report.tables import Metrics, Table, percent
 
+TRADE_OFF = "To let each class raise N false alarms an hour, train with --set alarms_per_hour=N. A higher N finds more."
+
 
 class Alarm(NamedTuple):
     """A held-out detection at which no event is marked."""
@@ -59,7 +61,7 @@ def by_system(metrics: Metrics) -> Table:
 
 def _what_was_found(system: Metrics) -> str:
     kinds = {row["is_marked"] for row in system["by_class"].values() if row["recall"] is not None}
-    mixtures = "held-out examples, laid over held-out audio from 5 dB under it to 15 dB over it"
+    mixtures = "held-out examples, when they are mixed into held-out audio, from 5 dB quieter than it to 15 dB louder"
     return " and of ".join(["the marked events"] * (True in kinds) + [mixtures] * (False in kinds))
 
 
@@ -89,7 +91,4 @@ def figures(metrics: Metrics) -> list[str]:
 
 
 def headline(metrics: Metrics) -> list[str]:
-    advice = (
-        "For fewer alarms or more recall, train with --set alarms_per_hour=N, the false ones that a class may raise."
-    )
-    return [*figures(metrics), *tables.warnings(metrics), advice, *metrics["licences"]]
+    return [*figures(metrics), *tables.warnings(metrics), TRADE_OFF, *metrics["licences"]]

@@ -32,19 +32,23 @@ def paragraph(line: str) -> str:
 
 
 class Page(str):
-    """Text for a terminal, which keeps the tables and the lines that it was made from."""
+    """Text for a terminal, which keeps what it was made from: the lines that lead, the tables, and the last lines."""
 
+    lead: Sequence[str]
     tables: Sequence[Table]
     lines: Sequence[str]
 
-    def __new__(cls, text: str, tables: Sequence[Table] = (), lines: Sequence[str] = ()) -> Self:
+    def __new__(
+        cls, text: str, tables: Sequence[Table] = (), lines: Sequence[str] = (), lead: Sequence[str] = ()
+    ) -> Self:
         page = super().__new__(cls, text)
+        page.lead = lead
         page.tables = tables
         page.lines = lines
         return page
 
     def _repr_html_(self) -> str:
-        parts = [*map(_table, self.tables), *map(paragraph, self.lines)]
+        parts = [*map(paragraph, self.lead), *map(_table, self.tables), *map(paragraph, self.lines)]
         return "\n".join([f'<div class="{NO_FORMULAS}">', *parts, "</div>"])
 
 

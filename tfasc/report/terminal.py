@@ -1,6 +1,6 @@
 """What the commands print: results, searches, and the feature store's contents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
@@ -10,6 +10,8 @@ from tfasc.errors import printable
 from tfasc.report import detectors, notebook, tables
 from tfasc.report.tables import Metrics, Table, percent
 from tfasc.scoring.results import Outcome
+
+WEAKEST_CLASSES = 3
 
 
 def aligned(table: Table) -> str:
@@ -24,30 +26,103 @@ def aligned(table: Table) -> str:
     return "\n".join([line(rows[0]), line(["-" * width for width in widths]), *map(line, rows[1:])])
 
 
-def page(page_tables: Iterable[Table], lines: Iterable[str]) -> notebook.Page:
+def page(page_tables: Iterable[Table], lines: Iterable[str], lead: Sequence[str] = ()) -> notebook.Page:
     page_tables, lines = list(page_tables), list(lines)
-    text = "\n\n".join([*map(aligned, page_tables), "\n".join(map(printable, lines))])
-    return notebook.Page(text, page_tables, lines)
+    blocks = ["\n".join(map(printable, lead)), *map(aligned, page_tables), "\n".join(map(printable, lines))]
+    return notebook.Page("\n\n".join(filter(None, blocks)), page_tables, lines, lead)
 
 
-def results(metrics: Metrics) -> notebook.Page:
+def _task(metrics: Metrics) -> str:
+    count = len(metrics["corpus"]["classes"])
+    classes = "1 class" if count == 1 else f"{count:,} classes"
     if metrics["task"] == "events":
-        return page([detectors.by_class(metrics)], detectors.headline(metrics))
+        return f"Task: find {classes} of sound in long audio, and say when each event starts and ends."
+    if metrics["corpus"]["multi_label"]:
+        return f"Task: give each recording any number of labels, out of {classes}."
+    return f"Task: give each recording one label, out of {classes}."
+
+
+def _main_figure(metrics: Metrics) -> list[str]:
+    corpus, system = metrics["corpus"], metrics["systems"][tables.leader(metrics)]
+    low, high = map(percent, system["interval"])
+    interval = f"(95% interval {low} to {high})"
+    if corpus["multi_label"]:
+        return [
+            f"Its F1, which counts both missed and wrong labels, is {percent(system['f1'])}% {interval}.",
+            f"Its mean average precision is {percent(system['mean_average_precision'])}%.",
+        ]
+    if corpus["unbalanced"]:
+        return [
+            f"In the average class, it labels {percent(system['balanced_accuracy'])}% of the recordings correctly "
+            "(balanced accuracy).",
+            f"Plain accuracy is {percent(system['accuracy'])}% {interval}, but that favours large classes, and the "
+            f"largest has {percent(corpus['majority_share'])}% of the recordings.",
+        ]
+    return [f"It labels {percent(system['accuracy'])}% of the recordings correctly {interval}."]
+
+
+def _tested_on(corpus: Metrics) -> str:
+    return (
+        f"Each test was on recordings that the model had not trained on. The corpus has {corpus['recordings']:,}, "
+        f"and the tests used {corpus['folds_note']}."
+    )
+
+
+def _weakest(metrics: Metrics) -> list[str]:
+    """The tested classes that score lowest, unless all score the same."""
+    by_class = metrics["systems"][tables.leader(metrics)]["by_class"]
+    if metrics["task"] == "events":
+        unit = "found"
+        scores = {name: row["recall"] for name, row in by_class.items() if row["recall"] is not None}
+    else:
+        key, unit = ("f1", "F1") if metrics["corpus"]["multi_label"] else ("recall", "correct")
+        scores = {name: row[key] for name, row in by_class.items() if row["count"]}
+    best = max(scores.values(), default=0)
+    weaker = sorted((score, name) for name, score in scores.items() if score < best)
+    named = [f"{name} ({100 * score:.0f}% {unit})" for score, name in weaker[:WEAKEST_CLASSES]]
+    return [f"It is weakest on {', '.join(named)}."] if named else []
+
+
+def _which_row(metrics: Metrics) -> str:
+    role = "deployed" if metrics["deploy"] else "the highest row, and not deployed"
+    return f"These figures are of {tables.leader(metrics)} ({role}). The table has every system."
+
+
+def _every_system(metrics: Metrics) -> list[Table]:
+    if metrics["task"] == "events":
+        return [detectors.by_system(metrics)]
     system = metrics["systems"][tables.leader(metrics)]
     by_condition = tables.by_condition(system) if len(system["conditions"]) > 1 else []
-    return page(
-        [tables.results(metrics), *tables.by_class(system), *by_condition, *tables.by_attribute(system)],
-        tables.headline(metrics),
-    )
+    return [tables.results(metrics), *tables.by_class(system), *by_condition, *tables.by_attribute(system)]
+
+
+def results(metrics: Metrics, with_table: bool, next_steps: Sequence[str]) -> notebook.Page:
+    """The end of training: the task, how well it is done and by what test, reasons for doubt, and what to do next."""
+    if metrics["task"] == "events":
+        figures = detectors.figures(metrics)
+        remarks = [detectors.TRADE_OFF]
+    else:
+        figures = [*_main_figure(metrics), _tested_on(metrics["corpus"])]
+        system = metrics["systems"][tables.leader(metrics)]
+        remarks = [*tables.in_the_field(metrics), *tables.interval_caveat(system)]
+    lead = [_task(metrics), *figures, *_weakest(metrics)]
+    if with_table:
+        lead.append(_which_row(metrics))
+    warnings = tables.warnings(metrics)
+    if metrics["optimistic"]:
+        warnings.append("Warning: These recordings also chose the settings, so the figures are optimistic.")
+    lines = [*warnings, *remarks, *metrics["licences"], *next_steps]
+    return page(_every_system(metrics) if with_table else [], lines, lead)
 
 
 def _of_one_label(scores: Metrics) -> tuple[list[Table], list[str]]:
     by_class = [["class", "accuracy"], *([name, percent(value)] for name, value in scores["class_accuracy"].items())]
     low, high = map(percent, scores["interval"])
     lines = [
-        f"{percent(scores['balanced_accuracy'])}% balanced accuracy on {scores['recordings']:,} recordings, where the "
-        f"largest class is {percent(scores['majority_share'])}%.",
-        f"{percent(scores['accuracy'])}% accuracy (95% interval {low} to {high}), log loss {scores['log_loss']:.2f}.",
+        f"It labels {percent(scores['accuracy'])}% of {scores['recordings']:,} recordings correctly (95% interval "
+        f"{low} to {high}). The largest class has {percent(scores['majority_share'])}% of them.",
+        f"In the average class, it labels {percent(scores['balanced_accuracy'])}% correctly (balanced accuracy). "
+        f"The log loss is {scores['log_loss']:.2f}.",
         *tables.unknown_sentence(scores),
         *tables.interval_caveat(scores),
     ]
