@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -6,11 +7,13 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 import yaml
 
 import tfasc
-from tests.support import ROOT, command, index, launch, noise
+from tests.support import ROOT, command, index, launch, noise, rows
 from tfasc.config import loading
 from tfasc.config.features import FEATURES
 from tfasc.config.member import Member
@@ -21,42 +24,100 @@ from tfasc.features import weights
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SETTINGS = {Config, Member, Tune, *FEATURES.values(), *MODELS.values()}
+TUTORIALS = {  # By the README's heading.
+    "Scenes to classify": "tutorial.md",
+    "A sound to find": "tutorial-detector.md",
+    "A paper to repeat": "tutorial-paper.md",
+}
+HAS_WEIGHTS = (weights.folder() / weights.YAMNET).is_file()
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
-def commands(page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("tfasc ")]
-    return [line.partition("#")[0].split()[1:] for line in lines]
+def commands(text):
+    lines = [line for block in re.findall(r"```sh\n(.*?)```", text, re.S) for line in block.splitlines()]
+    return [line.partition("#")[0].split()[1:] for line in lines if line.startswith("tfasc ")]
 
 
-def test_the_tutorial_has_the_readmes_commands():
+def of_case(heading):
+    """The commands of a case's tutorial, less those that need the network or never end. They have their own tests."""
+    written = commands((ROOT / "docs" / TUTORIALS[heading]).read_text())
+    runnable = [words for words in written if words[0] not in ("download", "serve")]
+    return [[*words, "--csv"] if words[0] == "review" else words for words in runnable]
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_each_case_of_the_readme_has_only_commands_of_its_tutorial():
     """So that they are run too."""
-    tested = [sorted(words) for words in commands(PAGES[0])]
-    others = [words for words in commands(ROOT / "docs/tutorial.md") if sorted(words) not in tested]
-    assert not others
+    for section in PAGES[0].read_text().split("\n## "):
+        heading = section.partition("\n")[0]
+        if heading in TUTORIALS:
+            tested = commands((ROOT / "docs" / TUTORIALS[heading]).read_text())
+            assert commands(section)
+            assert not [words for words in commands(section) if words not in tested]
+        else:
+            assert not commands(section)
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"(?m)^\| \[.*?\]\(docs/(.*?)\)", PAGES[0].read_text())
+    assert sorted(listed) == [page.name for page in PAGES[1:]]
 
 
 @pytest.mark.slow
-def test_the_readmes_commands_run(own_corpus, tmp_path):
+def test_the_commands_for_scenes_run(own_corpus, tmp_path):
     (own_corpus / "manifest.csv").unlink()
     shutil.copy(own_corpus / "low-slow/place0-0.wav", tmp_path / "street.wav")
     own_corpus.rename(tmp_path / "my_sounds")
-    local = commands(PAGES[0])
-    not_run = {"download", "serve"}  # A server never ends, and has tests of its own.
-    assert {words[0] for words in local} == {"check", "train", "predict", "review", "compare", "export", *not_run}
-    has_weights = (weights.folder() / weights.YAMNET).is_file()
+    local = of_case("Scenes to classify")
+    assert {words[0] for words in local} == {"check", "train", "predict", "review", "compare", "export"}
     for words in local:
-        if words[0] in not_run or ({"best", "compare"} & set(words) and not has_weights):
+        if {"best", "compare"} & set(words) and not HAS_WEIGHTS:
             continue
-        done = launch(*words, *(["--csv"] if words[0] == "review" else []), cwd=tmp_path)
+        done = launch(*words, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         assert not re.search("tensorflow|absl|oneDNN|Warning", done.stderr)
     (script,) = blocks(PAGES[0], "python")
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split()[-1] == "low-slow", done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not HAS_WEIGHTS, reason="YAMNet's weights are not downloaded")
+def test_the_commands_for_a_sound_run(tmp_path):
+    rate = 16_000
+    bark = 0.2 * np.hanning(rate) * np.sin(2 * np.pi * 900 * np.arange(rate) / rate)
+    night = noise(120 * rate)
+    for start in (20, 70):
+        night[start * rate : (start + 1) * rate] += bark
+    audio = {"my_examples/dog/1.wav": bark, "my_examples/dog/2.wav": bark[::2], "my_recordings/night.wav": night}
+    for name, samples in audio.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(tmp_path / name, samples, rate)
+    printed = []
+    for words in of_case("A sound to find"):
+        done = command(*words, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        printed.append(done.stdout)
+    assert printed[0].startswith("Task: find 1 class of sound")
+    assert printed[0].endswith("Next: tfasc detect runs/dog my_recordings --out found\n")
+    assert {row["label"] for row in rows(tmp_path / "found/detections.csv")} == {"dog"}
+
+
+@pytest.mark.slow
+def test_the_commands_for_a_paper_run(corpus, tmp_path):
+    shutil.copytree(corpus, tmp_path / "data/tut2016")
+    for words in of_case("A paper to repeat"):
+        is_training = words[0] == "train"
+        done = command(*words, *(["--set", "epochs=1"] if is_training else []), cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert not is_training or re.search(r"\nlstm .*\nlstm-sa ", done.stdout)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name != "extending.md"], ids=lambda page: page.name)
@@ -65,8 +126,10 @@ def test_the_docs_configs_are_valid_and_their_links_resolve(page):
         assert loading.load(yaml.safe_load(text)).systems
     for name in re.findall(r"--config ([a-z-]+)(?=[\s`])", page.read_text()):
         assert name in loading.shipped()
-    for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
 
 
 def test_every_setting_is_documented():
@@ -92,7 +155,7 @@ def test_the_plugin_example_trains_tunes_fuses_and_exports_and_an_edit_redoes_it
     done = command(*words, cwd=tmp_path)
     assert "trial 2" in done.stderr
     assert "Next: tfasc predict" in done.stdout
-    assert index(run)["deploy"] == "both"
+    assert json.loads((run / "metrics.json").read_text())["deploy"] == "both"
 
     before = index(run)["systems"]
     plugin.write_text(plugin.read_text().replace("1e-8", "1e-6"))
