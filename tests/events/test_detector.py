@@ -42,7 +42,7 @@ def test_the_alarms_in_the_unlabelled_audio_are_its_hidden_events_and_can_be_pla
     assert (set(files), tuple(middles)) == ({"recordings/north/day.wav"}, HIDDEN)
     assert detector.metrics["systems"]["lda"]["alarms_per_hour"] == pytest.approx(4 / (240 / 3600))
     assert (detector.out / "report.html").read_text().count("../recordings/north/day.wav#t=") == 4
-    assert "may be real" in str(detector)
+    assert all(words in str(detector) for words in ("may be real", "threshold", "0 to 10 dB"))
 
 
 @pytest.mark.parametrize("dead", [np.zeros(5 * RATE, np.float32), noise(5 * RATE) / 1000], ids=["silence", "hiss"])

@@ -79,7 +79,7 @@ def test_a_long_event_is_smoothed_further_than_a_short_one():
     steps = np.arange(3000)
     truth = np.stack([steps % 60 < 20, steps % 10 == 0], axis=1)
     held_out = expit(3 * truth - 1.5 + rng.standard_normal(truth.shape))
-    rule = decisions.choose_for_steps(held_out, truth, np.zeros(3000), hop_seconds=0.5)
+    rule = decisions.choose_for_steps(held_out, truth, np.ones(3000), np.zeros(3000), hop_seconds=0.5)
     assert rule.reach_seconds[0] >= 1 > rule.reach_seconds[1]
 
 

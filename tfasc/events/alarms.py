@@ -142,8 +142,11 @@ def choose(
     rule = Decisions([0.5] * classes, step_seconds, [max(REACH_SECONDS, step_seconds)] * classes)
     by_f1 = rule
     if has_events.any():
-        marked = table.rows(is_marked)
-        by_f1 = decisions.choose_for_steps(posteriors[is_marked], marked.truth, marked.take, step_seconds)
+        # Copies count together as much as their originals, so that the choice holds for audio that is a little unlike.
+        is_copy = table.is_from(Origin.COPY)
+        rows = is_marked | is_copy
+        weights = np.where(is_copy, is_marked.sum() / max(is_copy.sum(), 1), 1)[rows]
+        by_f1 = decisions.choose_for_steps(posteriors[rows], table.truth[rows], weights, table.take[rows], step_seconds)
     assert by_f1.reach_seconds and rule.reach_seconds
     rule = rule._replace(reach_seconds=np.where(has_events, by_f1.reach_seconds, rule.reach_seconds).tolist())
     keeps_f1 = has_events & (alarms_per_hour is None) & ~table.is_from(Origin.UNLABELLED).any()

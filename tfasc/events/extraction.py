@@ -10,8 +10,8 @@ from tfasc import audio
 from tfasc.events import decoded, mixtures, takes
 from tfasc.events.passages import ALWAYS_TRAINS, Origin, Passage
 from tfasc.events.takes import NO_PASSAGE, Bundle, Overlay, Stepping, StepTable
-from tfasc.features import bank
-from tfasc.features.hearings import SegmentId
+from tfasc.features import bank, hearings
+from tfasc.features.hearings import Copy, SegmentId
 from tfasc.files import fingerprint, is_whole, sealed
 from tfasc.inference import timelines
 
@@ -49,9 +49,9 @@ def _take(samples: np.ndarray, bundle: Bundle, origin: Origin, passage: int, par
     return _Take(list(segments), is_step, table)
 
 
-def _of_passage(samples: np.ndarray, bundle: Bundle, number: int, origin: Origin) -> _Take:
+def _of_passage(samples: np.ndarray, bundle: Bundle, number: int) -> _Take:
     passage = bundle.passages[number]
-    take = _take(samples, bundle, origin, number, passage.part)
+    take = _take(samples, bundle, passage.origin, number, passage.part)
     starts, ends = take.table.start + passage.excerpt.start, take.table.end + passage.excerpt.start
     truth = takes.marked(passage.events, bundle.classes, starts, ends)
     return take._replace(table=take.table._replace(start=starts, end=ends, truth=truth))
@@ -116,15 +116,25 @@ def _example(overlay: Overlay, rate: int) -> np.ndarray:
     return np.pad(samples, (0, max(round(mixtures.TRIM_SECONDS * rate) - len(samples), 0)))
 
 
+def _copied(take: _Take, copy: Copy, passage: Passage, rate: int) -> _Take:
+    """Each segment meets a recorder of its own, so that a few long recordings still meet many."""
+    segments = [
+        hearings.heard(copy, samples, rate, SegmentId(fingerprint(passage.identity, passage.excerpt.start, number), 0))
+        for number, samples in enumerate(take.segments)
+    ]
+    table = take.table._replace(origin=np.full(len(take.table.origin), str(Origin.COPY)))
+    return _Take(segments, take.is_step, table)
+
+
 def _takes(bundle: Bundle) -> Iterator[_Take]:
     rate = bundle.stepping.audio_format.sample_rate
     heard = decoded.read(bundle.passages, rate, bundle.decoded)
     for number, samples in heard.items():
         passage = bundle.passages[number]
-        yield _of_passage(samples, bundle, number, passage.origin)
+        take = _of_passage(samples, bundle, number)
+        yield take
         for copy in bundle.copies if passage.origin == Origin.MARKED else ():
-            place = SegmentId(fingerprint(passage.identity, passage.excerpt.start), 0)
-            yield _of_passage(copy.hear(samples, rate, place).astype(np.float32), bundle, number, Origin.COPY)
+            yield _copied(take, copy, passage, rate)
     for overlay in bundle.overlays:
         samples = _example(overlay, rate)
         if not overlay.mixtures:

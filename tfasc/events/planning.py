@@ -37,7 +37,7 @@ from tfasc.files import fingerprint
 from tfasc.findings import Finding, note, warning
 from tfasc.report.detectors import duration
 
-VERSION = 2  # Raise it when the same audio would give other takes.
+VERSION = 3  # Raise it when the same audio would give other takes.
 STEPS_PER_PASS = 12
 HOPS_PER_SEGMENT = 2  # Where a segment is one step.
 MIN_SECONDS, USUAL_SECONDS, MAX_SECONDS = 0.25, 1, 10  # Of such a segment.

@@ -28,7 +28,7 @@ from tfasc.report.detectors import Alarm
 from tfasc.scoring import results, sizes
 from tfasc.work.scheduling import Scheduler, Task
 
-VERSION = 1  # Raise it when the same takes would give other systems, thresholds or figures.
+VERSION = 2  # Raise it when the same takes would give other systems, thresholds or figures.
 ELSEWHERE = "It was not tested on audio from elsewhere: tfasc evaluate does that, on annotated recordings."
 # For estimates of time: the length of a mixture, and the seconds that it takes to decode a passage.
 MIXTURE_SECONDS, DECODING_COST = 8, 0.2

@@ -112,7 +112,8 @@ def results(metrics: Metrics, with_table: bool, next_steps: Sequence[str]) -> no
     if metrics["optimistic"]:
         warnings.append("Warning: These recordings also chose the settings, so the figures are optimistic.")
     lines = [*warnings, *remarks, *metrics["licences"], *next_steps]
-    return page(_every_system(metrics) if with_table else [], lines, lead)
+    by_class = [detectors.by_class(metrics)] if metrics["task"] == "events" else []
+    return page([*by_class, *(_every_system(metrics) if with_table else [])], lines, lead)
 
 
 def _of_one_label(scores: Metrics) -> tuple[list[Table], list[str]]:

@@ -63,9 +63,10 @@ def choose(held_out: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Deci
     return Decisions(THRESHOLDS[_f1_by_threshold(held_out, truth, weights).argmax(axis=0)].tolist())
 
 
-def choose_for_steps(held_out: np.ndarray, truth: np.ndarray, stretches: np.ndarray, hop_seconds: float) -> Decisions:
+def choose_for_steps(
+    held_out: np.ndarray, truth: np.ndarray, weights: np.ndarray, stretches: np.ndarray, hop_seconds: float
+) -> Decisions:
     """For each class, the threshold and the reach that give the best F1 on held-out steps."""
-    weights = np.ones(len(held_out))
     merits = []
     for reach in REACHES:
         values = smoothed(held_out, smoothing_weights([reach], 1), stretches)
