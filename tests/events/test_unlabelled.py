@@ -10,6 +10,7 @@ from tests.events.fields import CONFIG, field, write, write_examples
 from tests.support import RATE, command, noise, rows
 from tfasc import audio
 from tfasc.audio import ffmpeg
+from tfasc.events import unlabelled_files
 
 UNDEPLOYED = {**CONFIG, "deploy": "none"}
 
@@ -89,3 +90,9 @@ def test_of_many_mp3s_only_a_few_are_decoded(examples, tmp_path):
         said = checked(examples, tmp_path, "--set=unlabelled_hours=0.03")
     assert decodings.call_count == 16
     assert "of about 0.3 unlabelled hours" in said
+
+
+def test_a_sample_of_as_many_minutes_as_there_are_days_meets_every_hour_of_the_day():
+    minutes = unlabelled_files.evenly(range(180 * 24 * 60), 180)
+    assert [minute // (24 * 60) for minute in minutes] == list(range(180))
+    assert {minute // 60 % 24 for minute in minutes} == set(range(24))

@@ -17,6 +17,7 @@ from tfasc.runs.names import FOLDERS, INDEX
 MIN_SECONDS = 0.1
 LEAST_USUAL_SECONDS = 3  # Of very many files, only enough are opened to fill the hours with this much of each.
 DECODED_PER_HEARD = 5  # Files that cannot be sought are decoded whole, up to this many times what training hears.
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # Its multiples spread the most evenly.
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
@@ -31,8 +32,14 @@ class UnlabelledFile(NamedTuple):
 
 
 def evenly(items: Sequence[Given], count: int) -> list[Given]:
+    """One of each of `count` equal runs. Its place in the run varies, or a stride of a day would meet one hour only."""
     count = min(count, len(items))
-    return [items[int((number + 0.5) * len(items) / count)] for number in range(count)]
+    chosen = []
+    for number in range(count):
+        first, stop = number * len(items) // count, (number + 1) * len(items) // count
+        share = (0.5 + number * GOLDEN_RATIO) % 1
+        chosen.append(items[first + int(share * (stop - first))])
+    return chosen
 
 
 def of_usable(read: Callable[[Given], Made], items: Sequence[Given], problems: list[str]) -> list[Made]:
