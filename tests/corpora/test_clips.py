@@ -94,5 +94,6 @@ def test_the_command_and_the_server_refuse_it_too(of_clips, tmp_path):
         assert client.post("/timeline?anyway=true", content=file.read_bytes()).json()["timeline"]
         for query, is_refused in (("", True), ("anyway=true", False)):
             with stream(client, query) as socket:
-                socket.send(file.read_bytes())
+                if not is_refused:  # A refusal closes the socket before it hears anything.
+                    socket.send(file.read_bytes())
                 assert (TO_DETECT in socket.recv()) == is_refused

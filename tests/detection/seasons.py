@@ -1,6 +1,7 @@
 """Models whose answers are known, and recordings for them."""
 
 import json
+import threading
 from unittest import mock
 
 import numpy as np
@@ -19,6 +20,7 @@ EVENTS = {
     "steps": 4,
     "by_peak": True,
 }
+_COUNTING = threading.Lock()  # Files are heard on several threads.
 
 
 class Meter:
@@ -38,7 +40,9 @@ class Meter:
         if signature == "info":
             return self._info
         levels = self._gain * inputs["waveform"].reshape(-1, 4, RATE // 4).mean(axis=2)
-        self.segments += int((np.abs(np.diff(inputs["waveform"])).mean(axis=1) < 0.01).sum())  # Not the probe's noise.
+        heard = int((np.abs(np.diff(inputs["waveform"])).mean(axis=1) < 0.01).sum())  # Not the probe's noise.
+        with _COUNTING:
+            self.segments += heard
         steps = np.zeros((*levels.shape, self._classes), np.float32)
         steps[..., 0], steps[..., 1] = np.clip(levels, 0, 1), np.clip(-levels, 0, 1)
         return {"steps": steps} if signature == "steps" else {"probabilities": steps.mean(axis=1)}
